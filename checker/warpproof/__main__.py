@@ -1,0 +1,3 @@
+from warpproof.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Claims, what they oblige the prover to show, and their results."""

@@ -1,0 +1,45 @@
+"""The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
+
+import importlib.util
+import os
+import sys
+
+import typer
+
+from warpproof import __version__
+from warpproof.errors import UsageError
+
+COMMANDS = ("prove", "list", "crosscheck", "replay", "report", "export")
+INTERRUPTED = 130
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"warpproof {__version__}")
+        raise typer.Exit
+
+
+def _root(version: bool = typer.Option(False, "--version", callback=_show_version, help="Show the version.")) -> None:
+    """Prove GPU primitives right for every input, or find the input that breaks them."""
+
+
+def make_app() -> typer.Typer:
+    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback()(_root)
+    for name in COMMANDS:
+        if importlib.util.find_spec(f"{__name__}.{name}_command"):
+            app.command(name)(importlib.import_module(f"{__name__}.{name}_command").command)
+    return app
+
+
+def main() -> None:
+    # Workers are processes; a thread pool in each would only cost start-up time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        make_app()()
+    except UsageError as error:
+        print(f"warpproof: {error}", file=sys.stderr)
+        sys.exit(2)
+    except KeyboardInterrupt:
+        print("warpproof: interrupted", file=sys.stderr)
+        sys.exit(INTERRUPTED)

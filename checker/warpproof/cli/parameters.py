@@ -1,0 +1,68 @@
+"""Options that several commands share."""
+
+import re
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from warpproof.errors import UsageError
+from warpproof.options import CompileOptions
+
+
+class Compiler(StrEnum):
+    NVRTC = "nvrtc"
+    NVCC = "nvcc"
+
+
+Paths = Annotated[
+    list[Path] | None,
+    Argument(metavar="[PATH]...", help=".py, .cu and .ptx files, or folders. Default: the catalogue."),
+]
+Keyword = Annotated[str, Option("-k", metavar="TEXT", help="Only claims whose name contains TEXT.", show_default=False)]
+Includes = Annotated[list[Path] | None, Option("-I", metavar="DIR", help="An include folder.")]
+Defines = Annotated[list[str] | None, Option("-D", metavar="NAME[=VALUE]", help="Define a macro.")]
+Archs = Annotated[list[str] | None, Option("--arch", metavar="sm_NN[a|f]", help="Repeatable. Default: sm_90.")]
+CompilerChoice = Annotated[
+    Compiler, Option("--compiler", help="nvcc takes headers that need the real standard library.")
+]
+Standard = Annotated[str | None, Option("--std", "-std", metavar="c++NN", help="Default: c++20.")]
+FastMath = Annotated[bool, Option("--use_fast_math", "--use-fast-math", help="As the compiler's flag.")]
+Flags = Annotated[list[str] | None, Option("--compiler-flag", "-X", metavar="FLAG", help="Any other compiler flag.")]
+NoDebugBuild = Annotated[bool, Option("--no-debug-build", help="Skip the -G build, which shows undefined behaviour.")]
+MaxTurns = Annotated[int, Option("--max-turns", min=1, metavar="N", help="The most turns of one CUDA loop.")]
+JsonFile = Annotated[Path | None, Option("--json", metavar="FILE", help="Write the results as JSON.")]
+JunitFile = Annotated[Path | None, Option("--junit", metavar="FILE", help="Write JUnit XML.")]
+HtmlFile = Annotated[Path | None, Option("--html", metavar="FILE", help="Write a self-contained HTML report.")]
+SarifFile = Annotated[Path | None, Option("--sarif", metavar="FILE", help="Write SARIF.")]
+MarkdownFile = Annotated[Path | None, Option("--markdown", metavar="FILE", help="Write a Markdown summary.")]
+
+
+def compile_options(
+    includes: list[Path] | None,
+    defines: list[str] | None,
+    archs: list[str] | None,
+    compiler: Compiler,
+    standard: str | None = None,
+    fast_math: bool = False,
+    flags: list[str] | None = None,
+    no_debug_build: bool = False,
+    max_turns: int = CompileOptions.max_turns,
+) -> CompileOptions:
+    for folder in includes or []:
+        if not folder.is_dir():
+            raise UsageError(f"-I {folder}: no such folder")
+    for arch in archs or []:
+        if not re.fullmatch(r"sm_\d{2,3}[af]?", arch):
+            raise UsageError(f"--arch {arch}: write it as in sm_90, sm_90a or sm_100f")
+    named = [f"-std={standard}"] * (standard is not None) + ["--use_fast_math"] * fast_math
+    return CompileOptions(
+        include_dirs=tuple(includes or ()),
+        defines=tuple(defines or ()),
+        arch=archs[0] if archs else CompileOptions.arch,
+        compiler="nvcc" if compiler is Compiler.NVCC else "nvrtc",
+        flags=(*named, *(flags or ())),
+        debug_build=not no_debug_build,
+        max_turns=max_turns,
+    )

@@ -1,0 +1,1 @@
+"""The theorems and findings that ship with warpproof, one file a topic."""

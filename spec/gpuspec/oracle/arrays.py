@@ -1,0 +1,77 @@
+"""NumPy arrays of each value type, and their raw bits."""
+
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+from gpuspec.evaluator import Array, storage
+from gpuspec.evaluator.storage import as_signed
+from gpuspec.values.base import Value, boolean
+from gpuspec.values.floats import bf16, f16, f32, f64
+from gpuspec.values.integers import Int, SInt, sint, uint
+
+_TYPES: dict[np.dtype[Any], type[Value]] = {
+    np.dtype(bool): boolean,
+    np.dtype(np.float16): f16,
+    np.dtype(ml_dtypes.bfloat16): bf16,
+    np.dtype(np.float32): f32,
+    np.dtype(np.float64): f64,
+    **{np.dtype(f"u{size}"): uint(8 * size) for size in (1, 2, 4, 8)},
+    **{np.dtype(f"i{size}"): sint(8 * size) for size in (1, 2, 4, 8)},
+}
+
+
+def register_dtype(dtype: Any, kind: type[Value]) -> None:
+    """Let arrays of `dtype` stand for values of `kind`, bit for bit."""
+    _TYPES[np.dtype(dtype)] = kind
+
+
+def value_type(dtype: Any) -> type[Value]:
+    """The value type for a NumPy dtype; a value type stands for itself."""
+    if isinstance(dtype, type) and issubclass(dtype, Value):
+        return dtype
+    if np.dtype(dtype) not in _TYPES:
+        raise TypeError(f"no value type matches the dtype {np.dtype(dtype)}")
+    return _TYPES[np.dtype(dtype)]
+
+
+def numpy_dtype(kind: type[Value]) -> np.dtype[Any]:
+    for dtype, candidate in _TYPES.items():
+        if candidate is kind:
+            return dtype
+    raw = storage(kind.sort)
+    return np.dtype(f"i{raw.itemsize}") if issubclass(kind, SInt) and raw.kind == "u" else raw
+
+
+def to_raw(kind: type[Value], values: Any, name: str) -> Array:
+    """An argument in the evaluator's storage. An array must have the type's own dtype; a list is checked by value."""
+    raw = storage(kind.sort)
+    if hasattr(values, "__array__"):
+        array = np.asarray(values)
+        dtype = numpy_dtype(kind)
+        native = dtype in _TYPES and _TYPES[dtype] is kind
+        if array.dtype == dtype and native:
+            return array.view(raw)
+        if native or array.dtype.kind not in "iuO":
+            raise TypeError(
+                f"{name} must be {dtype}, not {array.dtype}; if that is meant, pass {name}.astype('{dtype}')"
+            )
+        if issubclass(kind, Int) and array.dtype.kind != "O" and kind.width <= 64:
+            if array.size and not kind.min <= int(array.min()) <= int(array.max()) <= kind.max:
+                raise OverflowError(f"{name} has values that do not fit {kind.__name__}")
+            masked: Array = array.astype(raw) & kind.sort.mask
+            return masked
+    boxed = np.asarray(values, dtype=object)
+    try:
+        flat = [kind.coerce(item).term.value for item in boxed.flat]
+    except (TypeError, OverflowError) as error:
+        raise type(error)(f"{name}: {error}") from None
+    return np.array(flat, dtype=raw).reshape(boxed.shape)
+
+
+def from_raw(kind: type[Value], raw: Array) -> Array:
+    if issubclass(kind, SInt):
+        signed: Array = as_signed(kind.sort)(raw)
+        return signed
+    return raw.view(numpy_dtype(kind)) if raw.dtype != object else raw

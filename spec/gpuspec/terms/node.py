@@ -1,0 +1,147 @@
+"""The one interned node type, and the operations that it can hold."""
+
+import threading
+import weakref
+import zlib
+from enum import IntEnum, auto
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple
+
+from gpuspec.terms.sorts import Sort
+
+Rounding = Literal["rn", "rna", "rz", "rm", "rp"]
+SymbolKind = Literal["input", "nan", "approximation", "fusion", "unspecified", "overapproximation"]
+
+
+class Op(IntEnum):
+    """Every operation is total; `gpuspec.terms.scalar` says what each one computes."""
+
+    CONST = auto()
+    VAR = auto()  # param: Symbol
+    ELEMENT = auto()  # param: Symbol of an array of arbitrary values; args: index
+    TAGGED = auto()  # the first arg, with a label (param) and more args that its maker wants to find again
+    ITE = auto()
+    EQ = auto()  # on floats this is identity: NaN is NaN, and the zeros differ
+    # Booleans and bit-vectors
+    NOT = auto()
+    AND = auto()
+    OR = auto()
+    XOR = auto()
+    # Bit-vectors and unbounded integers
+    ADD = auto()
+    SUB = auto()
+    MUL = auto()
+    SLT = auto()
+    # Bit-vectors; division by zero is as in SMT-LIB, and shift counts saturate
+    ULT = auto()
+    UDIV = auto()
+    UREM = auto()
+    SDIV = auto()
+    SREM = auto()
+    SHL = auto()
+    LSHR = auto()
+    ASHR = auto()
+    UMIN = auto()
+    UMAX = auto()
+    SMIN = auto()
+    SMAX = auto()
+    CLZ = auto()
+    POPC = auto()
+    BREV = auto()
+    EXTRACT = auto()  # param: lowest bit
+    ZEXT = auto()
+    SEXT = auto()
+    CONCAT = auto()  # args: high, low
+    # Unbounded integers
+    FLOORDIV = auto()  # by zero: 0
+    UNSIGNED_VALUE = auto()
+    SIGNED_VALUE = auto()
+    WRAP = auto()
+    # Floats; param: Rounding, where the result is rounded
+    FROM_BITS = auto()
+    TO_BITS = auto()  # args: float, the bits to give for a NaN (the canonical NaN if they are no NaN)
+    FADD = auto()
+    FMUL = auto()
+    FDIV = auto()
+    FFMA = auto()
+    FSQRT = auto()
+    FROUND = auto()  # to an integral value
+    FCONVERT = auto()
+    FNEG = auto()
+    FABS = auto()
+    FMIN = auto()  # skips a NaN, and -0 < +0
+    FMAX = auto()
+    FLT = auto()
+    FLE = auto()
+    FEQ = auto()
+    IS_NAN = auto()
+    UINT_TO_FLOAT = auto()
+    SINT_TO_FLOAT = auto()
+    FLOAT_TO_UINT = auto()  # saturates; NaN gives 0
+    FLOAT_TO_SINT = auto()
+    ELEMENTARY = auto()  # param: a name in scalar.ELEMENTARY; solvers see an uninterpreted function
+
+
+COMMUTATIVE = frozenset(
+    {Op.EQ, Op.AND, Op.OR, Op.XOR, Op.ADD, Op.MUL, Op.UMIN, Op.UMAX, Op.SMIN, Op.SMAX}
+    | {Op.FADD, Op.FMUL, Op.FMIN, Op.FMAX, Op.FEQ}
+)
+
+
+class Symbol(NamedTuple):
+    """An input, or a choice that the vendor leaves open. Zero is each choice's most ordinary outcome."""
+
+    name: str
+    kind: SymbolKind = "input"
+    serial: int = 0
+
+
+class Term:
+    """Immutable and interned: equal terms are the same object. Make them with `gpuspec.terms.build`."""
+
+    __slots__ = ("__weakref__", "args", "op", "order", "param", "sort", "value")
+
+    op: Op
+    sort: Sort
+    args: tuple["Term", ...]
+    param: Any
+    value: Any  # a constant's int (unsigned for bit-vectors, 0 or 1 for Booleans) or float; else None
+    order: int  # a structural hash, so operands sort the same way in every process
+
+    def __repr__(self) -> str:
+        return self._sketch(4)
+
+    def _sketch(self, depth: int) -> str:
+        if self.op is Op.CONST:
+            return f"{self.value:#x}" if self.sort.kind == "bits" else repr(self.value)
+        if self.op is Op.VAR:
+            return str(self.param.name)
+        inside = [arg._sketch(depth - 1) for arg in self.args] if depth else ["..."]
+        label = "" if self.param is None else f"[{getattr(self.param, 'name', self.param)}]"
+        return f"{self.op.name.lower()}{label}({', '.join(inside)})"
+
+    def __bool__(self) -> bool:
+        raise TypeError("a term has no truth value; compare it with `is TRUE`, or test `is None`")
+
+
+_interned: "weakref.WeakValueDictionary[tuple[Any, ...], Term]" = weakref.WeakValueDictionary()
+_interning = threading.Lock()
+
+
+@lru_cache(maxsize=4096)
+def _stable_hash(param: object) -> int:
+    return zlib.crc32(repr(param).encode())
+
+
+def intern(op: Op, sort: Sort, args: tuple[Term, ...], param: Any = None, value: Any = None) -> Term:
+    """The node as given, with no folding."""
+    key = (op, sort, args, param)
+    term = _interned.get(key)
+    if term is not None:
+        return term
+    term = Term()
+    term.op, term.sort, term.args, term.param, term.value = op, sort, args, param, value
+    detail = 0 if param is None else param if type(param) is int else _stable_hash(param)
+    term.order = hash((int(op), sort.width, detail, *[arg.order for arg in args]))
+    with _interning:
+        return _interned.setdefault(key, term)

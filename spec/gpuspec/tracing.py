@@ -1,0 +1,87 @@
+"""The ambient record of one trace: fresh choices, and what the models that ran want a result to say."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from gpuspec.terms import Op, Sort, Symbol, SymbolKind, Term, make, rebuild, transform
+from gpuspec.terms import build as T
+
+
+class Route(NamedTuple):
+    """Where each output lane or byte of one shuffle or permute came from; reports draw it."""
+
+    kind: Literal["lanes", "bytes"]
+    label: str
+    sources: tuple[Term, ...]
+
+
+@dataclass
+class Trace:
+    serials: Iterator[int] = field(default_factory=lambda: itertools.count(1))
+    models: dict[str, None] = field(default_factory=dict)
+    trusts: dict[str, None] = field(default_factory=dict)
+    routes: list[Route] = field(default_factory=list)
+    loop_handler: Callable[..., Any] | None = None  # stands in for unrolling while a claim gives an invariant
+
+
+_current: ContextVar[Trace | None] = ContextVar("trace", default=None)
+_serials_outside_traces = itertools.count(-1, -1)
+_MOST_ROUTES = 16
+
+
+def current() -> Trace | None:
+    return _current.get()
+
+
+@contextmanager
+def tracing() -> Iterator[Trace]:
+    """Choices are numbered anew in each outermost trace, so a claim gives the same terms every time.
+
+    A term kept from one trace must pass through `refresh_choices` before another uses it.
+    """
+    outer = current()
+    trace = Trace() if outer is None else Trace(outer.serials)
+    token = _current.set(trace)
+    try:
+        yield trace
+    finally:
+        _current.reset(token)
+
+
+def fresh_symbol(kind: SymbolKind, name: str) -> Symbol:
+    trace = current()
+    return Symbol(name, kind, next(_serials_outside_traces if trace is None else trace.serials))
+
+
+def choice(kind: SymbolKind, name: str, sort: Sort) -> Term:
+    """A value that the vendor leaves open, independent of every other. Counterexamples show `name`."""
+    return T.var(fresh_symbol(kind, name), sort)
+
+
+def refresh_choices(roots: Sequence[Term]) -> list[Term]:
+    """The same terms with every open choice made anew, as for another execution."""
+    fresh: dict[Symbol, Symbol] = {}
+
+    def step(term: Term, args: tuple[Term, ...]) -> Term:
+        if term.op not in (Op.VAR, Op.ELEMENT) or term.param.kind == "input":
+            return rebuild(term, args)
+        if term.param not in fresh:
+            fresh[term.param] = fresh_symbol(term.param.kind, term.param.name)
+        return make(term.op, term.sort, args, fresh[term.param])
+
+    return transform(roots, step)
+
+
+def trust(note: str) -> None:
+    """Have the result say that it rests on something unchecked, such as a model made from documents alone."""
+    if (trace := current()) is not None:
+        trace.trusts[note] = None
+
+
+def record_route(kind: Literal["lanes", "bytes"], label: str, sources: Sequence[Term]) -> None:
+    if (trace := current()) is not None and len(trace.routes) < _MOST_ROUTES:
+        trace.routes.append(Route(kind, label, tuple(sources)))

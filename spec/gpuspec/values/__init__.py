@@ -1,0 +1,1 @@
+"""Typed values, in which a model reads like the C that it describes."""
