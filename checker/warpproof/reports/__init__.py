@@ -1,0 +1,1 @@
+"""Results as people and other programs read them: the terminal, JSON, HTML, JUnit, SARIF and Markdown."""

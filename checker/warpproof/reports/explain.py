@@ -1,0 +1,162 @@
+"""Why a result is what it is, as labelled facts that each format lays out in its own way."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from warpproof.claims.results import Choice, Counterexample, Location, Result, Shown, Verdict
+from warpproof.reports.text import place, printable_lines, short_path, spans
+from warpproof.reports.values import brief_text, full_text
+
+_MOST_ROWS = 40
+_MOST_IN_A_LINE = 4
+_ELEMENT = re.compile(r"\[[0-9]+\]$")
+_UNDEFINED = (
+    "undefined behaviour: the debug build (-G) fails here, while the optimised build passes. "
+    "The optimiser assumes that this input cannot happen; look for signed overflow or a shift out of range."
+)
+_NOW_PROVED = "expected to be refuted, but it holds. If the defect is fixed, drop the expectation."
+_ADVICE = {
+    Verdict.UNKNOWN: "a longer --timeout, or split the claim into smaller ones",
+    Verdict.VACUOUS: "look for assumptions that contradict each other, or an assertion that is never reached",
+}
+
+
+class Fact(NamedTuple):
+    label: str
+    text: str
+    code: bool = False  # whether the text is source, values or a command, and not prose
+
+
+class NamedValue(NamedTuple):
+    name: str
+    shown: Shown
+
+
+def _element_runs(name: str, kind: str, elements: list[str], left_out: set[str]) -> Iterator[NamedValue]:
+    indices: dict[str, list[int]] = {}
+    for index, bits in enumerate(elements):
+        if f"{name}[{index}]" not in left_out:
+            indices.setdefault(bits, []).append(index)
+    for bits, where in indices.items():
+        yield NamedValue(f"{name}[{spans(where)}]", Shown(kind, bits))
+
+
+def relevant_inputs(example: Counterexample) -> list[NamedValue]:
+    """The inputs that matter. Elements with one value share a row, as in x[0..30]."""
+    left_out, rows = set(example.irrelevant), []
+    for name, bits in example.inputs.items():
+        array = _ELEMENT.sub("", name)
+        kind = example.types.get(name) or example.types.get(array, "")
+        if name in left_out or array in left_out:
+            continue
+        if isinstance(bits, str):
+            rows.append(NamedValue(name, Shown(kind, bits)))
+        else:
+            rows += _element_runs(name, kind, bits, left_out)
+    return rows
+
+
+def thread_noun(result: Result) -> str:
+    return "thread" if result.origin in ("cuda", "ptx") else "lane"
+
+
+def _choice_text(choice: Choice) -> str:
+    return f"{choice.name}{'' if choice.index is None else f'[{choice.index}]'} = {choice.bits}"
+
+
+def _capped(lines: list[str]) -> str:
+    if len(lines) > _MOST_ROWS:
+        lines = [*lines[:_MOST_ROWS], f"and {len(lines) - _MOST_ROWS:,} more, in the results file"]
+    return "\n".join(lines)
+
+
+def _source(label: str, location: Location | None) -> Iterator[Fact]:
+    if location is not None:
+        yield Fact(label, f"{place(location)}\n{location.text}".rstrip(), code=True)
+
+
+def replay_command(result: Result, results_path: Path | None) -> str:
+    file = "RESULTS.json" if results_path is None else short_path(str(results_path))
+    return shlex.join(["warpproof", "replay", file, "-k", result.name])
+
+
+def _counterexample_facts(result: Result, example: Counterexample) -> Iterator[Fact]:
+    yield from _source("at", example.location or result.location)
+    if example.message:
+        yield Fact("failure", example.message)
+    inputs = relevant_inputs(example)
+    width = min(max((len(name) for name, _ in inputs), default=0), 16)
+    if inputs:
+        yield Fact("input", _capped([f"{name:{width}} = {full_text(shown)}" for name, shown in inputs]), code=True)
+    elif example.inputs:
+        yield Fact("input", "any: no input's value matters")
+    if example.first_failing and inputs:
+        yield Fact("range", f"this is the first value of {inputs[0].name} that fails")
+    if example.thread is not None:
+        failed = [lane.lane for lane in example.lanes if lane.failed]
+        others = f" ({len(failed)} of {len(example.lanes)} fail: {spans(failed)})" if len(failed) > 1 else ""
+        yield Fact(thread_noun(result), f"{example.thread}{others}")
+    for label, side in (("got", example.got), ("wanted", example.wanted)):
+        if side is not None:
+            yield Fact(label, full_text(side), code=True)
+    if example.choices:
+        choices = _capped([_choice_text(choice) for choice in example.choices])
+        yield Fact("rests on", f"what the vendor leaves unspecified:\n{choices}")
+    if example.build == "debug":
+        yield Fact("cause", _UNDEFINED)
+
+
+def explain(result: Result, results_path: Path | None = None) -> list[Fact]:
+    """All that there is to say about a result beyond its verdict; nothing for a plain proof."""
+    facts = []
+    if result.status == "failed" and result.verdict is Verdict.PROVED:
+        facts += [*_source("at", result.location), Fact("why", _NOW_PROVED)]
+    elif result.counterexample is not None:
+        facts += _counterexample_facts(result, result.counterexample)
+    elif result.status != "ok":
+        facts += _source("at", result.message_location or result.location)
+    if result.message and all(result.message != fact.text for fact in facts):
+        facts.append(Fact("note" if result.status == "ok" else "why", result.message))
+    if hint := result.hint or _ADVICE.get(result.verdict):
+        facts.append(Fact("try", hint))
+    if result.finding is not None and result.verdict is Verdict.REFUTED:
+        facts += [Fact(result.finding.kind, result.finding.consequence), Fact("repair", result.finding.repair)]
+    if result.counterexample is not None and result.verdict is Verdict.REFUTED:
+        facts.append(Fact("replay", replay_command(result, results_path), code=True))
+    return facts
+
+
+def fact_lines(facts: list[Fact]) -> Iterator[tuple[str, str]]:
+    """Each printable line, after a padded label that is blank on a fact's later lines."""
+    width = max([8, *(len(fact.label) for fact in facts)]) + 2
+    for fact in facts:
+        for number, line in enumerate(printable_lines(fact.text)):
+            yield f"{'' if number else fact.label:{width}}", line
+
+
+def explanation_text(result: Result, results_path: Path | None = None) -> str:
+    return "\n".join(label + line for label, line in fact_lines(explain(result, results_path)))
+
+
+def brief(result: Result) -> str:
+    """The counterexample, or the reason, in one line."""
+    example = result.counterexample
+    if result.status == "failed" and result.verdict is Verdict.PROVED:
+        return _NOW_PROVED
+    if example is None or result.verdict is not Verdict.REFUTED:
+        return result.message.partition("\n")[0]
+    inputs = [f"{name} = {brief_text(shown)}" for name, shown in relevant_inputs(example)]
+    if len(inputs) > _MOST_IN_A_LINE:
+        inputs[_MOST_IN_A_LINE - 1 :] = [f"and {len(inputs) - _MOST_IN_A_LINE + 1:,} more"]
+    parts = [", ".join(inputs) or ("any input" if example.inputs else "")]
+    if example.got and example.wanted:
+        failure = f"got {brief_text(example.got)}, wanted {brief_text(example.wanted)}"
+    else:
+        failure = example.message.partition("\n")[0] or ("fails" if example.thread is not None else "")
+    parts.append(failure if example.thread is None else f"{thread_noun(result)} {example.thread}: {failure}")
+    parts.append("rests on an unspecified result" if example.choices else "")
+    parts.append("undefined behaviour" if example.build == "debug" else "")
+    return "; ".join(part for part in parts if part)

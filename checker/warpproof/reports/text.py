@@ -1,0 +1,95 @@
+"""Small pieces of wording that every format shares."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from warpproof.claims.results import Location, Result, Verdict
+
+INCOMPLETE = "The run is incomplete: it was interrupted, and only the claims that had finished are here."
+
+
+def printable(text: str) -> str:
+    """Control, bidirectional and other invisible characters become escapes such as \\x1b, so they stay text."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def printable_lines(text: str) -> list[str]:
+    return [printable(line.removesuffix("\r").expandtabs(4)) for line in text.split("\n")]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.2f} s" if seconds < 10 else f"{seconds:.1f} s"
+
+
+def spans(numbers: Iterable[int]) -> str:
+    """0, 1, 2, 5 as "0..2, 5"."""
+    runs: list[list[int]] = []
+    for number in sorted(set(numbers)):
+        if runs and runs[-1][1] == number - 1:
+            runs[-1][1] = number
+        else:
+            runs.append([number, number])
+    return ", ".join(str(first) if first == last else f"{first}..{last}" for first, last in runs)
+
+
+def short_path(file: str) -> str:
+    """Relative to the current folder, if it lies inside."""
+    return file.removeprefix(os.path.join(os.getcwd(), ""))
+
+
+def place(location: Location) -> str:
+    return f"{short_path(location.file)}:{location.line}"
+
+
+def title(result: Result) -> str:
+    """The name, and what tells it from other results of the same claim."""
+    marks = [mark for mark in (result.arch, result.kind == "crosscheck" and "cross-check") if mark]
+    return f"{result.name} ({', '.join(marks)})" if marks else result.name
+
+
+def outcome(result: Result) -> str:
+    """The verdict, with the expectation where that changes what it means."""
+    if result.expected is Verdict.REFUTED and result.verdict is Verdict.REFUTED:
+        return "refuted as expected"
+    if result.status == "failed" and result.verdict is Verdict.PROVED:
+        return "unexpectedly proved"
+    return result.verdict.value
+
+
+_OUTCOMES = (
+    "refuted", "unexpectedly proved", "error", "unknown", "unsupported", "vacuous",
+    "proved", "refuted as expected", "sampled", "skipped",
+)  # fmt: skip
+
+
+def tally(results: Sequence[Result]) -> dict[str, int]:
+    """How many results have each outcome, the worst first."""
+    counts = Counter(map(outcome, results))
+    return {name: counts[name] for name in _OUTCOMES if counts[name]}
+
+
+def needs_attention(result: Result) -> bool:
+    return result.status in ("failed", "undecided")
+
+
+def headline(results: Sequence[Result], complete: bool) -> str:
+    statuses = Counter(result.status for result in results)
+    problems = [f"{statuses[status]:,} {status}" for status in ("failed", "undecided") if statuses[status]]
+    if not complete:
+        return ", ".join(["Incomplete run", *problems])
+    if problems:
+        return ", ".join(problems)
+    return "Every result is as expected" if statuses["ok"] else "No claim was run"
+
+
+def totals(results: Sequence[Result]) -> str:
+    counts = ", ".join(f"{count:,} {name}" for name, count in tally(results).items())
+    noun = "claim" if all(result.kind == "proof" for result in results) else "result"
+    return f"{counted(len(results), noun)}: {counts}" if results else "0 claims"
