@@ -1,0 +1,264 @@
+// Claims about CUDA code, for `warpproof prove`. Needs C++17, and includes nothing.
+//
+//   WP_CLAIM(name, parameters...) { ... }                    one thread
+//   WP_CLAIM_THREADS(name, threads, parameters...) { ... }   one block; threads is 96, (32, 4) or (8, 4, 2)
+//   WP_CLAIM_TYPES(name, (int, float), threads, parameters...) { ... }   one claim for each type T
+//   WP_CLAIM_SIZES(name, (2, 4, 8), threads, parameters...) { ... }      one claim for each integer N
+//   WP_EXPECT_REFUTED(name);                                 a known defect; before or after its claim
+//
+//   WP_ASSUME(condition)              leaves out the inputs on which a thread gets here with it false
+//   WP_ASSERT(condition)
+//   WP_ASSERT_EQ(got, wanted)         as ==, but never flushing subnormals; a failure shows both sides
+//   WP_ASSERT_SAME_BITS(got, wanted)  for two values of one size: floats, packed types, structs
+//   wp::wide, wp::uwide               128-bit integers, in which 64-bit sums and products are exact
+//
+// A claim is a kernel: `extern "C" __global__ void wp_claim_NAME(parameters...)`, or for a list a template of
+// that name on T or N. Ordinarily the macros leave comments in its PTX, and launching it does nothing useful.
+//
+// With -DWP_RUN they check for real, on a GPU. Launch the kernel with one block of the claim's shape, then read
+// `__device__ unsigned wp_outcome[4]`, which starts as zeros and which you clear between launches:
+//   [0] how many assertions failed    [1] the line of the first    [2] its thread
+//   [3] how many threads met a false assumption, and so exited
+#pragma once
+
+struct __half;
+struct __nv_bfloat16;
+
+#ifdef WP_RUN
+extern "C" {
+__device__ unsigned wp_outcome[4];
+}
+#endif
+
+namespace wp {
+#if defined(__SIZEOF_INT128__) || defined(__CUDACC_RTC_INT128__)
+using wide = __int128;
+using uwide = unsigned __int128;
+#endif
+
+namespace detail {
+#define WP_DETAIL_INLINE __device__ __forceinline__
+#define WP_DETAIL_CONSTEXPR __host__ __device__ constexpr
+using Word = unsigned long long;
+
+// ---- Types, as the checker is told of them
+
+enum Kind : Word { kRaw, kUnsigned, kSigned, kBool, kFloat, kBrainFloat, kPointer = 8 };
+
+template <class T> struct Plain { using type = T; };
+template <class T> struct Plain<const T> : Plain<T> {};
+template <class T> struct Plain<volatile T> : Plain<T> {};
+template <class T> struct Plain<const volatile T> : Plain<T> {};
+template <class T> struct Plain<T* __restrict__> { using type = T*; };
+template <class A, class B> constexpr bool is_same = false;
+template <class A> constexpr bool is_same<A, A> = true;
+template <class T, class... Options> constexpr bool is_one_of = (is_same<T, Options> || ...);
+template <class T> constexpr bool is_float = is_one_of<T, float, double, __half, __nv_bfloat16>;
+
+template <class T>
+WP_DETAIL_CONSTEXPR Word kind_of() {
+  if constexpr (__is_enum(T)) return kind_of<__underlying_type(T)>();
+  else if constexpr (is_same<T, bool>) return kBool;
+  else if constexpr (is_float<T>) return is_same<T, __nv_bfloat16> ? kBrainFloat : kFloat;
+  else if constexpr (__is_class(T) || __is_union(T) || is_same<T, decltype(nullptr)>) return kRaw;
+  else return T(-1) < T(1) ? kSigned : kUnsigned;
+}
+
+// Bits 0 to 7 hold the kind, 8 to 19 the alignment, and the rest the size. A pointer gives its element's.
+template <class T> struct Code { static constexpr Word value = kind_of<T>() | alignof(T) << 8 | sizeof(T) << 20; };
+template <class T> struct Element : Code<T> {};
+template <class T> struct Element<T*> : Code<Word> {};
+template <class T, decltype(sizeof(0)) kCount> struct Element<T[kCount]> : Element<T> {};
+template <> struct Element<void> : Code<unsigned char> {};
+template <class T> struct Code<T*> { static constexpr Word value = Element<typename Plain<T>::type>::value | kPointer; };
+
+// ---- What a claim leaves in the PTX: for each member, its kernel, its block and its parameters' types
+
+struct Block { Word x, y, z; };
+WP_DETAIL_CONSTEXPR Block block(Word x, Word y = 1, Word z = 1) { return {x, y, z}; }
+WP_DETAIL_CONSTEXPR Block block(Block shape) { return shape; }
+
+template <class... Parameters>
+struct Member {
+  void (*kernel)(Parameters...);
+  Block threads;
+  Word count, types[sizeof...(Parameters) + 1];
+};
+
+template <class... Parameters>
+WP_DETAIL_CONSTEXPR Member<Parameters...> member(void (*kernel)(Parameters...), Block threads) {
+  return {kernel, threads, sizeof...(Parameters), {Code<typename Plain<Parameters>::type>::value..., 1}};
+}
+
+template <class First, class... Rest> struct List { First first; List<Rest...> rest; };
+template <class Last> struct List<Last> { Last first; };
+
+template <class First, class... Rest>
+WP_DETAIL_CONSTEXPR List<First, Rest...> list(First first, Rest... rest) {
+  if constexpr (sizeof...(Rest) == 0) return {first};
+  else return {first, list(rest...)};
+}
+
+// ---- Assumptions and assertions
+
+template <int kLine>
+WP_DETAIL_INLINE void assume(bool holds) {
+#ifdef WP_RUN
+  if (!holds) {
+    atomicAdd(&wp_outcome[3], 1u);
+    asm volatile("exit;");
+  }
+#else
+  // The clobber keeps the loads that an assumption makes safe behind it.
+  asm volatile("// warpproof.assume %0, %1;" ::"n"(kLine), "r"(unsigned(holds)) : "memory");
+#endif
+}
+
+template <int kLine>
+WP_DETAIL_INLINE void require(bool holds) {
+#ifdef WP_RUN
+  if (!holds && atomicAdd(&wp_outcome[0], 1u) == 0) {
+    wp_outcome[1] = kLine;
+    wp_outcome[2] = threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
+  }
+#else
+  asm volatile("// warpproof.assert %0, %1;" ::"n"(kLine), "r"(unsigned(holds)));
+#endif
+}
+
+template <int kBytes> struct Unsigned { using type = unsigned char; };
+template <> struct Unsigned<2> { using type = unsigned short; };
+template <> struct Unsigned<4> { using type = unsigned; };
+template <> struct Unsigned<8> { using type = Word; };
+
+// A value's bits, in the widest words that fill it.
+template <class T>
+struct Bits {
+  static constexpr int kStep = sizeof(T) % 8 == 0 ? 8 : sizeof(T) % 4 == 0 ? 4 : sizeof(T) % 2 == 0 ? 2 : 1;
+  static constexpr int kCount = sizeof(T) / kStep;
+  typename Unsigned<kStep>::type words[kCount];
+};
+
+template <class T>
+WP_DETAIL_INLINE Bits<T> bits_of(const T& value) {
+  Bits<T> bits;
+  memcpy(&bits, &value, sizeof(T));
+  return bits;
+}
+
+// Hands the checker one side of the next assertion, low word first.
+template <class T>
+WP_DETAIL_INLINE void show(const T& value) {
+#ifndef WP_RUN
+  constexpr Word kCode = Code<T>::value & kPointer ? Code<Word>::value : Code<T>::value;
+  if constexpr (kCode == Code<bool>::value || ((kCode & 7) == kUnsigned || (kCode & 7) == kSigned) && sizeof(T) <= 4) {
+    asm volatile("// warpproof.show %0, 32, %1;" ::"n"(kCode), "r"(unsigned(Word(value))));
+  } else {
+    const Bits<T> bits = bits_of(value);
+#pragma unroll
+    for (int i = 0; i < Bits<T>::kCount; ++i)
+      asm volatile("// warpproof.show %0, %1, %2;" ::"n"(kCode), "n"(8 * Bits<T>::kStep), "l"(Word(bits.words[i])));
+  }
+#endif
+}
+
+// C++'s conversion to float or double, spelt out because fast math would flush a subnormal on the way.
+template <class To, class From>
+WP_DETAIL_INLINE To widen(const From& value) {
+  if constexpr (is_same<From, __half>) {
+    float wider;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(wider) : "h"(bits_of(value).words[0]));
+    return widen<To>(wider);
+  } else if constexpr (is_same<From, __nv_bfloat16>) {
+    return widen<To>(__uint_as_float(unsigned(bits_of(value).words[0]) << 16));
+  } else if constexpr (is_same<From, float> && is_same<To, double>) {
+    double wider;
+    asm("cvt.f64.f32 %0, %1;" : "=d"(wider) : "f"(value));
+    return wider;
+  } else {
+    return To(value);
+  }
+}
+
+template <class A, class B>
+WP_DETAIL_INLINE bool equal(const A& a, const B& b) {
+  constexpr bool kNumbers = (is_float<A> || !__is_class(A)) && (is_float<B> || !__is_class(B));
+  if constexpr (kNumbers && is_one_of<double, A, B>) {
+    return widen<double>(a) == widen<double>(b);
+  } else if constexpr (kNumbers && (is_one_of<float, A, B> || (is_float<A> && is_same<A, B>))) {
+    unsigned same;
+    asm("{ .reg .pred p; setp.eq.f32 p, %1, %2; selp.u32 %0, 1, 0, p; }"
+        : "=r"(same)
+        : "f"(widen<float>(a)), "f"(widen<float>(b)));
+    return same;
+  } else {
+    return a == b;
+  }
+}
+
+template <int kLine, class A, class B>
+WP_DETAIL_INLINE void require_equal(A got, B wanted) {
+  const bool holds = equal(got, wanted);
+  show(got);
+  show(wanted);
+  require<kLine>(holds);
+}
+
+template <int kLine, class A, class B>
+WP_DETAIL_INLINE void require_same_bits(A got, B wanted) {
+  static_assert(sizeof(A) == sizeof(B), "WP_ASSERT_SAME_BITS needs two values of one size");
+  const Bits<A> a = bits_of(got);
+  const Bits<B> b = bits_of(wanted);
+  bool holds = true;
+#pragma unroll
+  for (int i = 0; i < Bits<A>::kCount; ++i) holds &= a.words[i] == b.words[i];
+  show(got);
+  show(wanted);
+  require<kLine>(holds);
+}
+}  // namespace detail
+}  // namespace wp
+
+#define WP_ASSUME(...) ::wp::detail::assume<__LINE__>(static_cast<bool>(__VA_ARGS__))
+#define WP_ASSERT(...) ::wp::detail::require<__LINE__>(static_cast<bool>(__VA_ARGS__))
+#define WP_ASSERT_EQ(...) ::wp::detail::require_equal<__LINE__>(__VA_ARGS__)
+#define WP_ASSERT_SAME_BITS(...) ::wp::detail::require_same_bits<__LINE__>(__VA_ARGS__)
+
+#define WP_DETAIL_OPEN(...) __VA_ARGS__
+#define WP_DETAIL_QUOTE(...) #__VA_ARGS__
+#define WP_DETAIL_TEXT(...) WP_DETAIL_QUOTE(__VA_ARGS__)
+// The first spelling takes `(32, 4)` as a call. Before `96` it is no call, and the name stays, to vanish when joined.
+#define WP_DETAIL_TUPLE(...) WP_DETAIL_TUPLE WP_DETAIL_PICK(__VA_ARGS__, ::wp::detail::block, ::wp::detail::block, , )(__VA_ARGS__)
+#define WP_DETAIL_PICK(x, y, z, function, ...) function
+#define WP_DETAIL_DROP_WP_DETAIL_TUPLE
+#define WP_DETAIL_JOIN(...) WP_DETAIL_DROP_##__VA_ARGS__
+#define WP_DETAIL_DROP(...) WP_DETAIL_JOIN(__VA_ARGS__)
+#define WP_DETAIL_BLOCK(threads) ::wp::detail::block(WP_DETAIL_DROP(WP_DETAIL_TUPLE threads))
+#define WP_DETAIL_RECORD(name, members, labels, ...)                                                  \
+  extern "C" {                                                                                        \
+  __device__ char wp_text_##name[] = __FILE__ "\n" WP_DETAIL_TEXT(__LINE__) "\n" labels "\n" #__VA_ARGS__; \
+  __device__ auto wp_members_##name = members;                                                        \
+  }
+
+#define WP_CLAIM(name, ...) WP_DETAIL_CLAIM(name, 1, __VA_ARGS__)
+#define WP_CLAIM_THREADS(name, threads, ...) WP_DETAIL_CLAIM(name, threads, __VA_ARGS__)
+#define WP_CLAIM_TYPES(name, types, threads, ...) WP_DETAIL_FAMILY(name, class, T, types, threads, __VA_ARGS__)
+#define WP_CLAIM_SIZES(name, sizes, threads, ...) WP_DETAIL_FAMILY(name, int, N, sizes, threads, __VA_ARGS__)
+#define WP_EXPECT_REFUTED(name) \
+  extern "C" {                  \
+  __device__ char wp_refuted_##name = 1; \
+  }                             \
+  static_assert(true, "")
+
+#define WP_DETAIL_CLAIM(name, threads, ...)                                                               \
+  extern "C" __global__ void wp_claim_##name(__VA_ARGS__);                                                \
+  WP_DETAIL_RECORD(name, ::wp::detail::member(wp_claim_##name, WP_DETAIL_BLOCK(threads)), "", __VA_ARGS__) \
+  extern "C" __global__ void wp_claim_##name(__VA_ARGS__)
+
+#define WP_DETAIL_FAMILY(name, Sort, variable, values, threads, ...)                                       \
+  template <Sort variable> __global__ void wp_claim_##name(__VA_ARGS__);                                   \
+  template <Sort... variable> WP_DETAIL_CONSTEXPR auto wp_list_##name() {                                  \
+    return ::wp::detail::list(::wp::detail::member(wp_claim_##name<variable>, WP_DETAIL_BLOCK(threads))...); \
+  }                                                                                                        \
+  WP_DETAIL_RECORD(name, (wp_list_##name<WP_DETAIL_OPEN values>()), WP_DETAIL_TEXT(WP_DETAIL_OPEN values), __VA_ARGS__) \
+  template <Sort variable> __global__ void wp_claim_##name(__VA_ARGS__)
