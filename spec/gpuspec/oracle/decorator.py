@@ -26,7 +26,8 @@ class Model(Generic[P, R]):
 
     def __init__(self, function: Callable[P, R]) -> None:
         self.function = function
-        self.name = f"{function.__module__.removeprefix('gpuspec.')}.{function.__name__}"
+        package, *modules = function.__module__.split(".")
+        self.name = f"{modules[0] if package == 'gpuspec' else function.__module__}.{function.__name__}"
         functools.update_wrapper(self, function)
 
     @functools.cached_property
