@@ -27,8 +27,8 @@ def libdivide_s32_is_exact(n: s32, d: s32) -> boolean:
 
 @claim
 def libdivide_s32_branchfree_is_exact(n: s32, d: s32) -> boolean:
-    """The branch-free s32 divider truncates as C does for every n and d != 0, and INT_MIN / -1 wraps."""
-    assume(d != 0)
+    """The branch-free s32 divider truncates as C does, wherever C's own division is defined."""
+    assume((d != 0) & ((n != s32.min) | (d != -1)))
     return dividers.libdivide_s32_branchfree_do(n, dividers.libdivide_s32_branchfree_gen(d)) == trunc_div(n, d)
 
 

@@ -42,15 +42,15 @@ def _unsigned_gen(d: U, *, branchfree: bool) -> Libdivide[U]:
     power = Libdivide(type(d)(0), u8(floor_log2(d) - int(branchfree)))
     divider = where(at_most_one_bit(d), power, _magnitude_gen(d, spare_bits=0, branchfree=branchfree))
     if branchfree:
-        divider = _fatal_if(d == 1, Libdivide(divider.magic, _shift(divider)), "a branch-free divider of 1")
-    return _fatal_if(d == 0, divider, "a divider of 0")
+        return _fatal_if(d <= 1, Libdivide(divider.magic, _shift(divider)), "a branch-free divider below 2")
+    return _fatal_if(d < 1, divider, "a divider of 0")
 
 
 def _unsigned_do(n: U, divider: Libdivide[U]) -> U:
     high = n.mul_high(divider.magic)
     adds = (divider.more & ADD_MARKER) != 0
     scaled = where(adds, halved_sum(n, high) >> _shift(divider), high >> divider.more)
-    return where(divider.magic == 0, n >> divider.more, scaled)
+    return where(boolean(divider.magic), scaled, n >> divider.more)
 
 
 def _unsigned_branchfree_do(n: U, divider: Libdivide[U]) -> U:
@@ -125,4 +125,7 @@ def libdivide_s32_branchfree_do(n: s32, divider: Libdivide[s32]) -> s32:
     shift = _shift(divider)
     q = n.mul_high(divider.magic) + n
     toward_zero = (q >> 31) & s32((u32(1) << shift) - (divider.magic == 0))
-    return _with_divisor_sign((q + toward_zero) >> shift, divider)
+    q = (q + toward_zero) >> shift
+    # Unlike the branching divider, this one negates in signed arithmetic.
+    overflows = (q == s32.min) & (divider.more >= NEGATIVE_DIVISOR)
+    return _with_divisor_sign(q, divider).undefined_if(overflows, "signed overflow")
