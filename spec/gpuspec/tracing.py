@@ -19,6 +19,11 @@ class Route(NamedTuple):
     sources: tuple[Term, ...]
 
 
+class ModelCall(NamedTuple):
+    model: Any
+    arguments: dict[str, Any]  # typed, with the defaults filled in
+
+
 @dataclass
 class Trace:
     serials: Iterator[int] = field(default_factory=lambda: itertools.count(1))
@@ -29,6 +34,7 @@ class Trace:
 
 
 _current: ContextVar[Trace | None] = ContextVar("trace", default=None)
+_watched: ContextVar[list[ModelCall] | None] = ContextVar("watched", default=None)
 _serials_outside_traces = itertools.count(-1, -1)
 _MOST_ROUTES = 16
 
@@ -85,3 +91,19 @@ def trust(note: str) -> None:
 def record_route(kind: Literal["lanes", "bytes"], label: str, sources: Sequence[Term]) -> None:
     if (trace := current()) is not None and len(trace.routes) < _MOST_ROUTES:
         trace.routes.append(Route(kind, label, tuple(sources)))
+
+
+@contextmanager
+def watching() -> Iterator[list[ModelCall]]:
+    """Collect the calls of models in any trace, callers first, so that real code can be run on the same arguments."""
+    calls: list[ModelCall] = []
+    token = _watched.set(calls)
+    try:
+        yield calls
+    finally:
+        _watched.reset(token)
+
+
+def record_call(model: Any, arguments: dict[str, Any]) -> None:
+    if (calls := _watched.get()) is not None:
+        calls.append(ModelCall(model, arguments))

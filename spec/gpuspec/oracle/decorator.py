@@ -61,6 +61,7 @@ class Model(Generic[P, R]):
             raise TypeError(f"{self.name}: arrays and masked= are for the oracle; a claim works on typed values")
         if (trace := tracing.current()) is not None:
             trace.models[self.name] = None
+            tracing.record_call(self, bound.arguments)
         return self.function(*bound.args, **bound.kwargs)
 
     def __repr__(self) -> str:

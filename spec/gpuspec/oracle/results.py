@@ -10,7 +10,7 @@ from gpuspec.oracle.arguments import Binding
 from gpuspec.oracle.arrays import from_raw
 from gpuspec.terms import FALSE, TRUE, Op, Term, evaluate, postorder
 from gpuspec.terms import build as T
-from gpuspec.values.base import Value
+from gpuspec.values.base import Value, boolean
 from gpuspec.values.lanes import Lanes
 
 
@@ -26,7 +26,7 @@ def _values(result: Any) -> Iterator[Value]:
             yield from _values(part)
 
 
-def _gaps(values: list[Value]) -> list[dict[str, Term]]:
+def find_gaps(values: list[Value]) -> list[dict[str, Term]]:
     """For each value, the reasons why it may have no single result, and when."""
     open_when: dict[Term, dict[str, Term]] = {}
     for term in postorder(value.term for value in values):
@@ -45,6 +45,21 @@ def _gaps(values: list[Value]) -> list[dict[str, Term]]:
     ]
 
 
+def is_defined(value: Value) -> boolean:
+    """Whether the oracle would give this value: no undefined behaviour leads to it, and nothing unspecified does.
+
+    It lets a claim state an exact domain, as in `is_defined(f(x)) == (x < 32)`.
+    """
+    for term in postorder([value.term, *value.faults.values()]):
+        loop_summary = term.op is Op.VAR and term.param.kind == "overapproximation"
+        if loop_summary or (term.op is Op.ELEMENT and term.param.kind != "input"):
+            raise TypeError(f"is_defined cannot judge a value that depends on {term.param.name}")
+    # A loop left unfinished or code without a model answers neither way, so those faults stay faults.
+    undecided = {fault: when for fault, when in value.faults.items() if fault.kind != "undefined"}
+    reasons = (when for reason, when in _gaps([value])[0].items() if reason.startswith(("undefined", "unspecified")))
+    return boolean.of(T.all_of(map(T.not_, reasons))).with_faults(undecided)
+
+
 def _run(roots: list[Term], arrays: dict[Term, Array]) -> dict[Term, Array]:
     if not arrays:
         return {root: np.array(x, storage(root.sort)) for root, x in zip(roots, evaluate(roots, {}), strict=True)}
@@ -60,7 +75,7 @@ def _run(roots: list[Term], arrays: dict[Term, Array]) -> dict[Term, Array]:
 
 def concretise(name: str, result: Any, binding: Binding, *, masked: bool) -> Any:
     values = list(_values(result))
-    gaps = dict(zip(map(id, values), _gaps(values), strict=True))
+    gaps = dict(zip(map(id, values), find_gaps(values), strict=True))
     roots = [value.term for value in values] + [when for gap in gaps.values() for when in gap.values()]
     computed = _run(list(dict.fromkeys(roots)), binding.arrays)
 

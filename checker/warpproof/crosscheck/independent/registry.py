@@ -26,9 +26,10 @@ from gpuspec.oracle import Model
 
 
 @dataclass(frozen=True, eq=False)
-class Pair:
+class Case:
+    """One way to call a model, and how its results compare."""
+
     model: Model[..., Any]
-    implementation: Callable[..., Any]
     _: KW_ONLY
     # Compile-time arguments, and inputs to hold constant. Every other parameter with a value type is an input.
     fixed: Mapping[str, Any] = field(default_factory=dict)
@@ -37,10 +38,8 @@ class Pair:
     # For some inputs, where to draw from instead of the whole type: a strategy, a range or a list of plain values.
     # For lanes it gives either the whole list or one lane's value.
     values: Mapping[str, SearchStrategy[Any] | Sequence[Any]] = field(default_factory=dict)
-    domain: Callable[..., bool] | None = None  # takes the inputs; examples outside it are not compared
     float_bits: bool = False  # floats come and go as their bits, so that NaNs keep their payloads
     nans: Literal["any", "bits"] = "any"  # any NaN equals any other, or a NaN's bits must match too
-    undefined: Literal["same", "ignore"] = "same"  # "ignore": compare only where both sides have a result
     ulps: int = 0  # how far float results may differ
 
     @property
@@ -49,6 +48,14 @@ class Pair:
         labels += [f"{key}={getattr(value, '__name__', value)}" for key, value in self.fixed.items()]
         labels += [] if self.lanes == 32 else [f"lanes={self.lanes}"]
         return f"{self.model.name}[{','.join(labels)}]" if labels else self.model.name
+
+
+@dataclass(frozen=True, eq=False)
+class Pair(Case):
+    implementation: Callable[..., Any]
+    _: KW_ONLY
+    domain: Callable[..., bool] | None = None  # takes the inputs; examples outside it are not compared
+    undefined: Literal["same", "ignore"] = "same"  # "ignore": compare only where both sides have a result
 
 
 def registered_pairs() -> list[Pair]:

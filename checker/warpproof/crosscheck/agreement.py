@@ -1,0 +1,82 @@
+"""When a model has a result, and when an observed one is among those that it allows. Both are terms, so the NumPy
+evaluator and a sweep on the GPU judge alike."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from gpuspec import Float, Value
+from gpuspec.oracle.results import find_gaps
+from gpuspec.terms import BOOL, TRUE, Op, Term, const, substitute, variables
+from gpuspec.terms import build as T
+
+
+def defined(values: Sequence[Value]) -> list[Term]:
+    return [T.not_(T.any_of(reasons.values())) for reasons in find_gaps(list(values))]
+
+
+def _elements(term: Term, observed: Term) -> list[tuple[Term, Term]]:
+    """The parts of a packed result, each of which makes its own choices."""
+    if term.op is Op.TAGGED:
+        return _elements(term.args[0], observed)
+    if term.op is Op.ZEXT:
+        high, low = (
+            const(T.extract(term, term.args[0].sort.width, term.sort.width - term.args[0].sort.width).sort, 0),
+            term.args[0],
+        )
+    elif term.op is Op.CONCAT:
+        high, low = term.args
+    else:
+        return [(term, observed)]
+    seam = low.sort.width
+    return _elements(high, T.extract(observed, seam, high.sort.width)) + _elements(low, T.extract(observed, 0, seam))
+
+
+def _reachable(term: Term, observed: Term) -> Term:
+    """Whether some outcome of the open choices gives `observed`.
+
+    Outcomes are guessed from the observed bits and then put to the model, so a wrong guess can only report a
+    mismatch, never hide one.
+    """
+    choices = [variable for variable in variables([term]) if variable.param.kind != "input"]
+    if not choices or term.sort is BOOL or term.sort.kind == "int":
+        return T.eq(term, observed)
+    ordinary = substitute([term], {choice: const(choice.sort, 0) for choice in choices})[0]
+    guesses = [T.eq(ordinary, observed)]
+    for deviation in (observed, T.xor(observed, ordinary), T.sub(observed, ordinary)):
+        outcome = {
+            choice: TRUE if choice.sort is BOOL else T.resize(deviation, choice.sort.width, signed=True)
+            for choice in choices
+        }
+        guesses.append(T.eq(substitute([term], outcome)[0], observed))
+        if not any(choice.param.kind == "approximation" for choice in choices):
+            break
+    return T.any_of(guesses)
+
+
+def allowed(value: Value, observed: Term) -> Term:
+    """Whether hardware may give these bits: a computed NaN may be any, and an approximation within its bound."""
+    if not any(variable.param.kind in ("nan", "approximation", "fusion") for variable in variables([value.term])):
+        return T.eq(value.term, observed)
+    return T.all_of(_reachable(*element) for element in _elements(value.term, observed))
+
+
+def _within(ulps: int, a: Float, b: Float) -> Term:
+    width = a.width + 2
+
+    def rank(x: Float) -> Term:
+        magnitude = T.resize(T.extract(x.term, 0, x.width - 1), width)
+        return T.ite(x.sign_bit().term, T.neg(magnitude), magnitude)
+
+    reach = const(rank(a).sort, ulps)
+    close = T.ule(T.add(T.sub(rank(a), rank(b)), reach), T.add(reach, reach))
+    return T.all_of([a.is_finite().term, b.is_finite().term, close])
+
+
+def agrees(value: Value, observed: Term, *, nans: Literal["any", "bits"], ulps: int, exact: bool) -> Term:
+    """With `exact`, open choices take their ordinary outcome, as they do in the oracle."""
+    options = [T.eq(value.term, observed) if exact else allowed(value, observed)]
+    if isinstance(value, Float):
+        other = value.of(observed)
+        options += [T.and_(value.is_nan().term, other.is_nan().term)] * (nans == "any")
+        options += [_within(ulps, value, other)] if ulps else []
+    return T.any_of(options)
