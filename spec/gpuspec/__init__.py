@@ -3,7 +3,7 @@
 import importlib
 from types import ModuleType
 
-from gpuspec.oracle import UndefinedError, model
+from gpuspec.oracle import UndefinedError, is_defined, model
 from gpuspec.values.base import Value, all_of, any_of, boolean, implies
 from gpuspec.values.floats import Float, bf16, f16, f32, f64
 from gpuspec.values.functions import (
@@ -42,8 +42,9 @@ from gpuspec.values.loops import Loop
 __all__ = [
     "Float", "Int", "Lanes", "Loop", "SInt", "UInt", "UndefinedError", "Value",
     "all_of", "any_of", "bf16", "bit_cast", "boolean", "each_lane", "f16", "f32", "f64", "implies", "integer",
-    "join_bits", "lane_ids", "maximum", "minimum", "model", "s8", "s16", "s32", "s64", "s128", "same_bits",
-    "same_float", "select", "sint", "trunc_div", "trunc_rem", "u8", "u16", "u32", "u64", "u128", "uint", "where",
+    "is_defined", "join_bits", "lane_ids", "maximum", "minimum", "model", "s8", "s16", "s32", "s64", "s128",
+    "same_bits", "same_float", "select", "sint", "trunc_div", "trunc_rem", "u8", "u16", "u32", "u64", "u128", "uint",
+    "where",
 ]  # fmt: skip
 
 # Loaded on first use, so that `gpuspec.cuda.byte_perm` needs no import of its own.

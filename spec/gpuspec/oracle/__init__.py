@@ -2,6 +2,6 @@
 
 from gpuspec.oracle.arrays import numpy_dtype, value_type
 from gpuspec.oracle.decorator import Model, model
-from gpuspec.oracle.results import UndefinedError
+from gpuspec.oracle.results import UndefinedError, is_defined
 
-__all__ = ["Model", "UndefinedError", "model", "numpy_dtype", "value_type"]
+__all__ = ["Model", "UndefinedError", "is_defined", "model", "numpy_dtype", "value_type"]

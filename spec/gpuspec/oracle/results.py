@@ -56,7 +56,8 @@ def is_defined(value: Value) -> boolean:
             raise TypeError(f"is_defined cannot judge a value that depends on {term.param.name}")
     # A loop left unfinished or code without a model answers neither way, so those faults stay faults.
     undecided = {fault: when for fault, when in value.faults.items() if fault.kind != "undefined"}
-    reasons = (when for reason, when in _gaps([value])[0].items() if reason.startswith(("undefined", "unspecified")))
+    gaps = find_gaps([value])[0]
+    reasons = (when for reason, when in gaps.items() if reason.startswith(("undefined", "unspecified")))
     return boolean.of(T.all_of(map(T.not_, reasons))).with_faults(undecided)
 
 
