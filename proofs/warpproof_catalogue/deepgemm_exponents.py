@@ -2,7 +2,7 @@
 
 import math
 
-from gpuspec import any_of, boolean, f32, f64, implies, s32, same_bits
+from gpuspec import any_of, boolean, f32, f64, implies, is_defined, s32, same_bits
 from gpuspec.deepgemm import fast_log2_ceil, fast_pow2
 from warpproof import Finding, assume, claim
 
@@ -85,9 +85,9 @@ def fast_log2_ceil_is_monotonic_from_either_zero(x: f32, y: f32) -> boolean:
 
 @claim
 def fast_pow2_exact_domain(e: s32) -> boolean:
-    """Wherever e + 127 does not overflow, fast_pow2(e) is 2^e if and only if -126 <= e <= 127."""
-    assume(e <= s32.max - 127)
-    return is_pow2(fast_pow2(e), e) == ((e >= -126) & (e <= 127))
+    """fast_pow2(e) is defined and is 2^e if and only if -126 <= e <= 127."""
+    x = fast_pow2(e)
+    return (is_defined(x) & is_pow2(x, e)) == ((e >= -126) & (e <= 127))
 
 
 @claim(

@@ -2,7 +2,22 @@
 
 from typing import TypeVar
 
-from gpuspec import Int, Value, boolean, deepgemm, f32, integer, s32, s64, same_bits, trunc_div, trunc_rem, u32, u64
+from gpuspec import (
+    Int,
+    Value,
+    boolean,
+    deepgemm,
+    f32,
+    integer,
+    is_defined,
+    s32,
+    s64,
+    same_bits,
+    trunc_div,
+    trunc_rem,
+    u32,
+    u64,
+)
 from warpproof import Finding, assume, claim
 
 T = TypeVar("T", bound=Int)
@@ -37,6 +52,13 @@ def ceil_div_is_zero_once_its_sum_wraps(a: T, b: T) -> boolean:
     """For every other unsigned a and b >= 1, ceil_div and align give 0, which is wrong."""
     assume((b >= 1) & ~sum_fits(a, b))
     return (deepgemm.ceil_div(a, b) == 0) & (deepgemm.align(a, b) == 0) & (a > 0)
+
+
+@claim(over={"T": SIGNED})
+def ceil_div_is_defined_while_its_sum_fits(a: T, b: T) -> boolean:
+    """For a signed a and b >= 1, ceil_div is undefined if and only if a + b overflows."""
+    assume(b >= 1)
+    return is_defined(deepgemm.ceil_div(a, b)) == sum_fits(a, b)
 
 
 @claim(over={"T": SIGNED})

@@ -4,28 +4,26 @@ import operator
 from collections.abc import Callable, Iterator
 from functools import reduce
 from itertools import accumulate
-from typing import Any, TypeVar
+from typing import Any
 
 from gpuspec import (
-    Int,
     Lanes,
     boolean,
     deepgemm,
     drjit,
     each_lane,
     f32,
+    is_defined,
     lane_ids,
     maximum,
     minimum,
     s32,
     same_bits,
     same_float,
-    sint,
     u32,
 )
-from warpproof import Finding, arbitrary, assume, check, claim
+from warpproof import Finding, assume, check, claim
 
-T = TypeVar("T", bound=Int)
 GROUP_SIZES = (1, 2, 4, 8, 16, 32)
 BOTH_WAYS = {"intergroup": (False, True)}
 MEANINGS: dict[str, Callable[[Any, Any], Any]] = {
@@ -51,10 +49,14 @@ def each_size(x: Lanes[Any], op: Any, intergroup: bool) -> Iterator[tuple[Lanes[
         yield got, {lane: group for group in groups(size, intergroup) for lane in group}, f"{size} lanes per group"
 
 
+def folds(x: Lanes[Any], op: str, group_of: dict[int, range]) -> Lanes[Any]:
+    totals = {group: reduce(MEANINGS[op], [x[lane] for lane in group]) for group in dict.fromkeys(group_of.values())}
+    return Lanes(totals[group_of[lane]] for lane in range(32))
+
+
 def check_folds(x: Lanes[Any], op: str, intergroup: bool) -> None:
     for got, group_of, label in each_size(x, getattr(deepgemm, op), intergroup):
-        folds = {group: reduce(MEANINGS[op], [x[lane] for lane in group]) for group in set(group_of.values())}
-        check(got == Lanes(folds[group_of[lane]] for lane in range(32)), label)
+        check(got == folds(x, op, group_of), label)
 
 
 def check_agreement(x: Lanes[f32], op: Any, intergroup: bool) -> None:
@@ -75,9 +77,10 @@ def warp_reduce_folds_each_signed_group(x: Lanes[s32], op: str, intergroup: bool
 
 
 @claim(over=BOTH_WAYS)
-def warp_reduce_sums_each_signed_group(intergroup: bool) -> None:
-    """Signed values in [-2^26, 2^26), the widest range in which 32 cannot overflow, sum to their group's total."""
-    check_folds(arbitrary(sint(27), "x", lanes=32).map(s32), "reduce_sum", intergroup)
+def warp_reduce_sums_each_signed_group(x: Lanes[s32], intergroup: bool) -> None:
+    """Each lane whose partial sums do not overflow gets the sum of exactly its group."""
+    for got, group_of, label in each_size(x, deepgemm.reduce_sum, intergroup):
+        check(~got.map(is_defined) | (got == folds(x, "reduce_sum", group_of)), label)
 
 
 @claim(

@@ -1,7 +1,6 @@
 """Dr.Jit's reduction functors and vectors: which laws hold for each operation and type."""
 
 import math
-import operator
 from functools import partial, reduce
 from typing import Any, TypeVar
 
@@ -13,11 +12,11 @@ from gpuspec import (
     f16,
     f32,
     f64,
+    is_defined,
     s32,
     s64,
     same_bits,
     same_float,
-    sint,
     u32,
     u64,
     where,
@@ -67,10 +66,8 @@ def signed_reduction_obeys_all_laws(a: T, b: T, c: T, op: str) -> boolean:
 @claim(over={"op": ("add", "mul"), "T": (s32, s64)})
 def signed_reduction_obeys_all_laws_without_overflow(a: T, b: T, c: T, op: str) -> boolean:
     """A signed sum or product obeys the three laws wherever no step overflows."""
-    combine, wide = getattr(operator, op), sint(2 * a.width)
-    for x, y in ((a, b), (b, c), (combine(a, b), c), (a, combine(b, c))):
-        exact = combine(wide(x), wide(y))
-        assume((exact >= a.min) & (exact <= a.max))
+    f = functor(op)
+    assume(is_defined(f(f(a, b), c)) & is_defined(f(a, f(b, c))))
     return is_commutative_monoid(op, a, b, c)
 
 

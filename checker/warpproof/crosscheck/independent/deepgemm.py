@@ -127,7 +127,7 @@ PAIRS = [
     *[Pair(deepgemm.constexpr_gcd, math.gcd, dtype=dtype) for dtype in (u32, u64)],
     Pair(deepgemm.constexpr_gcd, _signed_gcd, dtype=s32),
     *[Pair(deepgemm.constexpr_min, lambda a, b: min(b, a), dtype=dtype) for dtype in (u32, s64, f32)],
-    Pair(deepgemm.swap, lambda a, b: (b, a), dtype=f32, float_bits=True, nans="bits"),
+    Pair(deepgemm.swap, lambda a, b: (b, a), dtype=f32),
     *[Pair(deepgemm.fma2, _fma2, fixed={"arch": arch}) for arch in (90, 100)],
     Pair(deepgemm.fast_rcp, _fast_rcp),
     Pair(deepgemm.cast_into_bf16_and_pack, _bf16_pack, values={"x": _NUMBERS, "y": _NUMBERS}),

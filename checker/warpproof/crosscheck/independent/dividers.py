@@ -5,7 +5,7 @@ from functools import partial
 
 from hypothesis import strategies as st
 
-from gpuspec import dividers
+from gpuspec import Int, dividers, s32, u32, u64
 from warpproof.crosscheck.independent.c_numbers import S32, U32, CInt, truncated
 from warpproof.crosscheck.independent.registry import Pair
 
@@ -96,21 +96,22 @@ def divisors(kind: CInt, least: int = 1) -> st.SearchStrategy[int]:
     return values.filter(lambda d: abs(d) >= least and kind.low <= d <= kind.high)
 
 
-def _libdivide(name: str, kind: CInt, gen: Callable[[int], object], do: Callable[..., object]) -> list[Pair]:
+def _libdivide(name: str, dtype: type[Int], gen: Callable[[int], object], do: Callable[..., object]) -> list[Pair]:
+    kind = CInt(dtype.width, dtype.signed)
     accepted = divisors(kind, 2 if name == "u32_branchfree" else 1)
     return [
         Pair(getattr(dividers, f"libdivide_{name}_gen"), gen, values={"d": divisors(kind, 0)}),
-        Pair(getattr(dividers, f"libdivide_{name}_do"), do, values={"divider": accepted.map(gen)}),
+        Pair(getattr(dividers, f"libdivide_{name}_do"), do, dtype=dtype, values={"divider": accepted.map(gen)}),
     ]
 
 
 _POSITIVE = divisors(CInt(31, signed=False))
 PAIRS = [
-    *_libdivide("u32", U32, _unsigned_gen, _unsigned_do),
-    *_libdivide("u32_branchfree", U32, partial(_unsigned_gen, branchfree=True), _branchfree_do),
-    *_libdivide("u64", CInt(64, signed=False), partial(_unsigned_gen, width=64), partial(_unsigned_do, width=64)),
-    *_libdivide("s32", S32, _signed_gen, _signed_do),
-    *_libdivide("s32_branchfree", S32, partial(_signed_gen, branchfree=True), partial(_signed_do, branchfree=True)),
+    *_libdivide("u32", u32, _unsigned_gen, _unsigned_do),
+    *_libdivide("u32_branchfree", u32, partial(_unsigned_gen, branchfree=True), _branchfree_do),
+    *_libdivide("u64", u64, partial(_unsigned_gen, width=64), partial(_unsigned_do, width=64)),
+    *_libdivide("s32", s32, _signed_gen, _signed_do),
+    *_libdivide("s32_branchfree", s32, partial(_signed_gen, branchfree=True), partial(_signed_do, branchfree=True)),
     Pair(dividers.cutlass_make_fast_divmod, _make_fast_divmod, values={"d": _POSITIVE}),
     Pair(dividers.pytorch_make_int_divider, _int_divider, values={"d": _POSITIVE}),
     Pair(dividers.llama_init_fastdiv_values, _int_divider, values={"d": divisors(U32)}),

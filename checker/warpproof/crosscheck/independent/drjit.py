@@ -61,6 +61,12 @@ def _load(slot: tuple[int, int], size: int) -> tuple[int, int]:
     return high * 2**32 + low, first_status if first_status == second_status else 0
 
 
+def _tree(data: tuple[float, ...], f: object) -> float:
+    """Of a float subtraction, which shows both the order and the grouping."""
+    half = len(data) // 2
+    return fused(_tree(data[half:], f), -1.0, _tree(data[:half], f), 32) if half else data[0]
+
+
 _WORDS = st.integers(0, 2**64 - 1)
 _WHOLE_OR_TORN = st.builds(_store, _WORDS, st.integers(0, U32.high), st.just(8)) | st.tuples(_WORDS, _WORDS)
 
@@ -71,6 +77,7 @@ PAIRS = [
         lambda divisor, n: divmod(n, divisor[2] or 1),
         values={"divisor": divisors(U32, 0).map(_make_divisor)},
     ),
+    *[Pair(drjit.vec_reduce, _tree, fixed={"f": drjit.sub_}, dtype=f32, lanes=size) for size in (2, 4, 8)],
     Pair(drjit.mulhi, lambda a, b: a * b >> 32),
     *[_arithmetic(op, kind, 90) for op in ("add", "sub", "mul", "min", "max") for kind in _FLOATS + _INTEGERS],
     *[_arithmetic(op, f16, 50) for op in ("add", "sub", "mul", "min", "max", "fma")],
