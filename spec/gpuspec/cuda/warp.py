@@ -17,12 +17,6 @@ Word = TypeVar("Word", u32, s32)
 _WHOLE_WARP, _ALL = cast(s32, WARP_SIZE), cast(u32, 0xFFFFFFFF)
 
 
-def _terms(values: Lanes[Value]) -> dict[int, Term]:
-    if len(values) > WARP_SIZE:
-        raise ValueError(f"a CUDA warp has at most {WARP_SIZE} lanes, not {len(values)}; the last axis is the lane")
-    return {lane: value.term for lane, value in enumerate(values)}
-
-
 def _member_faults(values: Lanes[Value], mask: u32) -> Faults:
     return merge_faults(mask.faults, *[guard_faults(x.faults, T.bit(mask.term, lane)) for lane, x in enumerate(values)])
 
@@ -32,17 +26,16 @@ def _for_members(result: V, lane: int, mask: u32) -> V:
 
 
 def _shuffle(label: str, mode: str, values: Lanes[V], operand: Lanes[Value], width: s32, mask: u32) -> Lanes[V]:
-    terms = _terms(values)
+    terms = warp.by_lane(values)
     control = ((WARP_SIZE - width) << 8 | (0 if mode == "up" else 31)).term
     bad_width = ~any_of(width == 1 << power for power in range(6))
     sources = [warp.shfl_source(mode, lane, operand[lane].term, control)[0] for lane in terms]
     record_route("lanes", label, sources)
+    faulty = [(lane, value.faults) for lane, value in enumerate(values) if value.faults]
 
     def result(lane: int, source: Term) -> V:
         term, _ = warp.shfl(mode, lane, terms, operand[lane].term, control, mask.term)
-        inherited = [
-            guard_faults(x.faults, T.eq(source, const(source.sort, i))) for i, x in enumerate(values) if x.faults
-        ]
+        inherited = [guard_faults(faults, T.eq(source, const(source.sort, other))) for other, faults in faulty]
         value = values.type.of(term, operand[lane]).with_faults(merge_faults(*inherited))
         return _for_members(value.undefined_if(bad_width, "a width that is no power of two up to 32"), lane, mask)
 
@@ -74,7 +67,7 @@ def shfl_xor(values: Lanes[V], lane_mask: Lanes[s32], width: s32 = _WHOLE_WARP, 
 
 
 def _vote(mode: str, result: type[V], predicate: Lanes[boolean], mask: u32) -> V:
-    return result.of(warp.vote(mode, _terms(predicate), mask.term)).with_faults(_member_faults(predicate, mask))
+    return result.of(warp.vote(mode, warp.by_lane(predicate), mask.term)).with_faults(_member_faults(predicate, mask))
 
 
 @model
@@ -96,7 +89,7 @@ def vote_all(predicate: Lanes[boolean], mask: u32 = _ALL) -> boolean:
 @model
 def match_any(values: Lanes[V], mask: u32 = _ALL) -> Lanes[u32]:
     """For each lane, the members that hold the same bits."""
-    terms, faults = _terms(values), _member_faults(values, mask)
+    terms, faults = warp.by_lane(values), _member_faults(values, mask)
     matches = [u32.of(warp.match_any(lane, terms, mask.term)).with_faults(faults) for lane in terms]
     return Lanes(_for_members(match, lane, mask) for lane, match in enumerate(matches))
 
@@ -104,14 +97,14 @@ def match_any(values: Lanes[V], mask: u32 = _ALL) -> Lanes[u32]:
 @model
 def match_all(values: Lanes[V], mask: u32 = _ALL) -> Lanes[u32]:
     """For each lane, the members if they all hold the same bits, or else 0."""
-    terms, faults = _terms(values), _member_faults(values, mask)
+    terms, faults = warp.by_lane(values), _member_faults(values, mask)
     matches = [u32.of(warp.match_all(lane, terms, mask.term)[0]).with_faults(faults) for lane in terms]
     return Lanes(_for_members(match, lane, mask) for lane, match in enumerate(matches))
 
 
 def _reduce(name: str, values: Lanes[V], mask: u32) -> V:
     suffix = "b32" if name in ("and", "or", "xor") else values.type.__name__
-    term = warp.redux(f"redux.sync.{name}.{suffix}", _terms(values), mask.term)
+    term = warp.redux(f"redux.sync.{name}.{suffix}", warp.by_lane(values), mask.term)
     return values.type.of(term).with_faults(_member_faults(values, mask))
 
 

@@ -74,7 +74,7 @@ class Instruction:
     writes_carry: bool
     _parsed: Opcode = field(repr=False)
     _definition: Definition = field(repr=False)
-    _measured: bool = field(repr=False)
+    _sm: int = field(repr=False)
 
     @cached_property
     def sources(self) -> tuple[Sort, ...]:
@@ -96,7 +96,7 @@ class Instruction:
             raise TypeError(f"{self.opcode} takes {self.sources}, not {given}")
         if (trace := tracing.current()) is not None:
             trace.models[f"ptx.{self.opcode}"] = None
-            if not self._measured:
+            if self._sm > _NEWEST_MEASURED:
                 trust_documents(self.opcode)
         results = self._definition(self._parsed, *sources)
         return results if isinstance(results, tuple) else (results,)
@@ -122,7 +122,7 @@ def _instantiate(text: str, entry: _Syntax) -> Instruction:
         writes_carry="carry" in results,
         _parsed=opcode,
         _definition=entry.definition,
-        _measured=sm <= _NEWEST_MEASURED,
+        _sm=sm,
     )
 
 
@@ -147,12 +147,12 @@ def instruction(opcode: str, source_count: int | None = None) -> Instruction:
     if not found:
         detail = " with these modifiers and types" if parsed.name in _SYNTAX else ""
         raise UnknownInstruction(f"{opcode}: there is no model of {parsed.name}{detail}")
-    found.sort(key=lambda form: len(form.sources))
+    found.sort(key=lambda form: (len(form.sources), form._sm))
     for form in found:
         # The carry flag is no operand in PTX's text, so a count may leave it out.
         if source_count in (None, len(form.sources), len(form.sources) - form.reads_carry):
             return form
-    counts = " or ".join(str(len(form.sources)) for form in found)
+    counts = " or ".join(dict.fromkeys(str(len(form.sources)) for form in found))
     raise UnknownInstruction(f"{opcode} takes {counts} sources, not {source_count}")
 
 
@@ -172,9 +172,10 @@ def _representatives(spellings: list[str]) -> list[str]:
 
 def forms(*, every: bool = False) -> list[Instruction]:
     """Representative forms of all modelled instructions, or with `every` each combination of modifiers."""
-    return [
-        _instantiate(text, entry)
+    listed = {
+        (text, len(entry.operands.partition("->")[0].split())): None
         for name, entries in sorted(_SYNTAX.items())
         for entry in entries
         for text in (_spellings(name, entry) if every else _representatives(_spellings(name, entry)))
-    ]
+    }
+    return list(itertools.starmap(instruction, listed))

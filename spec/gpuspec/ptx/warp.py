@@ -17,12 +17,19 @@ from gpuspec.ptx.registry import UnknownInstruction, trust_documents
 from gpuspec.terms import F32, FALSE, Symbol, Term, bits, const
 from gpuspec.terms import build as T
 from gpuspec.tracing import choice
-from gpuspec.values.lanes import WARP_SIZE
+from gpuspec.values.base import Value
+from gpuspec.values.lanes import WARP_SIZE, Lanes
 
 __all__ = ["elect", "match_all", "match_any", "redux", "shfl", "shfl_source", "vote"]
 
 _WORD, _LANE = bits(32), bits(5)
 Values = Mapping[int, Term]
+
+
+def by_lane(values: Lanes[Value]) -> dict[int, Term]:
+    if len(values) > WARP_SIZE:
+        raise ValueError(f"a CUDA warp has at most {WARP_SIZE} lanes, not {len(values)}; the last axis is the lane")
+    return {lane: value.term for lane, value in enumerate(values)}
 
 
 def shfl_source(mode: str, lane: int, b: Term, c: Term) -> tuple[Term, Term]:
