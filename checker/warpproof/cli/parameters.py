@@ -5,7 +5,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from warpproof.errors import UsageError
 from warpproof.options import CompileOptions
@@ -16,11 +16,18 @@ class Compiler(StrEnum):
     NVCC = "nvcc"
 
 
+def _positive(seconds: float) -> float:
+    if not 0 < seconds < float("inf"):
+        raise BadParameter("must be a positive number")
+    return seconds
+
+
 Paths = Annotated[
     list[Path] | None,
     Argument(metavar="[PATH]...", help=".py, .cu and .ptx files, or folders. Default: the catalogue."),
 ]
 Keyword = Annotated[str, Option("-k", metavar="TEXT", help="Only claims whose name contains TEXT.", show_default=False)]
+Timeout = Annotated[float, Option("--timeout", metavar="SECONDS", callback=_positive, help="The limit for each claim.")]
 Includes = Annotated[list[Path] | None, Option("-I", metavar="DIR", help="An include folder.")]
 Defines = Annotated[list[str] | None, Option("-D", metavar="NAME[=VALUE]", help="Define a macro.")]
 Archs = Annotated[list[str] | None, Option("--arch", metavar="sm_NN[a|f]", help="Repeatable. Default: sm_90.")]

@@ -1,0 +1,75 @@
+"""Array reads become variables, so that later steps know only variables."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from gpuspec.terms import Op, Symbol, Term, evaluate, postorder, rebuild
+from gpuspec.terms import build as T
+from warpproof.errors import LimitReached
+
+_MOST_ALIAS_TESTS = 500_000
+
+
+def _base_and_offset(index: Term) -> tuple[Term | None, int]:
+    if index.value is not None:
+        return None, index.value
+    if index.op is Op.ADD and index.args[1].value is not None:
+        return index.args[0], index.args[1].value
+    return index, 0
+
+
+class Flattened:
+    """`terms` without array reads. A read gives an earlier read's value if their indices are equal."""
+
+    def __init__(self, roots: Sequence[Term]) -> None:
+        self._reads: dict[Symbol, list[tuple[Term, Term]]] = defaultdict(list)
+        self.array_of: dict[Term, Symbol] = {}
+        self._alias_tests = 0
+        order = postorder(roots)
+        new: dict[Term, Term] = {}
+        # Constant indices first: they never alias each other, so each is a plain variable.
+        for term in order:
+            if term.op is Op.ELEMENT and term.args[0].value is not None:
+                new[term] = self._cell(term, term.args[0])
+        for term in order:
+            if term not in new:
+                args = tuple([new[arg] for arg in term.args])
+                new[term] = self._read(term, args[0]) if term.op is Op.ELEMENT else rebuild(term, args)
+        self.terms = [new[root] for root in roots]
+
+    def _cell(self, read: Term, index: Term) -> Term:
+        array: Symbol = read.param
+        place = f"#{len(self._reads[array])}" if index.value is None else index.value
+        cell = T.var(array._replace(name=f"{array.name}[@{place}]"), read.sort)
+        self._reads[array].append((index, cell))
+        self.array_of[cell] = array
+        return cell
+
+    def _read(self, read: Term, index: Term) -> Term:
+        earlier = list(self._reads[read.param])
+        self._alias_tests += len(earlier)
+        if self._alias_tests > _MOST_ALIAS_TESTS:
+            raise LimitReached(f"too many reads of {read.param.name} at indices that depend on the inputs")
+        value = self._cell(read, index)
+        base, offset = _base_and_offset(index)
+        for other, cell in reversed(earlier):
+            other_base, other_offset = _base_and_offset(other)
+            if other_base is not base or other_offset == offset:
+                value = T.ite(T.eq(index, other), cell, value)
+        return value
+
+    def cells(self, point: Mapping[Term, int]) -> dict[Symbol, dict[int, Term]]:
+        """For each array, the variable that holds each element read at this point."""
+        cells: dict[Symbol, dict[int, Term]] = {}
+        for array, reads in self._reads.items():
+            indices = evaluate([index for index, _ in reads], point)
+            cells[array] = {index: cell for index, (_, cell) in reversed(list(zip(indices, reads, strict=True)))}
+        return cells
+
+    def arrays(self, point: Mapping[Term, int]) -> dict[Symbol, dict[int, int]]:
+        """The arrays' contents at a point of the flattened terms."""
+        return {a: {i: point.get(cell, 0) for i, cell in cells.items()} for a, cells in self.cells(point).items()}
+
+
+def flatten(roots: Sequence[Term]) -> Flattened:
+    return Flattened(roots)

@@ -1,0 +1,161 @@
+"""Local rewrites that only the prover needs."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable
+
+from gpuspec.terms import BOOL, FALSE, Op, Term, const, make
+from gpuspec.terms import build as T
+from gpuspec.terms.factory import R, Rewrite
+from gpuspec.terms.scalar import to_signed
+
+RULES: dict[Op, list[Rewrite]] = defaultdict(list)
+
+
+def rule(*ops: Op) -> Callable[[R], R]:
+    def register(function: R) -> R:
+        for op in ops:
+            RULES[op].append(function)
+        return function
+
+    return register
+
+
+def is_negative(a: Term) -> Term:
+    return T.slt(a, const(a.sort, 0))
+
+
+@rule(Op.ITE)
+def choice_is_an_extreme(t: Term, condition: Term, a: Term, b: Term) -> Term | None:
+    if condition.op not in (Op.ULT, Op.SLT) or t.sort.kind != "bits" or set(condition.args) != {a, b}:
+        return None
+    least, greatest = (T.umin, T.umax) if condition.op is Op.ULT else (T.smin, T.smax)
+    return (least if condition.args[0] is a else greatest)(a, b)
+
+
+@rule(Op.ITE)
+def choice_between_floats(t: Term, condition: Term, a: Term, b: Term) -> Term | None:
+    """Chooses the value and the NaN's bits apart, so that the payload drops out of later arithmetic."""
+    sorts = {arm.args[0].sort for arm in (a, b) if arm.op is Op.TO_BITS}
+    if len(sorts) != 1:
+        return None
+    sort = sorts.pop()
+    (x, p), (y, q) = (arm.args if arm.op is Op.TO_BITS else (T.from_bits(sort, arm), arm) for arm in (a, b))
+    return T.to_bits(T.ite(condition, x, y), T.ite(condition, p, q))
+
+
+@rule(Op.EQ)
+def same_float_bits(t: Term, a: Term, b: Term) -> Term | None:
+    if a.op is not Op.TO_BITS or b.op is not Op.TO_BITS or a.args[0] is not b.args[0] or a.args[0].value is not None:
+        return None
+    nan = const(a.args[0].sort, math.nan)
+    return T.implies(T.is_nan(a.args[0]), T.eq(T.to_bits(nan, a.args[1]), T.to_bits(nan, b.args[1])))
+
+
+@rule(Op.FEQ, Op.FLE)
+def only_nan_is_unordered(t: Term, a: Term, b: Term) -> Term | None:
+    return T.not_(T.is_nan(a)) if a is b or (t.op is Op.FLE and b.value == math.inf) else None
+
+
+def _widens(a: Term) -> bool:
+    source = a.args[0].sort if a.op is Op.FCONVERT else None
+    return source is not None and a.sort.precision >= source.precision and a.sort.exponent_bits >= source.exponent_bits
+
+
+@rule(Op.IS_NAN)
+def nan_passes_through(t: Term, a: Term) -> Term | None:
+    return T.is_nan(a.args[0]) if a.op in (Op.FABS, Op.FNEG, Op.FCONVERT) else None
+
+
+@rule(Op.FCONVERT)
+def widening_is_exact(t: Term, a: Term) -> Term | None:
+    return T.fconvert(t.sort, a.args[0], t.param) if _widens(a) else None
+
+
+@rule(Op.EQ, Op.ULT, Op.SLT)
+def compare_before_extending(t: Term, a: Term, b: Term) -> Term | None:
+    extended = a if a.value is None else b
+    if extended.op not in (Op.ZEXT, Op.SEXT):
+        return None
+    width, signed = extended.args[0].sort.width, extended.op is Op.SEXT
+    narrow = tuple(T.extract(side, 0, width) for side in (a, b))
+    if any(T.resize(part, a.sort.width, signed=signed) is not side for part, side in zip(narrow, (a, b), strict=True)):
+        return None
+    return make(Op.ULT if t.op is Op.SLT and not signed else t.op, BOOL, narrow)
+
+
+@rule(Op.SLT, Op.ULT)
+def constant_on_the_right(t: Term, a: Term, b: Term) -> Term | None:
+    """5 < x is not x < 6, so that each test against a constant has one spelling."""
+    if a.value is None or a.sort.kind != "bits":
+        return None
+    if a.value == a.sort.mask >> (t.op is Op.SLT):
+        return FALSE
+    return T.not_(make(t.op, BOOL, (b, const(a.sort, a.value + 1))))
+
+
+@rule(Op.ULT)
+def below_one_or_the_sign_bit(t: Term, a: Term, b: Term) -> Term | None:
+    if b.value == 1:
+        return T.eq(a, const(a.sort, 0))
+    return T.not_(is_negative(a)) if b.value == 1 << (a.sort.width - 1) else None
+
+
+@rule(Op.EQ)
+def test_of_one_bit(t: Term, a: Term, b: Term) -> Term | None:
+    if a.sort.kind != "bits" or a.sort.width != 1 or b.value is None:
+        return None
+    if b.value == 0:
+        return T.not_(T.bit(a, 0))
+    return is_negative(a.args[0]) if a.op is Op.EXTRACT and a.param == a.args[0].sort.width - 1 else None
+
+
+@rule(Op.SLT)
+def sign_of_bitwise(t: Term, a: Term, b: Term) -> Term | None:
+    if a.sort.kind == "bits" and b.value == 0 and a.op is Op.XOR:
+        return T.xor(*map(is_negative, a.args))
+    return None
+
+
+@rule(Op.UDIV, Op.UREM)
+def divide_by_a_power_of_two(t: Term, a: Term, b: Term) -> Term | None:
+    if b.value is None or b.value.bit_count() != 1:
+        return None
+    if t.op is Op.UREM:
+        return T.and_(a, const(t.sort, b.value - 1))
+    return T.lshr(a, const(t.sort, b.value.bit_length() - 1))
+
+
+@rule(Op.SUB)
+def remainder_from_quotient(t: Term, a: Term, b: Term) -> Term | None:
+    """Compilers compute a % d as a - a / d * d when they have the quotient."""
+    if b.op is Op.MUL:
+        for quotient, divisor in (b.args, b.args[::-1]):
+            if quotient.op in (Op.UDIV, Op.SDIV) and quotient.args == (a, divisor):
+                return (T.urem if quotient.op is Op.UDIV else T.srem)(a, divisor)
+    return None
+
+
+@rule(Op.EXTRACT)
+def truncate_a_product(t: Term, a: Term) -> Term | None:
+    """The low half of a widening product is the narrow product."""
+    if t.param or a.op is not Op.MUL:
+        return None
+    narrow = [T.extract(factor, 0, t.sort.width) for factor in a.args]
+    return None if any(factor.op is Op.EXTRACT for factor in narrow) else T.mul(*narrow)
+
+
+@rule(Op.UMIN, Op.UMAX, Op.SMIN, Op.SMAX)
+def extreme_with_a_limit(t: Term, a: Term, b: Term) -> Term | None:
+    if b.value is None:
+        return None
+    signed = t.op in (Op.SMIN, Op.SMAX)
+    value, top = (to_signed(b.value, t.sort.width), t.sort.mask >> 1) if signed else (b.value, t.sort.mask)
+    if value not in (top, top - t.sort.mask):
+        return None
+    return a if (value == top) == (t.op in (Op.UMIN, Op.SMIN)) else b
+
+
+@rule(Op.FMIN, Op.FMAX)
+def extreme_skips_nan(t: Term, a: Term, b: Term) -> Term | None:
+    return a if b.value is not None and math.isnan(b.value) else None

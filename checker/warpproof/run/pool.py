@@ -1,0 +1,117 @@
+"""Worker processes, each killed if its claim overruns the time or memory limit."""
+
+import contextlib
+import gc
+import multiprocessing
+import os
+import signal
+import sys
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from multiprocessing.connection import Connection, wait
+
+import psutil
+
+from warpproof.claims.obligation import Task
+from warpproof.claims.results import Result
+from warpproof.errors import LimitReached, Stopped, UsageError
+from warpproof.lifetime import die_with_parent
+from warpproof.options import Options
+from warpproof.prover.decide import stopped_result
+from warpproof.solvers.session import Session
+
+_POLL = 0.1
+_GRACE = 4.0  # past the timeout, for a counterexample to be minimised
+Runner = Callable[[Task], Result]
+
+
+def _serve(connection: Connection, tasks: Sequence[Task], runner: Runner, parent: int) -> None:
+    os.setpgid(0, 0)  # so that one signal ends the worker with its solvers and compilers
+    die_with_parent(parent)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__  # not through the parent's progress display
+    # Terms hold no cycles, and scanning millions of them often would take most of the time.
+    gc.set_threshold(200_000, 20, 100)
+    with contextlib.suppress(EOFError, BrokenPipeError):
+        while True:
+            task = tasks[connection.recv()]
+            try:
+                outcome: Result | UsageError = runner(task)
+            except UsageError as error:
+                outcome = error
+            sys.stdout.flush()
+            connection.send(outcome)
+
+
+class _Worker:
+    """Forked, so that it has the claims without their being pickled."""
+
+    def __init__(self, tasks: Sequence[Task], runner: Runner) -> None:
+        context = multiprocessing.get_context("fork")
+        self.connection, theirs = context.Pipe()
+        self.process = context.Process(target=_serve, args=(theirs, tasks, runner, os.getpid()))
+        self.process.start()
+        theirs.close()
+        self.index, self.started = -1, 0.0
+
+    def give(self, index: int) -> None:
+        self.index, self.started = index, time.monotonic()
+        with contextlib.suppress(OSError):
+            self.connection.send(index)
+
+    def overrun(self, options: Options) -> Stopped | None:
+        seconds = time.monotonic() - self.started
+        if seconds > options.timeout + _GRACE:
+            return LimitReached(f"ran out of time ({options.timeout:g} s)")
+        with contextlib.suppress(psutil.Error):
+            if seconds > _POLL and psutil.Process(self.process.pid).memory_info().rss > options.memory_mb << 20:
+                return LimitReached(f"ran out of memory ({options.memory_mb} MB)")
+        return None
+
+    def kill(self) -> None:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.process.pid or 0, signal.SIGKILL)
+        self.process.kill()
+        self.process.join()
+        self.connection.close()
+
+
+def run_in_workers(
+    tasks: Sequence[Task],
+    runner: Runner,
+    options: Options,
+    *,
+    jobs: int,
+    started: Callable[[int], None],
+    finished: Callable[[int, Result], None],
+) -> None:
+    pending, busy, idle = deque(range(len(tasks))), list[_Worker](), list[_Worker]()
+    try:
+        while pending or busy:
+            while pending and len(busy) < jobs:
+                busy.append(idle.pop() if idle else _Worker(tasks, runner))
+                busy[-1].give(pending.popleft())
+                started(busy[-1].index)
+            ready = wait([worker.connection for worker in busy], _POLL)
+            for worker in list(busy):
+                try:
+                    outcome = worker.connection.recv() if worker.connection in ready else worker.overrun(options)
+                except (EOFError, OSError):
+                    outcome = LimitReached("the worker process died, perhaps for lack of memory")
+                if isinstance(outcome, UsageError):
+                    raise outcome
+                if isinstance(outcome, Stopped):
+                    worker.kill()
+                    outcome = stopped_result(tasks[worker.index].draft, outcome, Session(options))
+                    outcome = replace(outcome, seconds=round(time.monotonic() - worker.started, 4))
+                elif outcome is not None:
+                    idle.append(worker)
+                else:
+                    continue
+                busy.remove(worker)
+                finished(worker.index, outcome)
+    finally:
+        for worker in busy + idle:
+            worker.kill()

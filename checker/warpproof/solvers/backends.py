@@ -1,0 +1,92 @@
+"""One function a solver. These run in the solver's own process, and nothing else imports a solver."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from warpproof.solvers.protocol import Query, Reply
+
+
+def _milliseconds(query: Query) -> int:
+    return min(max(int(query.seconds * 1000), 1), 2**31 - 1)
+
+
+@cache
+def _z3_linear_solver() -> Any:
+    """Kept between queries: making a solver costs ten times as much as a small linear query."""
+    import z3
+
+    return z3.SimpleSolver()
+
+
+def _z3_reply(solver: Any, query: Query) -> Reply:
+    import z3
+
+    solver.set("timeout", _milliseconds(query))
+    solver.from_string(query.text)
+    status = solver.check(*map(z3.Bool, query.switches))
+    if status == z3.unsat:
+        return Reply("unsat", core=tuple(s.decl().name() for s in solver.unsat_core()) if query.switches else ())
+    if status != z3.sat:
+        reason = solver.reason_unknown()
+        return Reply("unknown", reason="time" if "timeout" in reason or "cancel" in reason else f"z3: {reason}")
+    if not query.values:
+        return Reply("sat")
+    model = solver.model()
+    found = {declaration.name(): model[declaration] for declaration in model.decls()}
+    values = [found.get(name) for name in query.values]
+    return Reply("sat", tuple(0 if v is None else int(z3.is_true(v)) if z3.is_bool(v) else v.as_long() for v in values))
+
+
+def solve_with_z3(query: Query) -> Reply:
+    import z3
+
+    if query.logic != "QF_LRA":
+        return _z3_reply(z3.SimpleSolver() if query.logic == "QF_LIA" else z3.Solver(), query)
+    solver = _z3_linear_solver()
+    solver.push()
+    try:
+        return _z3_reply(solver, query)
+    finally:
+        solver.pop()
+
+
+def solve_with_bitwuzla(query: Query) -> Reply:
+    import bitwuzla
+
+    options = bitwuzla.Options()
+    options.set(bitwuzla.Option.PRODUCE_MODELS, True)
+    options.set(bitwuzla.Option.TIME_LIMIT_PER, _milliseconds(query))
+    parser = bitwuzla.Parser(bitwuzla.TermManager(), options)
+    parser.parse(f"(set-logic ALL)\n{query.text}", True, False)
+    solver = parser.bitwuzla()
+    status = solver.check_sat()
+    if status != bitwuzla.Result.SAT:
+        return Reply("unsat") if status == bitwuzla.Result.UNSAT else Reply("unknown", reason="time")
+    declared = {constant.symbol(): constant for constant in parser.get_declared_funs()}
+    values = [solver.get_value(declared[name]).value() for name in query.values]
+    return Reply("sat", tuple(int(value, 2) if isinstance(value, str) else int(value) for value in values))
+
+
+def solve_with_cvc5(query: Query, **settings: str) -> Reply:
+    """Only ever a second opinion, so it gives no models."""
+    import cvc5
+
+    solver = cvc5.Solver(cvc5.TermManager())
+    for name, value in {"tlimit-per": str(_milliseconds(query)), "fp-exp": "true", **settings}.items():
+        solver.setOption(name, value)
+    parser = cvc5.InputParser(solver)
+    assumed = "".join(f"(assert {switch})" for switch in query.switches)
+    parser.setStringInput(cvc5.InputLanguage.SMT_LIB_2_6, f"(set-logic {query.logic})\n{query.text}{assumed}", "query")
+    while not (command := parser.nextCommand()).isNull():
+        if "(error" in (said := command.invoke(solver, parser.getSymbolManager())):
+            raise RuntimeError(said)
+    status = solver.checkSat()
+    return Reply("unsat") if status.isUnsat() else Reply("sat") if status.isSat() else Reply("unknown", reason="time")
+
+
+BACKENDS: dict[str, Callable[[Query], Reply]] = {
+    "z3": solve_with_z3,
+    "bitwuzla": solve_with_bitwuzla,
+    "cvc5": solve_with_cvc5,
+}

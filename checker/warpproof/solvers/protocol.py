@@ -1,0 +1,18 @@
+"""What passes between the prover and a solver's process."""
+
+from typing import Literal, NamedTuple
+
+
+class Query(NamedTuple):
+    text: str  # SMT-LIB declarations and assertions
+    seconds: float
+    logic: Literal["ALL", "QF_LRA", "QF_LIA"] = "ALL"
+    values: tuple[str, ...] = ()  # constants to report from a model
+    switches: tuple[str, ...] = ()  # Boolean constants to assume; an unsat reply names those that it needed
+
+
+class Reply(NamedTuple):
+    status: Literal["sat", "unsat", "unknown"]
+    values: tuple[int, ...] = ()
+    core: tuple[str, ...] = ()
+    reason: str = ""  # for unknown: "time", "memory", or what went wrong
