@@ -7,8 +7,9 @@ from warpproof.claims.obligation import Check, Obligation, Problem
 from warpproof.claims.results import Result, Routing, Verdict
 from warpproof.errors import LimitReached, Stopped, Unsupported
 from warpproof.prover.counterexamples import routings
+from warpproof.prover.outcome import Found
 from warpproof.prover.refutation import Failures, Refutation, is_real
-from warpproof.prover.search import STEPS, Found, Search
+from warpproof.prover.search import STEPS, Search
 from warpproof.solvers.session import Session
 
 _LAST_LOOK = 5.0

@@ -11,7 +11,8 @@ from warpproof.errors import LimitReached, Stopped
 from warpproof.prover.counterexamples import explain, routings
 from warpproof.prover.memory import flatten
 from warpproof.prover.minimise import Shrinker, fix
-from warpproof.prover.search import Found, Search
+from warpproof.prover.outcome import Found
+from warpproof.prover.search import Search
 from warpproof.solvers.session import Point, Session
 
 _SECONDS_FOR_THE_LEAST = 2.0

@@ -1,5 +1,6 @@
 """The pipeline: find an input that makes one of some terms true, or show that there is none."""
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import reduce
@@ -12,23 +13,17 @@ from warpproof.options import Options
 from warpproof.prover import sampling
 from warpproof.prover.bounded import as_bit_vectors
 from warpproof.prover.enumeration import Domain
+from warpproof.prover.lifting import exclude_by_lifting, is_arithmetic
 from warpproof.prover.memory import flatten
 from warpproof.prover.normal import Normaliser
+from warpproof.prover.outcome import Found
 from warpproof.prover.ranges import conjuncts, narrow
-from warpproof.solvers.session import Point, Session
+from warpproof.solvers.session import OutOfTime, Session
 
 STEPS = frozenset({"sampling", "normalisation", "enumeration", "abstraction", "lifting", "bit-blasting"})
 _FLOAT_ARITHMETIC = frozenset({Op.FADD, Op.FMUL, Op.FDIV, Op.FFMA, Op.FSQRT})
-_DIVISIONS = frozenset({Op.UDIV, Op.UREM, Op.SDIV, Op.SREM, Op.FLOORDIV})
 _FEW_GOALS = 6
 _GLANCE = 0.15  # seconds for a solver, before a step that may do better
-
-
-class Found(Exception):
-    """An input that makes a target true. It ends the search from any depth."""
-
-    def __init__(self, point: Point, method: str) -> None:
-        self.point, self.method = point, method
 
 
 def _common_and_rest(targets: Sequence[Term]) -> tuple[list[Term], list[Term]]:
@@ -104,7 +99,7 @@ class Search:
         costly = sum(term.op in _FLOAT_ARITHMETIC for term in terms)
         if costly > 4 and self._abstract(whole):
             return True
-        if "lifting" in self.steps and any(term.op in _DIVISIONS or term.op is Op.MUL for term in terms):
+        if "lifting" in self.steps and any(map(is_arithmetic, terms)):
             return self._blast(whole, _GLANCE) or self._lift(facts, cases)
         return len(cases) > _FEW_GOALS and self._blast(whole, 2.0)
 
@@ -142,6 +137,12 @@ class Search:
         return proved
 
     def _lift(self, facts: list[Term], cases: list[Term]) -> bool:
+        if "lifting" not in self.steps or not any(map(is_arithmetic, postorder([*facts, *cases]))):
+            return False
+        with self.session.at_most(self.session.remaining * 0.7), contextlib.suppress(OutOfTime):
+            if exclude_by_lifting(self.session, facts, T.any_of(cases), self._blast):
+                self.used["lifting"] = None
+                return True
         return False
 
     def _blast(self, facts: list[Term], seconds: float, *, last: bool = False) -> bool:

@@ -1,0 +1,10 @@
+"""Multiplication and division, lifted to the integers.
+
+`cases` splits on the bit-level control (shift counts, leading zeros) until only arithmetic is left. `lifter` turns
+that into polynomials over integer atoms, `branch` keeps what is known of them, and `linear` refutes inequalities
+by multiplying them in pairs and treating each monomial as a fresh real. Samples only ever suggest what to try.
+"""
+
+from warpproof.prover.lifting.cases import exclude_by_lifting, is_arithmetic
+
+__all__ = ["exclude_by_lifting", "is_arithmetic"]

@@ -1,0 +1,252 @@
+"""One branch of a lifted proof: integer atoms, bounds on polynomials over them, and samples to guess from."""
+
+import copy
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpuspec.evaluator import Array
+from gpuspec.terms import Term
+from warpproof.prover.lifting.linear import LinearProver
+from warpproof.prover.lifting.polynomials import Poly
+
+Bounds = tuple[Any, Any]  # ints, or None where there is no bound
+
+
+class Impossible(Exception):
+    """The facts contradict each other, so the branch is closed."""
+
+
+class Split(Exception):
+    """The branch must be divided into `row >= 0` and `row < 0`."""
+
+    def __init__(self, row: Poly) -> None:
+        self.row = row
+
+
+class Atom(NamedTuple):
+    samples: Array
+    defined_by: tuple[Poly, ...] = ()  # for a quotient: dividend and divisor
+
+
+def _tightest(a: Bounds, b: Bounds) -> Bounds:
+    low = a[0] if b[0] is None else b[0] if a[0] is None else max(a[0], b[0])
+    return low, a[1] if b[1] is None else b[1] if a[1] is None else min(a[1], b[1])
+
+
+def _scaled(bounds: Bounds, factor: int, offset: int = 0) -> Bounds:
+    low, high = (None if end is None else end * factor + offset for end in bounds)
+    return (low, high) if factor > 0 else (high, low)
+
+
+def _times(a: Bounds, b: Bounds) -> Bounds:
+    if None not in a and None not in b:
+        corners = [x * y for x in a for y in b]
+        return min(corners), max(corners)
+    return a[0] * b[0] if a[0] is not None and b[0] is not None and min(a[0], b[0]) >= 0 else None, None
+
+
+class Branch:
+    """Every atom stands for one integer function of the inputs, and every bound is true of all inputs here."""
+
+    def __init__(self, prover: LinearProver, sample_count: int) -> None:
+        self.prover = prover
+        self.atoms: list[Atom] = []
+        self.bounds: dict[Poly, Bounds] = {}  # keyed by primitive polynomials
+        self.lifted: dict[Term, Poly] = {}  # each equal to its term modulo 2^width
+        self.variables: dict[Term, Poly] = {}
+        self.truths: dict[Term, bool] = {}
+        self.quotients: dict[tuple[Poly, Poly], Poly] = {}
+        self.live: Array = np.arange(sample_count)
+        self.rare = False  # no sample lies in this branch; `live` then holds its parent's
+        self.unprovable: set[Poly] = set()
+        self._solved: list[tuple[int, Poly]] = []
+        self._count = sample_count
+
+    def fork(self) -> "Branch":
+        twin = copy.copy(self)
+        for name in ("atoms", "bounds", "lifted", "variables", "truths", "quotients", "_solved"):
+            setattr(twin, name, copy.copy(getattr(self, name)))
+        twin.unprovable = set()
+        return twin
+
+    def current(self, poly: Poly) -> Poly:
+        """Without the atoms that equalities have removed."""
+        for atom, value in self._solved:
+            poly = poly.substituted(atom, value)
+        return poly
+
+    def values(self, poly: Poly) -> Array:
+        """At every sample, live or not."""
+        total = np.zeros(self._count, object)
+        for monomial, factor in poly.terms.items():
+            part: Any = factor
+            for atom in monomial:
+                part = part * self.atoms[atom].samples
+            total = total + part
+        return total
+
+    def seen(self, poly: Poly) -> list[int]:
+        return sorted(set(self.values(poly)[self.live]))
+
+    def range(self, poly: Poly) -> Bounds:
+        low = high = poly.constant
+        if poly.is_constant:
+            return low, high
+        for monomial, factor in poly.terms.items():
+            if monomial:
+                part = self.bounds.get(Poly.atom(monomial[0]), (None, None))
+                for atom in monomial[1:]:
+                    part = _times(part, self.bounds.get(Poly.atom(atom), (None, None)))
+                part = _scaled(part, factor)
+                low, high = (None if x is None or y is None else x + y for x, y in zip((low, high), part, strict=True))  # type: ignore[assignment]
+        primitive, scale = poly.primitive()
+        return _tightest((low, high), _scaled(self.bounds.get(primitive, (None, None)), scale, poly.constant))
+
+    def new_atom(self, samples: Array, bounds: Bounds, defined_by: tuple[Poly, ...] = ()) -> Poly:
+        atom = Poly.atom(len(self.atoms))
+        self.atoms.append(Atom(samples, defined_by))
+        self.bounds[atom] = bounds
+        return atom
+
+    def confine(self, poly: Poly, low: int | None, high: int | None) -> None:
+        """Records a fact. Dividing by the content rounds the bounds inward, which is where integrality enters."""
+        poly = self.current(poly)
+        if poly.is_constant:
+            if (low is not None and poly.constant < low) or (high is not None and poly.constant > high):
+                raise Impossible
+            return
+        primitive, scale = poly.primitive()
+        ends = _scaled((low, high), 1, -poly.constant)
+        lower, upper = ends if scale > 0 else ends[::-1]
+        fresh = None if lower is None else -(-lower // scale), None if upper is None else upper // scale
+        implied = self.range(primitive)
+        lower, upper = _tightest(implied, fresh)
+        if lower is not None and upper is not None and lower > upper:
+            raise Impossible
+        self.bounds[primitive] = _tightest(self.bounds.get(primitive, (None, None)), fresh)
+        if lower is not None and lower == upper:
+            self._solve(primitive - lower)
+
+    def _solve(self, zero: Poly) -> None:
+        """Uses an equation to remove its newest atom that stands alone in it."""
+        crowded = {atom for monomial in zero.terms if len(monomial) > 1 for atom in monomial}
+        alone = [m[0] for m, factor in zero.terms.items() if len(m) == 1 and abs(factor) == 1 and m[0] not in crowded]
+        if not alone:
+            return
+        atom = max(alone)
+        value = Poly.atom(atom) - zero * zero.terms[atom,]
+        self._solved.append((atom, value))
+        stale = {poly: self.bounds.pop(poly) for poly in list(self.bounds) if atom in poly.atoms()}
+        for poly, (low, high) in stale.items():
+            self.confine(poly, low, high)
+        quotients, self.quotients = self.quotients, {}
+        for (dividend, divisor), quotient in quotients.items():
+            same = self.quotients.setdefault((self.current(dividend), self.current(divisor)), quotient)
+            if same is not quotient:
+                self.confine(same - quotient, 0, 0)
+
+    def suppose(self, row: Poly) -> None:
+        """Restricts the branch to `row >= 0`."""
+        inside = self.live[(self.values(row)[self.live] >= 0).astype(bool)]
+        self.live, self.rare = (inside, self.rare) if len(inside) else (self.live, True)
+        self.confine(row, 0, None)
+        self.unprovable.clear()
+
+    def _cone(self, atoms: Iterable[int]) -> set[int]:
+        cone, pending = set(), list(atoms)
+        while pending:
+            if (atom := pending.pop()) not in cone:
+                cone.add(atom)
+                pending += [other for poly in self.atoms[atom].defined_by for other in self.current(poly).atoms()]
+        return cone
+
+    def rows(self, keep: Callable[[Poly], bool] = lambda poly: True) -> list[Poly]:
+        rows = []
+        for poly, (low, high) in self.bounds.items():
+            if keep(poly):
+                rows += [poly - low] if low is not None else []
+                rows += [-poly + high] if high is not None else []
+        return rows
+
+    def proves(self, row: Poly, *, thoroughly: bool = False) -> bool:
+        """Whether `row >= 0` is shown for the whole branch; if so it is recorded."""
+        row = self.current(row)
+        low, high = self.range(row)
+        if low is not None and low >= 0:
+            return True
+        if row.is_constant or (high is not None and high < 0) or (row in self.unprovable and not thoroughly):
+            return False
+        primitive, scale = row.primitive()
+        # The opposite, rounded as `confine` would.
+        opposite = (primitive * (-1 if scale > 0 else 1)) + (-row.constant - 1) // abs(scale)
+        cone = self._cone(row.atoms())
+        near, everything = self.rows(lambda poly: poly.atoms() <= cone), self.rows()
+        if self.prover.refutes(near, opposite) or (
+            len(everything) > len(near) and self.prover.refutes(everything, opposite)
+        ):
+            self.confine(row, 0, None)
+            return True
+        self.unprovable.add(row)
+        return False
+
+    def decide(self, row: Poly) -> bool:
+        """Whether `row >= 0` holds; raises Split if that is not the same throughout the branch."""
+        row = self.current(row)
+        low, high = self.range(row)
+        if (low is not None and low >= 0) or (high is not None and high < 0):
+            return low is not None and low >= 0
+        seen = self.seen(row)
+        guesses = [seen[0] >= 0] if seen and (seen[0] >= 0) == (seen[-1] >= 0) else []
+        for truth in [*guesses, *[not guess for guess in guesses if self.rare]]:
+            if self.proves(row if truth else -row - 1):
+                return truth
+        raise Split(row)
+
+    def pin(self, poly: Poly) -> int:
+        """The one value of a polynomial with few; raises Split until there is one."""
+        while True:
+            low, high = self.range(poly := self.current(poly))
+            if low == high:
+                return int(low)
+            seen = [value for value in self.seen(poly) if low <= value <= high]
+            middle = seen[len(seen) // 2] if seen and not self.rare else (low + high + 1) // 2
+            self.decide(poly - max(middle, low + 1))
+
+    def quotient(self, dividend: Poly, divisor: Poly, *, wraps: bool = False) -> Poly:
+        """floor(dividend / divisor), for a divisor that is known to be positive.
+
+        `wraps` marks a count of wrap-arounds, which is usually one number and worth showing to be so.
+        """
+        divisor = self.current(divisor)
+        dividend = self.current(dividend)
+        whole, rest = dividend.divided(divisor)
+        if divisor.is_constant:
+            carried = rest.constant // divisor.constant
+            whole, rest = whole + carried, rest - carried * divisor.constant
+        (low, high), (least, most) = self.range(rest), self.range(divisor)
+        least = max(least or 1, 1)
+        low = None if low is None else low // least if low < 0 else 0 if most is None else low // most
+        high = None if high is None else high // least if high >= 0 else -1 if most is None else high // most
+        if low is not None and low == high:
+            return whole + low
+        if (rest, divisor) in self.quotients:
+            return self.current(whole + self.quotients[rest, divisor])
+        divisors = self.values(divisor)
+        samples = self.values(rest) // np.where(divisors > 0, divisors, 1)
+        if wraps:
+            for offset in [Poly({})] + [whole] * (not whole.is_constant):
+                seen = set((samples + self.values(offset))[self.live])
+                guess = Poly.of(seen.pop()) - offset if len(seen) == 1 else None
+                remainder = rest if guess is None else rest - guess * divisor
+                if guess is not None and self.proves(remainder) and self.proves(divisor - 1 - remainder):
+                    self.quotients[rest, divisor] = guess
+                    return self.current(whole + guess)
+        atom = self.quotients[rest, divisor] = self.new_atom(samples, (low, high), (rest, divisor))
+        remainder = rest - atom * divisor
+        self.confine(remainder, 0, None)
+        self.confine(divisor - 1 - remainder, 0, None)
+        if not whole.is_constant and divisor.is_constant:
+            self.confine(whole + atom, *[None if end is None else end // least for end in self.range(dividend)])
+        return self.current(whole + atom)
