@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from warpproof.claims.results import Choice, Counterexample, Location, Result, Shown, Verdict
-from warpproof.reports.text import place, printable_lines, short_path, spans
+from warpproof.reports.text import outcome, place, printable, printable_lines, short_path, spans
 from warpproof.reports.values import brief_text, full_text
 
 _MOST_ROWS = 40
@@ -78,13 +78,19 @@ def _source(label: str, location: Location | None) -> Iterator[Fact]:
         yield Fact(label, f"{place(location)}\n{location.text}".rstrip(), code=True)
 
 
+def failure_location(result: Result) -> Location | None:
+    """The line that the verdict is about."""
+    failing = result.counterexample.location if result.counterexample else None
+    return failing or result.message_location or result.location
+
+
 def replay_command(result: Result, results_path: Path | None) -> str:
     file = "RESULTS.json" if results_path is None else short_path(str(results_path))
     return shlex.join(["warpproof", "replay", file, "-k", result.name])
 
 
 def _counterexample_facts(result: Result, example: Counterexample) -> Iterator[Fact]:
-    yield from _source("at", example.location or result.location)
+    yield from _source("at", failure_location(result))
     if example.message:
         yield Fact("failure", example.message)
     inputs = relevant_inputs(example)
@@ -117,7 +123,7 @@ def explain(result: Result, results_path: Path | None = None) -> list[Fact]:
     elif result.counterexample is not None:
         facts += _counterexample_facts(result, result.counterexample)
     elif result.status != "ok":
-        facts += _source("at", result.message_location or result.location)
+        facts += _source("at", failure_location(result))
     if result.message and all(result.message != fact.text for fact in facts):
         facts.append(Fact("note" if result.status == "ok" else "why", result.message))
     if hint := result.hint or _ADVICE.get(result.verdict):
@@ -137,8 +143,13 @@ def fact_lines(facts: list[Fact]) -> Iterator[tuple[str, str]]:
             yield f"{'' if number else fact.label:{width}}", line
 
 
-def explanation_text(result: Result, results_path: Path | None = None) -> str:
-    return "\n".join(label + line for label, line in fact_lines(explain(result, results_path)))
+def facts_text(facts: list[Fact]) -> str:
+    return "\n".join(label + line for label, line in fact_lines(facts))
+
+
+def verdict_line(result: Result) -> str:
+    """The outcome and its reason, as one printable line."""
+    return printable(": ".join(part for part in (outcome(result), brief(result)) if part))
 
 
 def brief(result: Result) -> str:

@@ -6,22 +6,25 @@ import secrets
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from warpproof.errors import UsageError
+from warpproof.reports.coverage import catalogue_coverage
 from warpproof.reports.results_file import Run
 
 __all__ = ["Outputs", "write_atomically"]
 
 # Each has `render(run) -> str`. JSON comes first, since the others can be made again from it.
 _RENDERERS = {"json": "results_file", "junit": "junit", "sarif": "sarif", "markdown": "markdown", "html": "page"}
+# Opened again by name, a redirected stream would get a position of its own, and lines would overwrite each other.
+_DESCRIPTORS = {"/dev/stdout": 1, "/dev/stderr": 2}
 _SOURCE_SUFFIXES = {".py", ".cu", ".cuh", ".ptx", ".h", ".hpp", ".cpp"}
 
 
 def _is_stream(path: Path) -> bool:
     """Such as /dev/stdout or a named pipe, which must be written to and never replaced."""
-    return path.is_char_device() or path.is_fifo() or os.path.abspath(path).startswith(("/dev/std", "/dev/fd/"))
+    return path.is_char_device() or path.is_fifo() or str(path) in _DESCRIPTORS
 
 
 @contextmanager
@@ -37,7 +40,7 @@ def _draft_beside(target: Path) -> Iterator[Path]:
 def write_atomically(path: Path, text: str) -> None:
     """A reader sees the old file or the new one. A link is followed, and an existing file keeps its permissions."""
     if _is_stream(path):
-        with path.open("ab") as stream:
+        with open(_DESCRIPTORS.get(str(path), path), "wb", closefd=str(path) not in _DESCRIPTORS) as stream:
             stream.write(text.encode())
         return
     target = Path(os.path.realpath(path))
@@ -99,6 +102,9 @@ class Outputs:
 
         Replay commands name the JSON output, or else `results_path`.
         """
+        is_new = not run.paths  # a run that was read from a file keeps the coverage that it was saved with
+        if is_new and any(result.origin == "catalogue" and result.kind == "proof" for result in run.results):
+            run = replace(run, coverage=run.coverage or catalogue_coverage())
         if kept := self.json or results_path:
             run = run.saved_in(kept)
         failures = []

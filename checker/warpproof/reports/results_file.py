@@ -10,10 +10,11 @@ from typing import Any
 from warpproof import __version__
 from warpproof.claims.results import Counterexample, Result
 from warpproof.errors import UsageError
+from warpproof.reports.coverage import Coverage
 from warpproof.reports.records import MalformedError, decode, encode
 from warpproof.reports.text import printable
 
-__all__ = ["SCHEMA", "Run", "read_run", "result_from_dict", "result_to_dict"]
+__all__ = ["SCHEMA", "Run", "merge", "read_run", "result_from_dict", "result_to_dict"]
 
 SCHEMA = 1
 _HEX = re.compile(r"-?0[xX][0-9a-fA-F]+")
@@ -24,14 +25,30 @@ class Run:
     results: Sequence[Result]
     complete: bool = True  # False: it was interrupted, and these are the results that had finished
     tools: dict[str, str] = field(default_factory=dict)
+    coverage: Coverage | None = field(default=None, kw_only=True)  # for a run of the catalogue
     # The results file that holds each result, for replay commands. Not itself saved.
-    paths: Sequence[Path] = field(default=(), compare=False, kw_only=True)
+    paths: Sequence[Path | None] = field(default=(), compare=False, kw_only=True)
 
     def saved_in(self, path: Path) -> "Run":
         return replace(self, paths=[path] * len(self.results))
 
     def with_paths(self) -> Iterator[tuple[Result, Path | None]]:
         return zip(self.results, self.paths or [None] * len(self.results), strict=True)
+
+
+def merge(runs: Sequence[Run]) -> Run:
+    """Several runs as one, such as proofs and their cross-checks. A tool keeps each of its versions."""
+    versions: dict[str, dict[str, None]] = {}
+    for run in runs:
+        for tool, version in run.tools.items():
+            versions.setdefault(tool, {})[version] = None
+    return Run(
+        [result for run in runs for result in run.results],
+        complete=all(run.complete for run in runs),
+        tools={tool: "; ".join(seen) for tool, seen in versions.items()},
+        coverage=next((run.coverage for run in runs if run.coverage), None),
+        paths=[path for run in runs for _, path in run.with_paths()],
+    )
 
 
 def result_to_dict(result: Result) -> dict[str, Any]:
@@ -59,6 +76,8 @@ def result_from_dict(data: Any, place: str = "result") -> Result:
 def render(run: Run) -> str:
     """One result a line, so that two files can be compared with diff."""
     head = {"schema": SCHEMA, "complete": run.complete, "tools": {"warpproof": __version__, **run.tools}}
+    if run.coverage is not None:
+        head["coverage"] = encode(run.coverage)
     lines = ",\n".join(json.dumps(result_to_dict(result)) for result in run.results)
     return f'{json.dumps(head)[:-1]}, "results": [\n{lines}\n]}}\n'
 
@@ -70,6 +89,7 @@ def _run_from(document: dict[str, Any]) -> Run:
         [result_from_dict(data, f"results[{i}]") for i, data in enumerate(document["results"])],
         complete=decode(bool, document.get("complete", True), "complete"),
         tools=decode(dict[str, str], document.get("tools", {}), "tools"),
+        coverage=None if document.get("coverage") is None else decode(Coverage, document["coverage"], "coverage"),
     )
 
 

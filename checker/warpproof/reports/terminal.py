@@ -36,12 +36,6 @@ def _verdict_spans(result: Result) -> list[Span]:
     return [(f"{mark:6}{result.verdict:12}", style), (text.title(result), "bold" * text.needs_attention(result))]
 
 
-def _effort(result: Result) -> str:
-    samples = "" if result.samples is None else text.counted(result.samples, "input")
-    parts = (result.method, samples, "cached" if result.cached else text.duration(result.seconds))
-    return ", ".join(part for part in parts if part)
-
-
 def _some(names: list[str]) -> str:
     more = len(names) - _MOST_NAMES
     return ", ".join(names[:_MOST_NAMES]) + (f" and {more:,} more" if more > 0 else "")
@@ -100,7 +94,7 @@ class Printer:
         if result.status == "ok" and result.verdict is Verdict.REFUTED:
             line += [("  as expected", "dim"), (f": {brief(result)}" if brief(result) and not facts else "", "")]
         else:
-            line.append((f"  {_effort(result)}", "dim"))
+            line.append((f"  {text.effort(result)}", "dim"))
         details = [[(_INDENT + label, "cyan"), (detail, "")] for label, detail in fact_lines(facts)]
         self._print(line, *details, *[[]] * bool(details))
 

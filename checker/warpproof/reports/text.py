@@ -20,12 +20,22 @@ def printable_lines(text: str) -> list[str]:
     return [printable(line.removesuffix("\r").expandtabs(4)) for line in text.split("\n")]
 
 
+def printable_block(text: str) -> str:
+    return "\n".join(printable_lines(text))
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def duration(seconds: float) -> str:
     return f"{seconds:.2f} s" if seconds < 10 else f"{seconds:.1f} s"
+
+
+def effort(result: Result) -> str:
+    samples = "" if result.samples is None else counted(result.samples, "input")
+    parts = (result.method, samples, "cached" if result.cached else duration(result.seconds))
+    return ", ".join(part for part in parts if part)
 
 
 def spans(numbers: Iterable[int]) -> str:
@@ -52,6 +62,11 @@ def title(result: Result) -> str:
     """The name, and what tells it from other results of the same claim."""
     marks = [mark for mark in (result.arch, result.kind == "crosscheck" and "cross-check") if mark]
     return f"{result.name} ({', '.join(marks)})" if marks else result.name
+
+
+def family(name: str) -> str:
+    """A claim's name without the [...] that picks a member of its family."""
+    return name.partition("[")[0]
 
 
 def outcome(result: Result) -> str:
