@@ -27,6 +27,8 @@ def choose(index: Term, options: Sequence[Term]) -> Term:
     """options[index], where there is an option for each value of the index."""
     if index.value is not None:
         return options[int(index.value)]
+    if T.counts_up(options):
+        return T.resize(index, options[0].sort.width)
     for position in range(index.sort.width):
         odd = T.bit(index, position)
         options = [T.ite(odd, high, low) for low, high in zip(options[::2], options[1::2], strict=True)]

@@ -29,7 +29,7 @@ def _between(targets: list[Type], sources: list[Type], rounding: Callable[[Type,
             names = {target.name, source.name}
             ftz = "{.ftz}" * ("f32" in names)
             sat = "{.sat}" * ("bf16" not in names and _may_saturate(target, source))
-            sm = 90 if "bf16" in names else 75
+            sm = 90 if "bf16" in names and (target.name, source.name) != ("bf16", "f32") else 75
             syntax(f"cvt{rounding(target, source)}{ftz}{sat}.{target.name}.{source.name}", "T -> D", sm=sm)(definition)
         return definition
 
@@ -78,7 +78,7 @@ def float_to_integer(op: Opcode, a: Term) -> Term:
 
 @_between(_FLOATS, _FLOATS, _float_rounding)
 @syntax("cvt.f32.bf16", "T -> D")
-@syntax("cvt.rn|rz{.relu}{.satfinite}.f16|bf16.f32", "T -> D", sm=80)
+@syntax("cvt.rn|rz{.relu}{.satfinite}.f16|bf16.f32", "T -> D")
 def float_to_float(op: Opcode, a: Term) -> Term:
     x, target, rounding = _read(op, a), op.target.format, op.rounding or "rn"
     if op.integer_rounding is not None:
