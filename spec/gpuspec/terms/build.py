@@ -102,6 +102,11 @@ def balanced(combine: Callable[[Term, Term], Term], terms: Iterable[Term], empty
     return level[0]
 
 
+def counts_up(options: Iterable[Term]) -> bool:
+    """Whether a table holds 0, 1, 2 and so on, as lane numbers do; choosing from it then gives the index."""
+    return all(option.sort.kind == "bits" and option.value == i for i, option in enumerate(options))
+
+
 def all_of(terms: Iterable[Term]) -> Term:
     return balanced(and_, dict.fromkeys(terms), TRUE)
 

@@ -62,7 +62,10 @@ def select(index: Whole, options: Sequence[V]) -> V:
         return options[known].with_faults(index.faults) if index.faults else options[known]  # type: ignore[no-any-return]
     position = index if isinstance(index, Int) else uint(64)(index)
     level = list(options)
-    for bit in range(min(position.width, (len(options) - 1).bit_length())):
+    plain = all(isinstance(x, Int) and type(x) is type(level[0]) and not x.faults for x in level)
+    if plain and T.counts_up(x.term for x in level):
+        level = [level[0].of(T.resize(position.term, level[0].sort.width), position)]
+    for bit in range(min(position.width, (len(level) - 1).bit_length())):
         upper = position.bit(bit)
         level = [
             where(upper, level[i + 1], level[i]) if i + 1 < len(level) else level[i] for i in range(0, len(level), 2)
