@@ -1,24 +1,17 @@
 """`warpproof prove`."""
 
-import contextlib
-import os
-import signal
 import time
+from collections.abc import Callable
 from enum import StrEnum
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
-from warpproof import __version__
-from warpproof.cli import INTERRUPTED
 from warpproof.cli import parameters as P
-from warpproof.errors import UsageError
 from warpproof.options import CompileOptions, Options
 
 if TYPE_CHECKING:
-    from warpproof.claims.obligation import Task
-    from warpproof.reports.outputs import Outputs
+    from warpproof.claims.results import Result
 
 
 class Solver(StrEnum):
@@ -53,6 +46,7 @@ def command(
     max_turns: P.MaxTurns = CompileOptions.max_turns,
 ) -> None:
     """Prove the catalogue, or the claims in your files."""
+    from warpproof.cli.reporting import cores, run_and_report
     from warpproof.reports.outputs import Outputs
     from warpproof.run.discovery import find_tasks
     from warpproof.run.folders import cache_dir
@@ -73,75 +67,15 @@ def command(
     outputs.check_writable(paths or ())
     require_solvers(recheck=recheck)
     tasks = find_tasks(paths or [], options.compile, archs=archs or (), keyword=keyword)
-    raise Exit(_run(tasks, options, outputs, jobs=jobs, scheduler=scheduler, verbose=verbose, start=start))
 
+    def prove_all(started: Callable[[int], None], finished: Callable[[int, "Result"], None]) -> None:
+        if scheduler is None:
+            from warpproof.run.local import run_tasks
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+            run_tasks(tasks, options, jobs=jobs or cores(), started=started, finished=finished)
+        else:
+            from warpproof.run.cluster import run_on_cluster
 
+            run_on_cluster(tasks, options, scheduler, jobs=jobs or cores(), started=started, finished=finished)
 
-def _last_run_file() -> Path | None:
-    from warpproof.run.folders import last_run_file
-
-    with contextlib.suppress(OSError):
-        last_run_file().parent.mkdir(parents=True, exist_ok=True)
-        return last_run_file()
-    return None
-
-
-def _run(
-    tasks: list["Task"],
-    options: Options,
-    outputs: "Outputs",
-    *,
-    jobs: int | None,
-    scheduler: str | None,
-    verbose: bool,
-    start: float,
-) -> int:
-    from warpproof.claims.results import Result, exit_status
-    from warpproof.reports.outputs import Outputs
-    from warpproof.reports.results_file import Run
-    from warpproof.reports.terminal import Printer
-    from warpproof.run.local import run_tasks
-
-    results: dict[int, Result] = {}
-    kept = outputs.json or _last_run_file()
-    printer = Printer(len(tasks), kept, verbose=verbose)
-    failure: BaseException | None = None
-
-    def started(index: int) -> None:
-        printer.started(tasks[index].draft.name)
-
-    def finished(index: int, result: Result) -> None:
-        results[index] = result
-        printer.finished(result)
-
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        with printer:
-            if scheduler is None:
-                run_tasks(tasks, options, jobs=jobs or _cores(), started=started, finished=finished)
-            else:
-                from warpproof.run.cluster import run_on_cluster
-
-                run_on_cluster(tasks, options, scheduler, jobs=jobs or _cores(), started=started, finished=finished)
-    except (KeyboardInterrupt, UsageError, BrokenPipeError) as error:
-        failure = error
-    # What is finished gets written even if Ctrl-C is pressed again.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    ordered = [results[index] for index in sorted(results)]
-    tools = {"warpproof": __version__} | {name: made for result in ordered for name, made in result.tools.items()}
-    run = Run(ordered, complete=failure is None, tools=tools)
-    if isinstance(failure, UsageError) and not ordered:
-        raise failure
-    if outputs.json is None:
-        with contextlib.suppress(UsageError):
-            Outputs(json=kept).write(run)
-    outputs.write(run, kept)
-    if isinstance(failure, UsageError | BrokenPipeError):
-        raise failure
-    printer.summary(run, time.monotonic() - start)
-    if outputs.html is not None:
-        print(f"report: {outputs.html.absolute()}")
-    return INTERRUPTED if failure is not None else exit_status(ordered)
+    raise Exit(run_and_report([task.draft.name for task in tasks], prove_all, outputs, verbose=verbose, start=start))
