@@ -59,6 +59,16 @@ def relevant_inputs(example: Counterexample) -> list[NamedValue]:
     return rows
 
 
+def _others_are_zero(example: Counterexample) -> bool:
+    left_out = set(example.irrelevant)
+    return not any(
+        int(bits, 16)
+        for name, stored in example.inputs.items()
+        for index, bits in enumerate([stored] if isinstance(stored, str) else stored)
+        if name in left_out or f"{name}[{index}]" in left_out
+    )
+
+
 def thread_noun(result: Result) -> str:
     return "thread" if result.origin in ("cuda", "ptx") else "lane"
 
@@ -99,6 +109,8 @@ def _counterexample_facts(result: Result, example: Counterexample) -> Iterator[F
         yield Fact("input", _capped([f"{name:{width}} = {full_text(shown)}" for name, shown in inputs]), code=True)
     elif example.inputs:
         yield Fact("input", "any: no input's value matters")
+    if inputs and example.irrelevant:
+        yield Fact("others", "do not matter" + ("; they are 0 here" if _others_are_zero(example) else ""))
     if example.first_failing and inputs:
         yield Fact("range", f"this is the first value of {inputs[0].name} that fails")
     if example.thread is not None:

@@ -19,7 +19,7 @@ from warpproof.reports.coverage import catalogue_coverage
 from warpproof.reports.explain import explain, facts_text
 from warpproof.reports.markdown import escaped, fenced, table
 from warpproof.reports.outputs import write_atomically
-from warpproof.reports.text import counted, family
+from warpproof.reports.text import counted, family, first_paragraph
 from warpproof.run.discovery import find_tasks
 from warpproof.run.job import run_task
 
@@ -80,6 +80,11 @@ def _replayed(task: Task, stored: Counterexample | None) -> Result:
     return replace(task.draft, verdict=Verdict.REFUTED, counterexample=example)
 
 
+def _prose(words: str) -> str:
+    """The catalogue's own sentences, whose backticks do mark code."""
+    return "`".join(part if index % 2 else escaped(part) for index, part in enumerate(words.split("`")))
+
+
 def _link(draft: Result, label: str) -> str:
     assert draft.location is not None
     file = Path(draft.location.file).as_posix().rpartition("warpproof_catalogue/")[2]
@@ -92,11 +97,11 @@ def _entry(result: Result, members: int, drafts: dict[str, Result]) -> Iterator[
     if repair is None or repair.expected is not Verdict.PROVED:
         raise UsageError(f"{result.name}: its repair, {result.finding.repair}, is no theorem of the catalogue")
     yield f"### `{family(result.name)}`"
-    yield escaped(result.finding.consequence)
+    yield _prose(result.finding.consequence)
     member = f" (`{result.name}`, one of {members})" if members > 1 else ""
     yield f"Counterexample to {_link(result, 'the claim')}{member}:"
     yield fenced(facts_text([fact for fact in explain(result) if fact.label not in _NOT_REPEATED]))
-    gist = " ".join(repair.description.partition("\n\n")[0].split())
+    gist = _prose(first_paragraph(repair.description))
     yield f"Repair or domain: {_link(repair, f'`{result.finding.repair}`')}. {gist}".rstrip()
 
 
@@ -116,7 +121,7 @@ def _blocks(tasks: Sequence[Task], stored: Sequence[Result]) -> Iterator[str]:
         for first, *others in by_kind[kind]:
             yield from _entry(_replayed(first, examples.get(first.draft.name)), 1 + len(others), drafts)
     yield from ("## Found by reading", "No claim can state these, so nothing has checked them.")
-    rows = [(f"`{r.header}`", f"`{r.function}`", r.kind, escaped(r.consequence)) for r in readings]
+    rows = [(f"`{r.header}`", f"`{r.function}`", r.kind, _prose(r.consequence)) for r in readings]
     yield table(("Header", "Function", "Kind", "Consequence"), rows)
 
 

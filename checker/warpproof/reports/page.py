@@ -62,7 +62,7 @@ def _gist(result: Result) -> str:
     """What a closed row says under its name."""
     if result.finding is not None and _tone(result) == "finding":
         return result.finding.consequence
-    return brief(result) or " ".join(result.description.partition("\n\n")[0].split())
+    return brief(result) or text.first_paragraph(result.description)
 
 
 def _file_labels(results: list[Result]) -> dict[str, str]:

@@ -84,9 +84,7 @@ def _float_bits(example: Counterexample) -> Iterator[Picture]:
     if rows:
         width = max(32, *(FLOATS[value.shown.type].width for value, _ in rows)) * _BIT + 2 * _FIELD_GAP
         parts = (part for i, (value, marks) in enumerate(rows) for part in _float_row(i * _FLOAT_ROW, *value, marks))
-        caption = "Sign, exponent and mantissa." + " The bits in which got and wanted differ are filled." * bool(
-            differing
-        )
+        caption = "Sign, exponent and mantissa." + " Filled bits differ." * bool(differing)
         yield _picture("floats", caption, width, len(rows) * _FLOAT_ROW - 8, parts)
 
 
@@ -127,7 +125,7 @@ def _lane_grid(example: Counterexample, noun: str) -> Iterator[Picture]:
     )
     failed = [lane.lane for lane in lanes if lane.failed]
     caption = f"Of the {len(lanes)} {noun}s that reach the assertion, these fail: {spans(failed)}."
-    caption += " Each shows what it got, above what was wanted." * with_values
+    caption += " They show got above wanted." * with_values
     yield _picture("lanes", caption, columns * size[0], -(-len(lanes) // columns) * size[1], cells)
 
 
@@ -135,7 +133,7 @@ def _curve(start: float, top: int, end: float, bottom: int) -> str:
     return f"M{start:g} {top}C{start:g} {(top + bottom) // 2} {end:g} {(top + bottom) // 2} {end:g} {bottom}"
 
 
-def _byte_routes(routing: Routing) -> Picture:
+def _byte_routes(routing: Routing, when: str) -> Picture:
     """Bytes are drawn as hex is written: the most significant on the left."""
     cell, nibbles = 62, [source & 15 for source in routing.sources[:4]]
     parts = [_text(0, 11, "second word", "note"), _text(4 * cell, 11, "first word", "note")]
@@ -153,8 +151,7 @@ def _byte_routes(routing: Routing) -> Picture:
             _text(left + 29, 117, f"{'sign' if nibble & 8 else 'byte'} {nibble & 7}", "mid"),
         ]
     parts.append(_text(2 * cell - 48, 117, "result", "note"))
-    selector = "".join(f"{nibble:x}" for nibble in reversed(nibbles))
-    return _picture("bytes", printable(f"{routing.label}: the bytes that 0x{selector} selects."), 8 * cell, 126, parts)
+    return _picture("bytes", printable(f"The bytes that {routing.label} selects, {when}."), 8 * cell, 126, parts)
 
 
 _STAGE = 74
@@ -179,15 +176,15 @@ def _shuffle_stage(top: int, pitch: int, routing: Routing, marked: int | None) -
         yield _tag("path", d=wire(marked), class_="marked")
 
 
-def _shuffle_network(shuffles: Sequence[Routing], marked: int | None) -> Picture:
+def _shuffle_network(shuffles: Sequence[Routing], marked: int | None, when: str) -> Picture:
     drawn = shuffles[:_MOST_SHUFFLES]
     count = max(len(routing.sources) for routing in drawn)
     pitch = min(max(496 // count, 10), 31)
     parts = [part for i, routing in enumerate(drawn) for part in _shuffle_stage(i * _STAGE, pitch, routing, marked)]
     bottom = len(drawn) * _STAGE
     parts += [_text(lane * pitch + pitch // 2, bottom + 2, lane, "mid note") for lane in range(0, count, 4)]
-    caption = f"The first {len(drawn)} shuffles" if len(drawn) < len(shuffles) else "Each shuffle, in order"
-    caption += ": a line runs from the source lane, above, to the lane that reads it."
+    caption = f"The first {len(drawn)} shuffles" if len(drawn) < len(shuffles) else "Each shuffle in turn"
+    caption += f", {when}: a line runs from the source lane, above, to the lane that reads it."
     caption += "" if marked is None else f" Lane {marked}'s reads are bold."
     return _picture("shuffles", caption, max(count * pitch, 240), bottom + 4, parts)
 
@@ -197,9 +194,10 @@ def pictures(result: Result) -> Iterator[Picture]:
     if example is not None:
         yield from _float_bits(example)
         yield from _lane_grid(example, thread_noun(result))
+    when = "at the counterexample" if example else "at one input"
     permutes = {(r.label, *r.sources): r for r in result.routings if r.kind == "bytes" and r.sources}
-    yield from map(_byte_routes, list(permutes.values())[:_MOST_PERMUTES])
+    yield from (_byte_routes(routing, when) for routing in list(permutes.values())[:_MOST_PERMUTES])
     # A 64-bit value is shuffled as two words, which is one exchange to the reader.
     shuffles = [r for r, _ in groupby(result.routings) if r.kind == "lanes"]
     if shuffles := [r for r in shuffles if 0 < len(r.sources) <= _MOST_LANES_IN_A_SHUFFLE]:
-        yield _shuffle_network(shuffles, example.thread if example else None)
+        yield _shuffle_network(shuffles, example.thread if example else None, when)

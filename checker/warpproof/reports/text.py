@@ -32,6 +32,10 @@ def duration(seconds: float) -> str:
     return f"{seconds:.2f} s" if seconds < 10 else f"{seconds:.1f} s"
 
 
+def first_paragraph(description: str) -> str:
+    return " ".join(description.partition("\n\n")[0].split())
+
+
 def effort(result: Result) -> str:
     samples = "" if result.samples is None else counted(result.samples, "input")
     parts = (result.method, samples, "cached" if result.cached else duration(result.seconds))

@@ -1,0 +1,51 @@
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from warpproof.claims.results import Counterexample
+from warpproof.options import CompileOptions
+from warpproof.reports import findings
+from warpproof.reports.results_file import read_run
+from warpproof.run.discovery import find_tasks
+
+DOCS = Path(__file__).resolve().parents[2] / "docs"
+CLAIMS = '''\
+from gpuspec import u32
+from warpproof import Finding, assume, claim
+
+@claim(expect="refuted", finding=Finding(kind="bug", consequence="A<T> wraps.", repair="sum_grows_if_it_fits"))
+def sum_grows(n: u32):
+    return n + 1 > n
+
+@claim
+def sum_grows_if_it_fits(n: u32):
+    """Below the largest value it does."""
+    assume(n < 0xFFFFFFFF)
+    return n + 1 > n
+'''
+
+
+@pytest.fixture
+def tasks(tmp_path):
+    (tmp_path / "sums.py").write_text(CLAIMS)
+    return find_tasks([tmp_path / "sums.py"], CompileOptions())
+
+
+def test_the_page_of_findings_is_current():
+    current = findings.page(find_tasks([], CompileOptions()), read_run(DOCS / findings.STORE).results)
+    assert (DOCS / findings.PAGE).read_text(encoding="utf-8") == current, f"run `{findings.COMMAND}`"
+
+
+def test_a_finding_has_its_counterexample_consequence_and_repair(tmp_path, tasks):
+    findings.generate(tasks, tmp_path)
+    bugs = (tmp_path / findings.PAGE).read_text().partition("## Bugs")[2].partition("## Preconditions")[0]
+    for words in ("A&lt;T&gt; wraps.", "n = 0xffffffff", "`sum_grows_if_it_fits`", "Below the largest value it does."):
+        assert words in bugs
+
+
+def test_a_stored_counterexample_must_exist_and_still_fail(tasks):
+    with pytest.raises(findings.StaleError, match="no counterexample is stored"):
+        findings.page(tasks, [])
+    with pytest.raises(findings.StaleError, match="no longer fails"):
+        findings.page(tasks, [replace(tasks[0].draft, counterexample=Counterexample(inputs={"n": "0x1"}))])
