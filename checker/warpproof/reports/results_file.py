@@ -59,8 +59,8 @@ def result_to_dict(result: Result) -> dict[str, Any]:
 def _bit_patterns(example: Counterexample) -> Iterator[str]:
     for bits in example.inputs.values():
         yield from [bits] if isinstance(bits, str) else bits
-    for outcome in (example, *example.lanes):
-        yield from (side.bits for side in (outcome.got, outcome.wanted) if side)
+    sides = [example.got, example.wanted, *(side for lane in example.lanes for side in (lane.got, lane.wanted))]
+    yield from (side.bits for side in sides if side)
     yield from (choice.bits for choice in example.choices)
 
 
