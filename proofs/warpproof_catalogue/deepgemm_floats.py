@@ -3,14 +3,14 @@
 import math
 
 from gpuspec import bf16, boolean, deepgemm, f32, implies, s32, same_bits, same_float, u16, u32, where
-from warpproof import Finding, assume, claim
+from warpproof import Finding, assume, check, claim
 
 
 @claim(over={"arch": (90, 100)})
-def fma2_rounds_each_half_once(ax: f32, ay: f32, bx: f32, by: f32, cx: f32, cy: f32, arch: int) -> boolean:
+def fma2_rounds_each_half_once(ax: f32, ay: f32, bx: f32, by: f32, cx: f32, cy: f32, arch: int) -> None:
     """The packed and the scalar branch both give two separate fused multiply-adds."""
     x, y = deepgemm.fma2((ax, ay), (bx, by), (cx, cy), arch=arch)
-    return same_float(x, ax.fma(bx, cx)) & same_float(y, ay.fma(by, cy))
+    check(same_float(x, ax.fma(bx, cx)) & same_float(y, ay.fma(by, cy)))
 
 
 def within_one_ulp(got: f32, wanted: f32) -> boolean:

@@ -51,7 +51,7 @@ def ceil_div_rounds_up(a: T, b: T) -> boolean:
 def ceil_div_is_zero_once_its_sum_wraps(a: T, b: T) -> boolean:
     """For every other unsigned a and b >= 1, ceil_div and align give 0, which is wrong."""
     assume((b >= 1) & ~sum_fits(a, b))
-    return (deepgemm.ceil_div(a, b) == 0) & (deepgemm.align(a, b) == 0) & (a > 0)
+    return (integer(deepgemm.ceil_div(a, b)) == 0) & (integer(deepgemm.align(a, b)) == 0) & (a > 0)
 
 
 @claim(over={"T": SIGNED})

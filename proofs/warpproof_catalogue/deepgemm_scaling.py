@@ -3,7 +3,7 @@
 import math
 
 from gpuspec import boolean, deepgemm, f32, f64, implies, maximum, minimum, same_bits
-from warpproof import Finding, assume, claim
+from warpproof import Finding, assume, check, claim
 
 E4M3_MAX = 448.0
 LEAST_AMAX = E4M3_MAX * 2.0**-127  # the valid domain lies above this
@@ -50,11 +50,11 @@ def e4m3_scaled_amax_fits(amax: f32) -> boolean:
 
 
 @claim
-def e4m3_scales_are_independent(x: f32, y: f32) -> boolean:
+def e4m3_scales_are_independent(x: f32, y: f32) -> None:
     """Each of the two results depends on its own amax alone, and in the same way."""
     assume(~x.is_nan() & ~y.is_nan())
     sf, sf_inv = deepgemm.get_e4m3_sf_and_sf_inv((x, y))
-    return (
+    check(
         same_bits(sf[0], scale_factor(x)[0])
         & same_bits(sf[1], scale_factor(y)[0])
         & same_bits(sf_inv[0], scale_factor(x)[1])

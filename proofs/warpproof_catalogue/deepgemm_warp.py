@@ -117,10 +117,10 @@ def warp_reduce_float_sum_agrees(x: Lanes[f32], intergroup: bool) -> None:
         repair="warp_reduce_float_sum_agrees",
     ),
 )
-def warp_reduce_sum_of_products_agrees(a: Lanes[f32], b: Lanes[f32]) -> boolean:
+def warp_reduce_sum_of_products_agrees(a: Lanes[f32], b: Lanes[f32]) -> None:
     """Two lanes get the same sum of their products, where each product is C++'s plain a * b."""
     got = deepgemm.warp_reduce_sum(each_lane(drjit.mul_, a, b), lanes_per_group=2)
-    return same_float(got[0], got[1])
+    check(same_float(got[0], got[1]))
 
 
 @claim(
@@ -133,10 +133,10 @@ def warp_reduce_sum_of_products_agrees(a: Lanes[f32], b: Lanes[f32]) -> boolean:
         repair="warp_reduce_with_fmax_agrees",
     ),
 )
-def warp_reduce_float_extreme_agrees_on_nan(x: Lanes[f32], op: str) -> Lanes[boolean]:
+def warp_reduce_float_extreme_agrees_on_nan(x: Lanes[f32], op: str) -> None:
     """A float max or min is a NaN in all lanes or in none."""
     got = deepgemm.warp_reduce(x, getattr(deepgemm, op))
-    return got.map(f32.is_nan) == got[0].is_nan()
+    check(got.map(f32.is_nan) == got[0].is_nan())
 
 
 @claim(
@@ -148,11 +148,11 @@ def warp_reduce_float_extreme_agrees_on_nan(x: Lanes[f32], op: str) -> Lanes[boo
         repair="warp_reduce_with_fmax_agrees",
     ),
 )
-def warp_reduce_float_extreme_agrees_on_zero(x: Lanes[f32], op: str) -> Lanes[boolean]:
+def warp_reduce_float_extreme_agrees_on_zero(x: Lanes[f32], op: str) -> None:
     """Without NaNs, a float max or min has equal bits in all lanes."""
     assume(~x.map(f32.is_nan))
     got = deepgemm.warp_reduce(x, getattr(deepgemm, op))
-    return same_bits(got, got[0])
+    check(same_bits(got, got[0]))
 
 
 @claim(over={"op": (maximum, minimum)})
@@ -163,10 +163,10 @@ def warp_reduce_with_fmax_agrees(x: Lanes[f32], op: Any) -> None:
 
 
 @claim(over={"op": ("reduce_max", "reduce_min")})
-def reduce_extreme_matches_fmax(a: f32, b: f32, op: str) -> boolean:
+def reduce_extreme_matches_fmax(a: f32, b: f32, op: str) -> None:
     """Without NaNs and -0, ReduceMax and ReduceMin are fmaxf and fminf."""
     assume(~a.is_nan() & ~b.is_nan() & ~same_bits(a, -0.0) & ~same_bits(b, -0.0))
-    return same_bits(getattr(deepgemm, op)(a, b), MEANINGS[op](a, b))
+    check(same_bits(getattr(deepgemm, op)(a, b), MEANINGS[op](a, b)))
 
 
 @claim

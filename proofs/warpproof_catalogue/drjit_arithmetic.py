@@ -3,7 +3,7 @@
 from typing import Any, TypeVar
 
 from gpuspec import Float, Int, boolean, drjit, f16, f32, f64, implies, s32, s64, same_bits, same_float, u32, u64, uint
-from warpproof import Finding, claim
+from warpproof import Finding, check, claim
 
 F = TypeVar("F", bound=Float)
 T = TypeVar("T", bound=Int)
@@ -12,9 +12,9 @@ OLD_ARCH = 50
 
 
 @claim(over={"op": (drjit.add_, drjit.sub_, drjit.mul_, drjit.min_, drjit.max_)})
-def half_fallback_equals_native(a: f16, b: f16, op: Any) -> boolean:
+def half_fallback_equals_native(a: f16, b: f16, op: Any) -> None:
     """Going through float gives the native half result for every pair: rounding twice does no harm."""
-    return same_float(op(a, b, arch=OLD_ARCH), op(a, b))
+    check(same_float(op(a, b, arch=OLD_ARCH), op(a, b)))
 
 
 @claim
@@ -24,9 +24,9 @@ def half_fma_fallback_equals_native(a: f16, b: f16, c: f16) -> boolean:
 
 
 @claim(over={"F": FLOATS})
-def drjit_float_arithmetic_rounds_once(a: F, b: F, c: F) -> boolean:
+def drjit_float_arithmetic_rounds_once(a: F, b: F, c: F) -> None:
     """Each on its own, add_, sub_, mul_ and fma_ are the IEEE operations."""
-    return (
+    check(
         same_float(drjit.add_(a, b), a + b)
         & same_float(drjit.sub_(a, b), a - b)
         & same_float(drjit.mul_(a, b), a * b)
@@ -50,17 +50,17 @@ def half_fallback_equals_native_in_a_chain(a: f16, b: f16, c: f16) -> boolean:
 
 
 @claim(over={"T": (u32, u64)})
-def drjit_unsigned_arithmetic_wraps(a: T, b: T) -> boolean:
+def drjit_unsigned_arithmetic_wraps(a: T, b: T) -> None:
     """On unsigned values, sub_ undoes add_, and mul_ distributes over add_."""
     distributes = drjit.mul_(a, drjit.add_(b, 1)) == drjit.add_(drjit.mul_(a, b), a)
-    return (drjit.sub_(drjit.add_(a, b), b) == a) & distributes
+    check((drjit.sub_(drjit.add_(a, b), b) == a) & distributes)
 
 
 @claim(over={"T": (u32, s32, u64, s64)})
-def drjit_integer_min_and_max_sort(a: T, b: T) -> boolean:
+def drjit_integer_min_and_max_sort(a: T, b: T) -> None:
     """min_ and max_ are the two operands in order."""
     low, high = drjit.min_(a, b), drjit.max_(a, b)
-    return (low <= high) & (((low == a) & (high == b)) | ((low == b) & (high == a)))
+    check((low <= high) & (((low == a) & (high == b)) | ((low == b) & (high == a))))
 
 
 @claim(over={"F": FLOATS})
@@ -77,7 +77,7 @@ def drjit_float_min_and_max_sort(a: F, b: F) -> boolean:
 
 
 @claim(over={"F": FLOATS})
-def memcpy_cast_keeps_every_bit(x: F) -> boolean:
+def memcpy_cast_keeps_every_bit(x: F) -> None:
     """A cast to the unsigned type of the same size gives the bits, and the cast back keeps a NaN's payload."""
     pattern = drjit.memcpy_cast(uint(x.width), x)
-    return (pattern == x.bits) & same_bits(drjit.memcpy_cast(type(x), pattern), x)
+    check((pattern == x.bits) & same_bits(drjit.memcpy_cast(type(x), pattern), x))

@@ -1,7 +1,7 @@
 """Dr.Jit's `divisor`."""
 
 from gpuspec import boolean, drjit, integer, u32
-from warpproof import Finding, assume, claim
+from warpproof import Finding, assume, check, claim
 
 
 @claim
@@ -27,10 +27,10 @@ def div_rem_accounts_for_the_dividend(n: u32, d: u32) -> boolean:
 
 
 @claim
-def div_rem_by_zero_divides_by_one(n: u32) -> boolean:
+def div_rem_by_zero_divides_by_one(n: u32) -> None:
     """A divisor of 0 gives the quotient n and the remainder 0."""
     q, r = drjit.div_rem(drjit.make_divisor(0), n)
-    return (q == n) & (r == 0)
+    check((q == n) & (r == 0))
 
 
 @claim

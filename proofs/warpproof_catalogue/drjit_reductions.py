@@ -41,14 +41,14 @@ def is_commutative_monoid(op: str, a: T, b: T, c: T) -> boolean:
 
 def starts_from_identity(op: str, x: Float) -> boolean:
     start = drjit.reduction_init(op, type(x))
-    return same_float(drjit.reduction(op, start, type(start)(x)), type(start)(x))
+    holds: boolean = same_float(drjit.reduction(op, start, type(start)(x)), type(start)(x))
+    return holds
 
 
 def associates(op: str, a: F, b: F, c: F) -> boolean:
-    """In the reduction's own type, which is f32 for a half sum or product."""
-    kind, f = type(drjit.reduction_init(op, type(a))), functor(op)
-    x, y, z = kind(a), kind(b), kind(c)
-    return same_float(f(f(x, y), z), f(x, f(y, z)))
+    f = functor(op)
+    holds: boolean = same_float(f(f(a, b), c), f(a, f(b, c)))
+    return holds
 
 
 @claim(over={"op": ("add", "mul", "min", "max", "or", "and"), "T": (u32, u64)})
@@ -86,9 +86,9 @@ def signed_reduction_takes_every_value(a: s32, b: s32, c: s32, op: str) -> boole
 
 
 @claim(over={"op": ("add", "mul", "min", "max"), "F": FLOATS})
-def float_reduction_commutes(a: F, b: F, op: str) -> boolean:
+def float_reduction_commutes(a: F, b: F, op: str) -> None:
     """The order of the two operands changes at most a NaN's bits."""
-    return same_float(drjit.reduction(op, a, b), drjit.reduction(op, b, a))
+    check(same_float(drjit.reduction(op, a, b), drjit.reduction(op, b, a)))
 
 
 @claim(over={"op": ("min", "max"), "F": FLOATS})
@@ -97,9 +97,9 @@ def float_extreme_associates(a: F, b: F, c: F, op: str) -> boolean:
     return associates(op, a, b, c)
 
 
-@claim(expect="refuted", over={"op": ("add", "mul"), "F": FLOATS})
+@claim(expect="refuted", over={"op": ("add", "mul"), "F": (f32, f64)})
 def float_arithmetic_associates(a: F, b: F, c: F, op: str) -> boolean:
-    """A float sum or product is associative."""
+    """A float sum or product is associative; half has no case of its own, as it is reduced in f32."""
     return associates(op, a, b, c)
 
 
@@ -129,9 +129,9 @@ def float_sum_starts_from_its_identity(x: f32) -> boolean:
 
 
 @claim(over={"F": (f32, f64)})
-def negative_zero_is_the_identity_of_a_sum(x: F) -> boolean:
+def negative_zero_is_the_identity_of_a_sum(x: F) -> None:
     """An initial -0 would leave every value as it is."""
-    return same_float(drjit.reduction("add", type(x)(-0.0), x), x)
+    check(same_float(drjit.reduction("add", type(x)(-0.0), x), x))
 
 
 @claim(over={"F": FLOATS})
@@ -162,10 +162,10 @@ def half_min_starts_from_its_identity(x: f16) -> boolean:
 
 
 @claim
-def infinity_is_the_identity_of_a_half_min(x: f16) -> boolean:
+def infinity_is_the_identity_of_a_half_min(x: f16) -> None:
     """An initial 0x7C00 would leave every number as it is."""
     assume(~x.is_nan())
-    return same_bits(drjit.reduction("min", f16(math.inf), x), x)
+    check(same_bits(drjit.reduction("min", f16(math.inf), x), x))
 
 
 def first_nonzero(a: u32, b: u32) -> u32:
@@ -182,9 +182,9 @@ def vec_reduce_takes_each_element_once_in_order(size: int) -> None:
 
 
 @claim(expect="refuted")
-def vec4_float_sum_is_sequential(a: f32, b: f32, c: f32, d: f32) -> boolean:
+def vec4_float_sum_is_sequential(a: f32, b: f32, c: f32, d: f32) -> None:
     """Vec4's pairwise float sum equals the left-to-right one."""
-    return same_float(drjit.vec_reduce((a, b, c, d), functor("add")), a + b + c + d)
+    check(same_float(drjit.vec_reduce((a, b, c, d), functor("add")), a + b + c + d))
 
 
 @claim(

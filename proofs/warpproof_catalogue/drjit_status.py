@@ -3,16 +3,16 @@
 from typing import TypeVar
 
 from gpuspec import UInt, any_of, boolean, drjit, implies, select, u16, u32, u64
-from warpproof import Finding, arbitrary, assume, claim
+from warpproof import Finding, arbitrary, assume, check, claim
 
 T = TypeVar("T", bound=UInt)
 
 
 @claim(over={"T": (u16, u32, u64)})
-def status_round_trip_exact_domain(value: T, status: u32) -> boolean:
+def status_round_trip_exact_domain(value: T, status: u32) -> None:
     """A load gives back the value, and also the status unless it exceeds 65535 beside a 16-bit value."""
     got, got_status = drjit.load_with_status(drjit.store_with_status(value, status))
-    return (got == value) & ((got_status == status) == ((status <= u16.max) | (value.width > 16)))
+    check((got == value) & ((got_status == status) == ((status <= u16.max) | (value.width > 16))))
 
 
 @claim(

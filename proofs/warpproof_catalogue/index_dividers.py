@@ -1,7 +1,7 @@
 """The dividers that CUTLASS, PyTorch and llama.cpp use on indices, and where each stops being right."""
 
 from gpuspec import boolean, dividers, s32, trunc_div, trunc_rem, u32, u64
-from warpproof import Finding, assume, claim
+from warpproof import Finding, assume, check, claim
 
 
 @claim(over={"host": (False, True)})
@@ -51,11 +51,11 @@ def cutlass_fast_divmod_host_matches_device(n: s32, d: s32) -> boolean:
         repair="cutlass_fast_divmod_is_exact",
     ),
 )
-def cutlass_fast_divmod_takes_what_it_asserts(d: s32) -> boolean:
+def cutlass_fast_divmod_takes_what_it_asserts(d: s32) -> None:
     """FastDivmod divides 0 by every divisor that passes its assertion."""
     assume(d >= 0)
     q, _ = dividers.cutlass_fast_divmod(dividers.cutlass_make_fast_divmod(d), 0)
-    return q == 0
+    check(q == 0)
 
 
 @claim
