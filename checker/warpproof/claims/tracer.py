@@ -21,8 +21,8 @@ V = TypeVar("V", bound=Value)
 Condition = boolean | bool | Lanes[boolean] | tuple["Condition", ...] | list[boolean]
 
 
-def _typed(value: Value) -> Typed:
-    return Typed(type(value).__name__, value.term)
+def _typed(value: Value | None) -> Typed | None:
+    return None if value is None else Typed(type(value).__name__, value.term)
 
 
 def conditions(condition: Any) -> Iterator[tuple[int | None, boolean]]:
@@ -71,8 +71,11 @@ class Tracer:
                 if hasattr(part, "parts"):
                     pending += reversed(part.parts)
                     continue
-                got, wanted = map(_typed, part.sides) if hasattr(part, "sides") else (None, None)
-                self.add(part.term, kind, message, location, thread=lane, got=got, wanted=wanted)
+                got, relation, wanted = getattr(part, "sides", (None, "==", None))
+                said = (
+                    message if relation == "==" else "; ".join(filter(None, [message, f"needs got {relation} wanted"]))
+                )
+                self.add(part.term, kind, said, location, thread=lane, got=_typed(got), wanted=_typed(wanted))
 
     def assume(self, condition: Any, location: Location) -> None:
         for lane, part in conditions(condition):

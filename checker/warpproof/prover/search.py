@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from functools import reduce
 
 from gpuspec.evaluator import Program
@@ -13,7 +12,7 @@ from warpproof.options import Options
 from warpproof.prover import sampling
 from warpproof.prover.bounded import as_bit_vectors
 from warpproof.prover.enumeration import Domain
-from warpproof.prover.lifting import exclude_by_lifting, is_arithmetic
+from warpproof.prover.lifting import LinearProver, exclude_by_lifting, has_control, is_arithmetic
 from warpproof.prover.memory import flatten
 from warpproof.prover.normal import Normaliser
 from warpproof.prover.outcome import Found
@@ -33,12 +32,26 @@ def _common_and_rest(targets: Sequence[Term]) -> tuple[list[Term], list[Term]]:
     return [part for part in parts[0] if part in shared], rest
 
 
-@dataclass
+def _premises_and_failure(facts: list[Term], case: Term) -> tuple[list[Term], list[Term]]:
+    """Lifting guesses from inputs that meet the facts, so the facts take as much of the case as samples can meet."""
+    parts = conjuncts([case])
+    samples = sampling.draw(parts, 256, facts=[*facts, case])
+    alive, *columns = Program([T.all_of(facts), *parts]).run(samples, 256)
+    premises, failure = list(facts), []
+    for part, holds in sorted(zip(parts, columns, strict=True), key=lambda pair: -int((alive & pair[1]).sum())):
+        if (alive & holds).any():
+            alive = alive & holds
+            premises.append(part)
+        else:
+            failure.append(part)
+    return premises, [T.all_of(failure)]
+
+
 class Search:
-    session: Session
-    steps: frozenset[str] = STEPS
-    used: dict[str, None] = field(default_factory=dict)  # the steps that the proofs so far rest on
-    _normaliser: Normaliser = field(default_factory=Normaliser)
+    def __init__(self, session: Session, steps: frozenset[str] = STEPS) -> None:
+        self.session, self.steps = session, steps
+        self.used: dict[str, None] = {}  # the steps that the proofs so far rest on
+        self._normaliser, self._linear = Normaliser(), LinearProver(session)
 
     def find(self, targets: Sequence[Term]) -> Found | None:
         """None proves that no target can be true. Raises LimitReached if that stays open."""
@@ -78,7 +91,7 @@ class Search:
         for index, case in enumerate(cases):
             try:
                 # A case that resists must leave time for the others, which may hold a counterexample.
-                self._thoroughly(facts, case, share=1.0 if index == len(cases) - 1 else 0.7, alone=len(cases) == 1)
+                self._thoroughly(facts, case, share=1.0 if index == len(cases) - 1 else 0.7)
             except LimitReached as limit:
                 undecided = undecided or limit
         if undecided is not None:
@@ -99,15 +112,15 @@ class Search:
         costly = sum(term.op in _FLOAT_ARITHMETIC for term in terms)
         if costly > 4 and self._abstract(whole):
             return True
-        if "lifting" in self.steps and any(map(is_arithmetic, terms)):
-            return self._blast(whole, _GLANCE) or self._lift(facts, cases)
+        if any(map(is_arithmetic, terms)):
+            return len(cases) > 1 and has_control(whole) and self._arithmetic(facts, cases)
         return len(cases) > _FEW_GOALS and self._blast(whole, 2.0)
 
-    def _thoroughly(self, facts: list[Term], case: Term, *, share: float, alone: bool) -> None:
+    def _thoroughly(self, facts: list[Term], case: Term, *, share: float) -> None:
         whole, left = self._simplified([*facts, case], [T.not_(FALSE)])
         if not left or self._enumerate(whole, 0.02):
             return
-        if not alone and (self._blast(whole, _GLANCE) or self._lift(facts, [case])):
+        if any(map(is_arithmetic, postorder(whole))) and self._arithmetic(*_premises_and_failure(facts, case)):
             return
         exhaustive = Domain(whole).estimated_seconds()
         affordable = "enumeration" in self.steps and exhaustive < self.session.remaining / 4
@@ -136,14 +149,25 @@ class Search:
             self.used["abstraction"] = None
         return proved
 
-    def _lift(self, facts: list[Term], cases: list[Term]) -> bool:
-        if "lifting" not in self.steps or not any(map(is_arithmetic, postorder([*facts, *cases]))):
+    def _arithmetic(self, facts: list[Term], cases: list[Term]) -> bool:
+        """Each of two methods is often instant where the other is hopeless, so each gets a moment first."""
+        whole = [*facts, T.any_of(cases)]
+        lifted = None if has_control(whole) else self._lift(facts, cases, 2 * _GLANCE)
+        if lifted or self._blast(whole, _GLANCE):
+            return True
+        return lifted is None and bool(self._lift(facts, cases, self.session.remaining * 0.7))
+
+    def _lift(self, facts: list[Term], cases: list[Term], seconds: float) -> bool | None:
+        """None if it ran out of time."""
+        if "lifting" not in self.steps:
             return False
-        with self.session.at_most(self.session.remaining * 0.7), contextlib.suppress(OutOfTime):
-            if exclude_by_lifting(self.session, facts, T.any_of(cases), self._blast):
+        with self.session.at_most(seconds), contextlib.suppress(OutOfTime):
+            if exclude_by_lifting(self._linear, facts, cases, self._blast):
                 self.used["lifting"] = None
                 return True
-        return False
+            self.session.check_time()
+            return False
+        return None
 
     def _blast(self, facts: list[Term], seconds: float, *, last: bool = False) -> bool:
         if "bit-blasting" not in self.steps:

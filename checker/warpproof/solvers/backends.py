@@ -12,43 +12,52 @@ def _milliseconds(query: Query) -> int:
 
 
 @cache
-def _z3_linear_solver() -> Any:
+def _z3_linear_context() -> Any:
     """Kept between queries: making a solver costs ten times as much as a small linear query."""
     import z3
 
-    return z3.SimpleSolver()
+    context = z3.Context()
+    z3.Z3_eval_smtlib2_string(context.ref(), "(set-option :produce-unsat-assumptions true)(set-logic QF_LRA)")
+    return context
 
 
-def _z3_reply(solver: Any, query: Query) -> Reply:
+def _solve_linear_with_z3(query: Query) -> Reply:
     import z3
 
-    solver.set("timeout", _milliseconds(query))
-    solver.from_string(query.text)
-    status = solver.check(*map(z3.Bool, query.switches))
-    if status == z3.unsat:
-        return Reply("unsat", core=tuple(s.decl().name() for s in solver.unsat_core()) if query.switches else ())
-    if status != z3.sat:
-        reason = solver.reason_unknown()
-        return Reply("unknown", reason="time" if "timeout" in reason or "cancel" in reason else f"z3: {reason}")
-    if not query.values:
-        return Reply("sat")
-    model = solver.model()
-    found = {declaration.name(): model[declaration] for declaration in model.decls()}
-    values = [found.get(name) for name in query.values]
-    return Reply("sat", tuple(0 if v is None else int(z3.is_true(v)) if z3.is_bool(v) else v.as_long() for v in values))
+    def run(commands: str) -> str:
+        try:
+            return str(z3.Z3_eval_smtlib2_string(_z3_linear_context().ref(), commands)).strip()
+        except z3.Z3Exception:
+            _z3_linear_context.cache_clear()
+            raise
+
+    check = f"(set-option :timeout {_milliseconds(query)})(check-sat-assuming ({' '.join(query.switches)}))"
+    status = run(f"(push){query.text}{check}")
+    core = run("(get-unsat-assumptions)").strip("()").split() if status == "unsat" and query.switches else []
+    run("(pop)")
+    if status == "unsat":
+        return Reply("unsat", core=tuple(core))
+    return Reply("sat") if status == "sat" else Reply("unknown", reason="time")
 
 
 def solve_with_z3(query: Query) -> Reply:
     import z3
 
-    if query.logic != "QF_LRA":
-        return _z3_reply(z3.SimpleSolver() if query.logic == "QF_LIA" else z3.Solver(), query)
-    solver = _z3_linear_solver()
-    solver.push()
-    try:
-        return _z3_reply(solver, query)
-    finally:
-        solver.pop()
+    if query.logic == "QF_LRA":
+        return _solve_linear_with_z3(query)
+    solver = z3.SimpleSolver() if query.logic == "QF_LIA" else z3.Solver()
+    solver.set("timeout", _milliseconds(query))
+    solver.from_string(query.text)
+    status = solver.check()
+    if status == z3.unsat:
+        return Reply("unsat")
+    if status != z3.sat:
+        reason = solver.reason_unknown()
+        return Reply("unknown", reason="time" if "timeout" in reason or "cancel" in reason else f"z3: {reason}")
+    model = solver.model()
+    found = {declaration.name(): model[declaration] for declaration in model.decls()}
+    values = [found.get(name) for name in query.values]
+    return Reply("sat", tuple(0 if v is None else int(z3.is_true(v)) if z3.is_bool(v) else v.as_long() for v in values))
 
 
 def solve_with_bitwuzla(query: Query) -> Reply:

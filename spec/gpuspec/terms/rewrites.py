@@ -124,7 +124,7 @@ def equal_to_truth(t: Term, a: Term, b: Term) -> Term | None:
     return a if b is TRUE else T.not_(a) if b is FALSE else None
 
 
-@rewrite(Op.EQ, Op.ULT, Op.SLT, Op.AND, Op.XOR, Op.SHL, Op.LSHR, Op.EXTRACT, Op.ZEXT, Op.SEXT)
+@rewrite(Op.EQ, Op.ULT, Op.SLT, Op.AND, Op.OR, Op.XOR, Op.SHL, Op.LSHR, Op.EXTRACT, Op.ZEXT, Op.SEXT)
 def over_two_constants(t: Term, *args: Term) -> Term | None:
     """f(c ? 1 : 0, 5) is c ? f(1, 5) : f(0, 5), which turns a predicate kept in a register back into one."""
     unknown = [arg for arg in args if arg.value is None]

@@ -108,9 +108,9 @@ class Value:
         when = guard_faults({Fault("undefined", reason): condition.term}, const(BOOL, 1))
         return self.with_faults(merge_faults(condition.faults, when))
 
-    def _compared(self, other: Any, term: Term) -> "boolean":
+    def _compared(self, other: Any, term: Term, relation: str = "==") -> "boolean":
         result = boolean.of(term, self, other)
-        result.sides = (self, other)
+        result.sides = (self, relation, other)
         return result
 
     def _equal(self, other: Self) -> Term:
@@ -152,7 +152,7 @@ class boolean(Value):
 
     __slots__ = ("parts", "sides")
     sort = BOOL
-    sides: tuple[Value, Value]  # set on a comparison, so that a failure can show both
+    sides: tuple[Value, str, Value]  # set on a comparison, so that a failure can show both
     parts: tuple["boolean", ...]  # set on a conjunction, so that a failure can say which part
 
     @classmethod

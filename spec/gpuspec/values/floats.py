@@ -85,11 +85,11 @@ class Float(Value):
         operand = self.coerce(other)
         return self.computed(build(self.number, operand.number), self, operand)
 
-    def _ordered(self, build: Callable[[Term, Term], Term], other: Any) -> boolean:
+    def _ordered(self, build: Callable[[Term, Term], Term], other: Any, relation: str) -> boolean:
         if defers(other):
             return NotImplemented  # type: ignore[no-any-return]
         operand = self.coerce(other)
-        return self._compared(operand, build(self.number, operand.number))
+        return self._compared(operand, build(self.number, operand.number), relation)
 
     def _equal(self, other: Self) -> Term:
         return T.feq(self.number, other.number)
@@ -125,16 +125,16 @@ class Float(Value):
         return self.computed(T.fabs(self.number), self)
 
     def __lt__(self, other: Self | float) -> boolean:
-        return self._ordered(T.flt, other)
+        return self._ordered(T.flt, other, "<")
 
     def __le__(self, other: Self | float) -> boolean:
-        return self._ordered(T.fle, other)
+        return self._ordered(T.fle, other, "<=")
 
     def __gt__(self, other: Self | float) -> boolean:
-        return self._ordered(lambda a, b: T.flt(b, a), other)
+        return self._ordered(lambda a, b: T.flt(b, a), other, ">")
 
     def __ge__(self, other: Self | float) -> boolean:
-        return self._ordered(lambda a, b: T.fle(b, a), other)
+        return self._ordered(lambda a, b: T.fle(b, a), other, ">=")
 
     def fma(self, factor: Self | float, addend: Self | float, rounding: Rounding = "rn") -> Self:
         """self * factor + addend, rounded once."""

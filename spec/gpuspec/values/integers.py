@@ -43,7 +43,7 @@ class Whole(Value):
         operand = self.coerce(other)
         a, b = (operand, self) if swap else (self, operand)
         less = (T.slt if self.signed else T.ult)(a.term, b.term)
-        return self._compared(operand, T.not_(less) if negate else less)
+        return self._compared(operand, T.not_(less) if negate else less, ("<", ">", ">=", "<=")[swap + 2 * negate])
 
     def __add__(self, other: Self | int | boolean) -> Self:
         return self._apply(T.add, other)

@@ -5,6 +5,7 @@ that into polynomials over integer atoms, `branch` keeps what is known of them, 
 by multiplying them in pairs and treating each monomial as a fresh real. Samples only ever suggest what to try.
 """
 
-from warpproof.prover.lifting.cases import exclude_by_lifting, is_arithmetic
+from warpproof.prover.lifting.cases import exclude_by_lifting, has_control, is_arithmetic
+from warpproof.prover.lifting.linear import LinearProver
 
-__all__ = ["exclude_by_lifting", "is_arithmetic"]
+__all__ = ["LinearProver", "exclude_by_lifting", "has_control", "is_arithmetic"]

@@ -1,7 +1,8 @@
 """One branch of a lifted proof: integer atoms, bounds on polynomials over them, and samples to guess from."""
 
 import copy
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from gpuspec.terms import Term
 from warpproof.prover.lifting.linear import LinearProver
 from warpproof.prover.lifting.polynomials import Poly
 
+FEW_VALUES = 3
 Bounds = tuple[Any, Any]  # ints, or None where there is no bound
 
 
@@ -27,7 +29,8 @@ class Split(Exception):
 
 class Atom(NamedTuple):
     samples: Array
-    defined_by: tuple[Poly, ...] = ()  # for a quotient: dividend and divisor
+    defined_by: tuple[Poly, ...]
+    divisor: Poly | None  # of a quotient
 
 
 def _tightest(a: Bounds, b: Bounds) -> Bounds:
@@ -58,6 +61,8 @@ class Branch:
         self.variables: dict[Term, Poly] = {}
         self.truths: dict[Term, bool] = {}
         self.quotients: dict[tuple[Poly, Poly], Poly] = {}
+        self.conjunctions: dict[frozenset[Term], Poly] = {}  # the atom for each bitwise and
+        self._conditions: list[Poly] = []
         self.live: Array = np.arange(sample_count)
         self.rare = False  # no sample lies in this branch; `live` then holds its parent's
         self.unprovable: set[Poly] = set()
@@ -66,9 +71,9 @@ class Branch:
 
     def fork(self) -> "Branch":
         twin = copy.copy(self)
-        for name in ("atoms", "bounds", "lifted", "variables", "truths", "quotients", "_solved"):
-            setattr(twin, name, copy.copy(getattr(self, name)))
-        twin.unprovable = set()
+        vars(twin).update(
+            {name: held.copy() for name, held in vars(self).items() if isinstance(held, list | dict | set)}
+        )
         return twin
 
     def current(self, poly: Poly) -> Poly:
@@ -104,9 +109,11 @@ class Branch:
         primitive, scale = poly.primitive()
         return _tightest((low, high), _scaled(self.bounds.get(primitive, (None, None)), scale, poly.constant))
 
-    def new_atom(self, samples: Array, bounds: Bounds, defined_by: tuple[Poly, ...] = ()) -> Poly:
+    def new_atom(
+        self, samples: Array, bounds: Bounds, defined_by: tuple[Poly, ...] = (), divisor: Poly | None = None
+    ) -> Poly:
         atom = Poly.atom(len(self.atoms))
-        self.atoms.append(Atom(samples, defined_by))
+        self.atoms.append(Atom(samples, defined_by, divisor))
         self.bounds[atom] = bounds
         return atom
 
@@ -152,6 +159,7 @@ class Branch:
         inside = self.live[(self.values(row)[self.live] >= 0).astype(bool)]
         self.live, self.rare = (inside, self.rare) if len(inside) else (self.live, True)
         self.confine(row, 0, None)
+        self._conditions.append(row)
         self.unprovable.clear()
 
     def _cone(self, atoms: Iterable[int]) -> set[int]:
@@ -162,29 +170,30 @@ class Branch:
                 pending += [other for poly in self.atoms[atom].defined_by for other in self.current(poly).atoms()]
         return cone
 
-    def rows(self, keep: Callable[[Poly], bool] = lambda poly: True) -> list[Poly]:
+    def rows(self, atoms: set[int] | None = None) -> list[Poly]:
+        """The facts, each meaning `>= 0`; all, or those about these atoms alone."""
         rows = []
         for poly, (low, high) in self.bounds.items():
-            if keep(poly):
+            if atoms is None or poly.atoms() <= atoms:
                 rows += [poly - low] if low is not None else []
                 rows += [-poly + high] if high is not None else []
         return rows
 
-    def proves(self, row: Poly, *, thoroughly: bool = False) -> bool:
+    def proves(self, row: Poly) -> bool:
         """Whether `row >= 0` is shown for the whole branch; if so it is recorded."""
-        row = self.current(row)
+        row = self._without_common_factor(self.current(row))
         low, high = self.range(row)
         if low is not None and low >= 0:
             return True
-        if row.is_constant or (high is not None and high < 0) or (row in self.unprovable and not thoroughly):
+        if row.is_constant or (high is not None and high < 0) or row in self.unprovable:
             return False
         primitive, scale = row.primitive()
         # The opposite, rounded as `confine` would.
         opposite = (primitive * (-1 if scale > 0 else 1)) + (-row.constant - 1) // abs(scale)
         cone = self._cone(row.atoms())
-        near, everything = self.rows(lambda poly: poly.atoms() <= cone), self.rows()
-        if self.prover.refutes(near, opposite) or (
-            len(everything) > len(near) and self.prover.refutes(everything, opposite)
+        wider = self._cone(cone.union(*[self.current(condition).atoms() for condition in self._conditions]))
+        if any(
+            self.prover.refutes(self.rows(atoms), opposite) for atoms in ([cone] if wider == cone else [cone, wider])
         ):
             self.confine(row, 0, None)
             return True
@@ -193,7 +202,7 @@ class Branch:
 
     def decide(self, row: Poly) -> bool:
         """Whether `row >= 0` holds; raises Split if that is not the same throughout the branch."""
-        row = self.current(row)
+        row = self._without_common_factor(self.current(row))
         low, high = self.range(row)
         if (low is not None and low >= 0) or (high is not None and high < 0):
             return low is not None and low >= 0
@@ -202,7 +211,46 @@ class Branch:
         for truth in [*guesses, *[not guess for guess in guesses if self.rare]]:
             if self.proves(row if truth else -row - 1):
                 return truth
+        if guesses:
+            self.sharpen(self._cone(row.atoms()))
+        self._split_flags(row.atoms())  # a flag in a condition would blur it
         raise Split(row)
+
+    def flags(self, atoms: Iterable[int]) -> Iterator[Poly]:
+        """The quotients among these atoms that take only a few values, such as carries."""
+        for atom in sorted(atoms):
+            low, high = self.bounds.get(Poly.atom(atom), (None, None))
+            if self.atoms[atom].defined_by and None not in (low, high) and 0 < high - low < FEW_VALUES:
+                yield Poly.atom(atom)
+
+    def _split_flags(self, atoms: Iterable[int]) -> None:
+        for flag in self.flags(atoms):
+            raise Split(flag - self.range(flag)[0] - 1)
+
+    def sharpen(self, atoms: Iterable[int]) -> None:
+        """When stuck, splits on an integer with few values: a flag, or how two quotients by one divisor relate."""
+        atoms = sorted(atoms)
+        self._split_flags(atoms)
+        divisors = {Poly.atom(atom): self.atoms[atom].divisor for atom in atoms}
+        divided = [(self.current(k), self.current(divisor)) for k, divisor in divisors.items() if divisor is not None]
+        for index, (quotient, divisor) in enumerate(divided):
+            others = [other for other, same in divided[:index] if same in (divisor, -divisor)]
+            gaps = [quotient, *[quotient + other * sign for other in others for sign in (-1, 1)]]
+            for gap in [] if divisor.is_constant else gaps:
+                seen, (low, high) = self.seen(gap), self.range(gap)
+                if low == high is not None or seen[-1] - seen[0] >= FEW_VALUES:
+                    continue
+                if self.proves(gap - seen[0]) and self.proves(-gap + seen[-1]):
+                    raise Split(gap - seen[0] - 1)
+
+    def _without_common_factor(self, row: Poly) -> Poly:
+        """d*k - d >= 0 is k - 1 >= 0 for a positive d, and only the second can be rounded."""
+        for atom in min(row.terms, key=len, default=()):
+            low, high = self.range(Poly.atom(atom))
+            sign = 1 if low is not None and low > 0 else -1 if high is not None and high < 0 else 0
+            if sign and all(atom in monomial for monomial in row.terms):
+                row = row.divided(Poly.atom(atom) * sign)[0]
+        return row
 
     def pin(self, poly: Poly) -> int:
         """The one value of a polynomial with few; raises Split until there is one."""
@@ -214,21 +262,30 @@ class Branch:
             middle = seen[len(seen) // 2] if seen and not self.rare else (low + high + 1) // 2
             self.decide(poly - max(middle, low + 1))
 
+    def _quotient_range(self, dividend: Poly, divisor: Poly) -> Bounds:
+        (low, high), (least, most) = self.range(dividend), self.range(divisor)
+        least = max(least or 1, 1)
+        return (
+            None if low is None else low // least if low < 0 else 0 if most is None else low // most,
+            None if high is None else high // least if high >= 0 else -1 if most is None else high // most,
+        )
+
     def quotient(self, dividend: Poly, divisor: Poly, *, wraps: bool = False) -> Poly:
         """floor(dividend / divisor), for a divisor that is known to be positive.
 
         `wraps` marks a count of wrap-arounds, which is usually one number and worth showing to be so.
         """
-        divisor = self.current(divisor)
-        dividend = self.current(dividend)
+        dividend, divisor = self.current(dividend), self.current(divisor)
+        least, most = self._quotient_range(dividend, divisor)
+        if least is not None and least == most:
+            return Poly.of(least)
         whole, rest = dividend.divided(divisor)
         if divisor.is_constant:
-            carried = rest.constant // divisor.constant
-            whole, rest = whole + carried, rest - carried * divisor.constant
-        (low, high), (least, most) = self.range(rest), self.range(divisor)
-        least = max(least or 1, 1)
-        low = None if low is None else low // least if low < 0 else 0 if most is None else low // most
-        high = None if high is None else high // least if high >= 0 else -1 if most is None else high // most
+            carried, offset = divmod(rest.constant, divisor.constant)
+            common = math.gcd(divisor.constant, *(rest - rest.constant).terms.values())
+            whole, divisor = whole + carried, Poly.of(divisor.constant // common)
+            rest = (rest - rest.constant).divided(Poly.of(common))[0] + offset // common
+        low, high = self._quotient_range(rest, divisor)
         if low is not None and low == high:
             return whole + low
         if (rest, divisor) in self.quotients:
@@ -243,10 +300,9 @@ class Branch:
                 if guess is not None and self.proves(remainder) and self.proves(divisor - 1 - remainder):
                     self.quotients[rest, divisor] = guess
                     return self.current(whole + guess)
-        atom = self.quotients[rest, divisor] = self.new_atom(samples, (low, high), (rest, divisor))
+        atom = self.quotients[rest, divisor] = self.new_atom(samples, (low, high), (rest, divisor), divisor)
         remainder = rest - atom * divisor
-        self.confine(remainder, 0, None)
+        self.confine(remainder, 0, self.range(divisor - 1)[1])
         self.confine(divisor - 1 - remainder, 0, None)
-        if not whole.is_constant and divisor.is_constant:
-            self.confine(whole + atom, *[None if end is None else end // least for end in self.range(dividend)])
+        self.confine(whole + atom, least, most)
         return self.current(whole + atom)

@@ -14,7 +14,6 @@ from warpproof.prover.lifting.leaves import refute_leaf
 from warpproof.prover.lifting.linear import LinearProver
 from warpproof.prover.outcome import Found
 from warpproof.prover.ranges import narrow, seeds
-from warpproof.solvers.session import Session
 
 _DIVISIONS = (Op.UDIV, Op.UREM, Op.SDIV, Op.SREM, Op.FLOORDIV)
 _BIT_LEVEL = (Op.AND, Op.OR, Op.XOR, Op.POPC, Op.BREV, Op.CLZ)
@@ -61,6 +60,11 @@ class _Survey:
             self.pivots[term] = None
 
 
+def has_control(roots: Sequence[Term]) -> bool:
+    """Whether lifting will split these terms into many cases, which several goals should then share."""
+    return bool(_Survey(roots).pivots)
+
+
 def _pieces(variable: Term, pivots: list[Term], facts: Sequence[Term]) -> list[tuple[int, int]]:
     """Intervals that cover the variable's range, cut wherever a pivot is seen to change."""
     sort = variable.sort
@@ -102,10 +106,10 @@ def _by_values(pivot: Term, samples: sampling.Samples, count: int) -> list[Term]
     return [*tests, T.not_(T.any_of(tests))]
 
 
-def _sampled(facts: list[Term], failure: Term) -> tuple[sampling.Samples, int, bool]:
+def _sampled(facts: list[Term], failures: list[Term]) -> tuple[sampling.Samples, int, bool]:
     """Samples that meet the facts if there are any, how many, and whether they do."""
-    samples = sampling.draw([failure], _DRAWN, facts=facts)
-    meets, fails = Program([T.all_of(facts), failure]).run(samples, _DRAWN)
+    samples = sampling.draw(failures, _DRAWN, facts=facts)
+    meets, fails = Program([T.all_of(facts), T.any_of(failures)]).run(samples, _DRAWN)
     if (meets & fails).any():
         raise Found(sampling.point_at(samples, int((meets & fails).argmax())), "sampling")
     kept = np.flatnonzero(meets)[:_KEPT] if meets.any() else np.arange(_KEPT)
@@ -113,24 +117,25 @@ def _sampled(facts: list[Term], failure: Term) -> tuple[sampling.Samples, int, b
 
 
 def exclude_by_lifting(
-    session: Session, facts: list[Term], failure: Term, blast: Callable[[list[Term], float], bool]
+    prover: LinearProver, facts: list[Term], failures: list[Term], blast: Callable[[list[Term], float], bool]
 ) -> bool:
-    """Whether the facts exclude the failure. `blast` decides the cases that hold no arithmetic, or resist."""
-    prover = LinearProver(session)
-    pending: list[tuple[list[Term], Term, frozenset[Term]]] = [(facts, failure, frozenset())]
+    """Whether the facts exclude each failure. `blast` decides the cases that hold no arithmetic, or resist."""
+    session = prover.session
+    pending: list[tuple[list[Term], list[Term], frozenset[Term]]] = [(facts, failures, frozenset())]
     for _ in range(_MOST_CASES):
         if not pending:
             return True
         session.check_time()
-        facts, failure, tried = pending.pop()
-        facts, (failure,) = narrow(facts, [failure])
+        facts, failures, tried = pending.pop()
+        facts, failures = narrow(facts, failures)
+        failure = T.any_of(failures)
         if FALSE in facts or failure is FALSE:
             continue
         survey = _Survey([*facts, failure])
         survey.pivots = {p: None for p in survey.pivots if p not in tried}
         parts = _by_intervals(survey, facts) if survey.pivots and survey.hard else []
         if not parts:
-            samples, count, inhabited = _sampled(facts, failure)
+            samples, count, inhabited = _sampled(facts, failures)
             plain = [fact for fact in facts if fact not in survey.hard]
             if not inhabited and plain and session.solve(plain, 1.0).status == "unsat":
                 continue
@@ -140,7 +145,9 @@ def exclude_by_lifting(
                 if not parts:
                     tried |= {pivot}
                     parts = _by_values(pivot, samples, count)
-            if not parts and not (refute_leaf(prover, facts, failure, samples, count) or blast([*facts, failure], 0.5)):
+            if not parts and not (
+                refute_leaf(prover, facts, failures, samples, count) or blast([*facts, failure], 0.5)
+            ):
                 return False
-        pending += [([*facts, part], failure, tried) for part in parts]
+        pending += [([*facts, part], failures, tried) for part in parts]
     return not pending

@@ -2,24 +2,22 @@
 
 from collections.abc import Sequence
 
-from gpuspec.terms import Term, evaluate
+from gpuspec.terms import Op, Term, evaluate
 from gpuspec.terms import build as T
 from warpproof.prover.lifting.branch import Branch, Impossible, Split
 from warpproof.prover.lifting.lifter import Lifter, TooLarge
 from warpproof.prover.lifting.linear import LinearProver
 from warpproof.prover.lifting.polynomials import Poly
+from warpproof.prover.lifting.skeleton import Skeleton
 from warpproof.prover.outcome import Found
-from warpproof.prover.ranges import seeds
 from warpproof.prover.sampling import Samples
 
 _MOST_BRANCHES = 600
-_FEW_VALUES = 4
+_MUCH_LOGIC = 5
 
 
 def _last_resort(branch: Branch, facts: Sequence[Term]) -> bool:
     """In this branch the facts seem to hold. Integrality may still refute it, or a model may really meet them."""
-    if branch.prover.refutes(branch.rows(), Poly({})):
-        return True
     inputs = {variable: branch.current(poly) for variable, poly in branch.variables.items()}
     atoms = sorted({atom for poly in inputs.values() for atom in poly.atoms()})
     reply = branch.prover.solve_in_integers(branch.rows(), atoms)
@@ -34,33 +32,36 @@ def _last_resort(branch: Branch, facts: Sequence[Term]) -> bool:
     return reply.status == "unsat"
 
 
-def _flag_to_split(branch: Branch) -> Poly | None:
-    for poly, (low, high) in branch.bounds.items():
-        if len(poly.terms) == 1 and poly.degree == 1 and None not in (low, high) and 0 < high - low < _FEW_VALUES:
-            return poly - low - 1
-    return None
-
-
-def refute_leaf(prover: LinearProver, facts: Sequence[Term], failure: Term, samples: Samples, count: int) -> bool:
-    """Whether the facts exclude the failure. The samples should meet the facts, though nothing rests on that."""
-    known = {term: bound for term, bound in seeds(facts).items() if not term.args}
+def refute_leaf(
+    prover: LinearProver, facts: Sequence[Term], failures: Sequence[Term], samples: Samples, count: int
+) -> bool:
+    """Whether the facts exclude each failure. The samples should meet the facts, though nothing rests on that."""
+    lifter = Lifter(facts, failures, samples, count)
+    logic = Skeleton(T.all_of([*facts, T.any_of(failures)]))
+    compound = [term for term in logic.comparisons if not any(arg.op is Op.VAR for arg in term.args)]
+    plain = [fact for fact in facts if len(Skeleton(fact).comparisons) <= 1]
     pending: list[tuple[Branch, Poly | None]] = [(Branch(prover, count), None)]
     for _ in range(_MOST_BRANCHES):
         if not pending:
             return True
         prover.session.check_time()
         branch, supposed = pending.pop()
-        lifter = Lifter(branch, samples, count, known)
+        lifter.branch = branch
         try:
             if supposed is not None:
                 branch.suppose(supposed)
+            for fact in plain:
+                lifter.require(fact)
+            if len(compound) >= _MUCH_LOGIC and logic.is_refuted(lifter):
+                continue
             for fact in facts:
                 lifter.require(fact)
-            if not lifter.truth(failure):
+            if not any(map(lifter.truth, failures)):
                 continue
-            if (flag := _flag_to_split(branch)) is not None and not prover.refutes(branch.rows(), Poly({})):
-                raise Split(flag)
-            if not _last_resort(branch, [*facts, failure]):
+            if prover.refutes(branch.rows(), Poly({})):
+                continue
+            branch.sharpen(range(len(branch.atoms)))
+            if not _last_resort(branch, [*facts, T.any_of(failures)]):
                 return False
         except Impossible:
             continue

@@ -1,20 +1,21 @@
 """Terms as polynomials. A bit-vector's polynomial equals it modulo 2^width; wraps are resolved only on demand."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from gpuspec.evaluator import Array, Program
-from gpuspec.terms import BOOL, INT, Op, Term
-from gpuspec.terms import build as T
+from gpuspec.evaluator import Program
+from gpuspec.terms import BOOL, INT, Op, Term, postorder
 from gpuspec.terms.scalar import to_signed
-from warpproof.prover.intervals import Known, anything
-from warpproof.prover.lifting.branch import Branch, Impossible
+from warpproof.prover.intervals import anything
+from warpproof.prover.lifting.branch import FEW_VALUES, Branch, Impossible
 from warpproof.prover.lifting.polynomials import Poly
+from warpproof.prover.ranges import seeds
+from warpproof.prover.sampling import Samples
 
 _LARGEST_POLYNOMIAL = 200
-_FEW_VALUES = 3
 _MOST_MASK_RUNS = 4
+_SIGNED_ARITHMETIC = (Op.SDIV, Op.SREM, Op.SEXT, Op.ASHR, Op.SIGNED_VALUE)
 
 
 class TooLarge(Exception):
@@ -30,8 +31,14 @@ def _runs(mask: int) -> list[tuple[int, int]]:
 class Lifter:
     """Any method may raise Split; all that was lifted before is kept in the branch, so starting again is cheap."""
 
-    def __init__(self, branch: Branch, samples: Mapping[Term, Array], count: int, known: Mapping[Term, Known]) -> None:
-        self.branch, self._samples, self._count, self._known = branch, samples, count, known
+    branch: Branch
+
+    def __init__(self, facts: Sequence[Term], failures: Sequence[Term], samples: Samples, count: int) -> None:
+        self._samples, self._count = samples, count
+        self._known = {term: bound for term, bound in seeds(facts).items() if not term.args}
+        self._read_as_signed = {
+            arg for term in postorder([*facts, *failures]) if term.op in _SIGNED_ARITHMETIC for arg in term.args
+        }
 
     def lift(self, term: Term) -> Poly:
         if term.value is not None:
@@ -52,16 +59,14 @@ class Lifter:
         turns = self.branch.quotient(poly + (modulus >> 1 if signed else 0), Poly.of(modulus), wraps=True)
         value = self.branch.current(poly - turns * modulus)
         low = -(modulus >> 1) if signed else 0
-        if not turns.is_constant:
+        if not turns.is_constant or None in self.branch.range(value):
             self.branch.confine(value, low, low + modulus - 1)
         return value
 
     def _settled(self, poly: Poly) -> Poly:
         """Splits on the flags in a factor: a product with a flag in it says little to a linear solver."""
-        for atom in sorted(poly.atoms()):
-            low, high = self.branch.range(self.branch.current(Poly.atom(atom)))
-            if self.branch.atoms[atom].defined_by and None not in (low, high) and high - low < _FEW_VALUES:
-                self.branch.pin(Poly.atom(atom))
+        for flag in self.branch.flags(poly.atoms()):
+            self.branch.pin(flag)
         return self.branch.current(poly)
 
     def _opaque(self, term: Term) -> Poly:
@@ -71,7 +76,8 @@ class Lifter:
         if term.sort is INT:
             return self.branch.new_atom(values, (None, None))
         known = self._known.get(term) or anything(term.sort.width)
-        if known.signed_high < 0 or known.signed_high - known.signed_low < known.high - known.low:
+        straddles = known.signed_high - known.signed_low < known.high - known.low
+        if straddles or term in self._read_as_signed:
             signed = values - ((values >> (term.sort.width - 1)) << term.sort.width)
             return self.branch.new_atom(signed, (known.signed_low, known.signed_high))
         return self.branch.new_atom(values, (known.low, known.high))
@@ -102,12 +108,10 @@ class Lifter:
         quotient = self.branch.quotient(dividend, divisor)
         if term.op in (Op.UDIV, Op.SDIV):
             return quotient * (sign * divisor_sign)
-        remainder = dividend - quotient * divisor
-        self.branch.confine(remainder, 0, self.branch.range(self.branch.current(divisor) - 1)[1])
-        return remainder * sign
+        return (dividend - quotient * divisor) * sign
 
     def _shift(self, term: Term) -> Poly:
-        count, width = self.exact(term.args[1]), term.sort.width
+        count, width = self._settled(self.exact(term.args[1])), term.sort.width
         scale = 1 << (width if self.branch.decide(count - width) else self.branch.pin(count))
         if term.op is Op.SHL:
             return self.lift(term.args[0]) * scale
@@ -137,35 +141,41 @@ class Lifter:
     def _both_set(self, term: Term) -> Poly:
         """a & b, from which the other two follow."""
         (a, b), sort = term.args, term.sort
-        for low, high in ((a, b), (b, a)):
-            poly = self.lift(high)
+        for operand in (a, b):
+            poly = self.lift(operand)
             bottom, top = self.branch.range(poly)
-            if None not in (bottom, top) and top - bottom < _FEW_VALUES:
-                mask = self.branch.pin(poly) & sort.mask
-                if len(_runs(mask)) <= _MOST_MASK_RUNS:
-                    return self._masked(self.lift(low), mask, sort.width)
+            if len(poly.atoms()) == len(list(self.branch.flags(poly.atoms()))):
+                self._settled(poly)
+            elif None not in (bottom, top) and top - bottom < FEW_VALUES:
+                self.branch.pin(poly)
+        for low, high in ((a, b), (b, a)):
+            bottom, top = self.branch.range(self.lift(high))
+            if bottom is not None and bottom == top and len(_runs(bottom & sort.mask)) <= _MOST_MASK_RUNS:
+                return self._masked(self.lift(low), bottom & sort.mask, sort.width)
         for low, high in ((a, b), (b, a)):
             step = min(factor & -factor for factor in [sort.mask + 1, *self.lift(high).terms.values()])
             if step > 1 and self.branch.range(self.exact(low))[1] < step:
                 return Poly({})
         x, y = self.exact(a), self.exact(b)
-        atom = self.branch.new_atom(self.branch.values(x) & self.branch.values(y), (0, sort.mask), (x, y, x))
+        if (pair := frozenset((a, b))) in self.branch.conjunctions:
+            return self.branch.current(self.branch.conjunctions[pair])
+        atom = self.branch.new_atom(self.branch.values(x) & self.branch.values(y), (0, sort.mask), (x, y))
+        self.branch.conjunctions[pair] = atom
         for row in (x - atom, y - atom, atom - x - y + sort.mask):
             self.branch.confine(row, 0, None)
         return atom
 
     def _bitwise(self, term: Term) -> Poly:
-        key = T.and_(*term.args)
-        if term.op is Op.AND or key.op is not Op.AND:
-            return self._both_set(term) if term.op is Op.AND else self._opaque(term)
-        both = self.lift(key)
+        both = self._both_set(term)
+        if term.op is Op.AND:
+            return both
         return self.lift(term.args[0]) + self.lift(term.args[1]) - both * (1 if term.op is Op.OR else 2)
 
     def _extreme(self, term: Term) -> Poly:
         a, b = (self.exact(arg, signed=term.op in (Op.SMIN, Op.SMAX)) for arg in term.args)
         return a if self.branch.decide(a - b) == (term.op in (Op.UMAX, Op.SMAX)) else b
 
-    def _difference(self, comparison: Term) -> Poly:
+    def difference(self, comparison: Term) -> Poly:
         a, b = (self.exact(arg, signed=comparison.op is Op.SLT) for arg in comparison.args)
         return self.branch.current(a - b)
 
@@ -175,7 +185,7 @@ class Lifter:
         if is_flag and condition.op in (Op.ULT, Op.SLT) and condition.args[0].sort is not INT:
             # x < y is floor((x - y) / 2^width) = -1, so carries need no split and cancel against wraps.
             modulus = Poly.of(1 << condition.args[0].sort.width)
-            below = -self.branch.quotient(self._difference(condition), modulus, wraps=True)
+            below = -self.branch.quotient(self.difference(condition), modulus, wraps=True)
             return self.lift(b) + below * (self.lift(a) - self.lift(b))
         return self.lift(a if self.truth(condition) else b)
 
@@ -191,7 +201,7 @@ class Lifter:
         seen = self.branch.seen(difference)
         if len(seen) == 1 and seen[0] % modulus == 0 and self._is_zero(difference - seen[0]):
             return Poly({})
-        return self._difference(equality)
+        return self.difference(equality)
 
     def _is_zero(self, poly: Poly) -> bool:
         self._identify_quotients(poly)
@@ -202,10 +212,10 @@ class Lifter:
         branch = self.branch
         for atom in sorted({atom for monomial in poly.terms if len(monomial) > 1 for atom in monomial}):
             quotient = Poly.atom(atom)
-            if not branch.atoms[atom].defined_by or len(branch.seen(quotient)) < 2:
+            if branch.atoms[atom].divisor is None:
                 continue
-            for other in dict.fromkeys(map(branch.current, reversed(branch.lifted.values()))):
-                if other.degree != 1 or atom in other.atoms() or branch.current(quotient) != quotient:
+            for other in dict.fromkeys([Poly({}), *map(branch.current, reversed(branch.lifted.values()))]):
+                if other.degree > 1 or atom in other.atoms() or branch.current(quotient) != quotient:
                     continue
                 for gap in (quotient - other, quotient + other):
                     if len(seen := branch.seen(gap)) == 1 and branch.proves(gap - seen[0]):
@@ -229,7 +239,7 @@ class Lifter:
         if op in (Op.XOR, Op.EQ) and args[0].sort is BOOL:
             return (self.truth(args[0]) == self.truth(args[1])) == (op is Op.EQ)
         if op in (Op.ULT, Op.SLT):
-            return not self.branch.decide(self._difference(term))
+            return not self.branch.decide(self.difference(term))
         if op is Op.EQ and args[0].sort.kind != "float":
             gap = self._gap(term)
             return self.branch.decide(gap) and self.branch.decide(-gap)
@@ -242,11 +252,11 @@ class Lifter:
         atom, wanted = (fact.args[0], False) if fact.op is Op.NOT else (fact, True)
         if atom not in self.branch.truths and atom.args and atom.args[0].sort.kind in ("bits", "int"):
             if atom.op in (Op.ULT, Op.SLT):
-                difference = self._difference(atom)
+                difference = self.difference(atom)
                 self.branch.suppose(-difference - 1 if wanted else difference)
                 self.branch.truths[atom] = wanted
             elif atom.op is Op.EQ and wanted:
-                difference = self._difference(atom)
+                difference = self.difference(atom)
                 self.branch.suppose(difference)
                 self.branch.suppose(-difference)
                 self.branch.truths[atom] = True

@@ -1,6 +1,6 @@
 """Refuting polynomial inequalities with a linear solver. Each row means `polynomial >= 0`."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from warpproof.prover.lifting.polynomials import Monomial, Poly
@@ -10,6 +10,7 @@ from warpproof.solvers.smtlib import number
 
 Shape = frozenset[tuple[Monomial, bool]]
 _MOST_PRODUCTS = 3000
+_PATIENCE = 1  # full attempts at one kind of guess; a branch that stays open is still tried in full
 _SECONDS = 3.0
 _INTEGER_SECONDS = 0.4
 
@@ -22,16 +23,19 @@ def _name(monomial: Monomial) -> str:
     return "m" + "_".join(map(str, monomial))
 
 
-def _script(rows: Sequence[Poly], sort: str, switches: dict[int, str]) -> str:
-    names = {monomial: _name(monomial) for row in rows for monomial in row.terms if monomial}
-    lines = [f"(declare-const {name} {sort})" for name in names.values()]
+def inequality(row: Poly) -> str:
+    parts = [f"(* {number(factor)} {_name(monomial)})" for monomial, factor in row.terms.items() if monomial]
+    return f"(>= (+ 0 {number(row.constant)} {' '.join(parts)}) 0)"
+
+
+def _script(rows: Sequence[Poly], sort: str, switches: dict[int, str], mentioned: Sequence[Poly] = ()) -> str:
+    monomials = {monomial: None for row in [*rows, *mentioned] for monomial in row.terms if monomial}
+    lines = [f"(declare-const {_name(monomial)} {sort})" for monomial in monomials]
+    lines += [f"(declare-const {switch} Bool)" for switch in switches.values()]
     for index, row in enumerate(rows):
-        parts = [f"(* {number(factor)} {names[m]})" for m, factor in row.terms.items() if m]
-        inequality = f"(>= (+ 0 {number(row.constant)} {' '.join(parts)}) 0)"
-        if index in switches:
-            lines.append(f"(declare-const {switches[index]} Bool)")
-            inequality = f"(=> {switches[index]} {inequality})"
-        lines.append(f"(assert {inequality})")
+        lines.append(
+            f"(assert (=> {switches[index]} {inequality(row)}))" if index in switches else f"(assert {inequality(row)})"
+        )
     return "\n".join(lines) + "\n"
 
 
@@ -41,6 +45,7 @@ class LinearProver:
     def __init__(self, session: Session) -> None:
         self.session = session
         self._useful: dict[Shape, set[tuple[Shape, Shape]]] = defaultdict(set)
+        self._failures: Counter[tuple[frozenset[Shape], Shape]] = Counter()
 
     def _ask(self, rows: Sequence[Poly], switches: dict[int, str]) -> Reply:
         return self.session.ask(
@@ -56,13 +61,22 @@ class LinearProver:
         familiar = [rows[i] * rows[j] for i, j in pairs if (shapes[i], shapes[j]) in useful] if useful else []
         if self._ask(rows + familiar, {}).status == "unsat":
             return True
+        kind = frozenset(shapes), shapes[-1]
+        if supposed.terms and self._failures[kind] >= _PATIENCE:
+            return False
         reply = self._ask(
             rows + [rows[i] * rows[j] for i, j in pairs], {len(rows) + k: f"p{k}" for k in range(len(pairs))}
         )
         for switch in reply.core:
             i, j = pairs[int(switch[1:])]
             useful |= {(shapes[i], shapes[j]), (shapes[j], shapes[i])}
+        self._failures[kind] += reply.status != "unsat"
         return reply.status == "unsat"
+
+    def refutes_formula(self, rows: Sequence[Poly], formula: str, mentioned: Sequence[Poly]) -> bool:
+        """With no products: `formula` is SMT-LIB text over the inequalities of the mentioned polynomials."""
+        text = f"{_script(rows, 'Real', {}, mentioned)}(assert {formula})\n"
+        return self.session.ask(Query(text, _SECONDS, "QF_LRA")).status == "unsat"
 
     def solve_in_integers(self, rows: Sequence[Poly], atoms: Sequence[int]) -> Reply:
         """Slower and stronger. A model ignores how monomials relate, so it is only a guess."""
