@@ -6,8 +6,10 @@ from typing import Literal
 
 from gpuspec import Float, Value
 from gpuspec.oracle.results import find_gaps
-from gpuspec.terms import BOOL, TRUE, Op, Term, const, substitute, variables
+from gpuspec.terms import BOOL, TRUE, Op, Term, bits, const, substitute, variables
 from gpuspec.terms import build as T
+
+_FEW_BITS = 3  # an error this narrow is tried at each of its values
 
 
 def defined(values: Sequence[Value]) -> list[Term]:
@@ -19,10 +21,7 @@ def _elements(term: Term, observed: Term) -> list[tuple[Term, Term]]:
     if term.op is Op.TAGGED:
         return _elements(term.args[0], observed)
     if term.op is Op.ZEXT:
-        high, low = (
-            const(T.extract(term, term.args[0].sort.width, term.sort.width - term.args[0].sort.width).sort, 0),
-            term.args[0],
-        )
+        high, low = const(bits(term.sort.width - term.args[0].sort.width), 0), term.args[0]
     elif term.op is Op.CONCAT:
         high, low = term.args
     else:
@@ -41,16 +40,15 @@ def _reachable(term: Term, observed: Term) -> Term:
     if not choices or term.sort is BOOL or term.sort.kind == "int":
         return T.eq(term, observed)
     ordinary = substitute([term], {choice: const(choice.sort, 0) for choice in choices})[0]
-    guesses = [T.eq(ordinary, observed)]
-    for deviation in (observed, T.xor(observed, ordinary), T.sub(observed, ordinary)):
-        outcome = {
-            choice: TRUE if choice.sort is BOOL else T.resize(deviation, choice.sort.width, signed=True)
-            for choice in choices
-        }
-        guesses.append(T.eq(substitute([term], outcome)[0], observed))
-        if not any(choice.param.kind == "approximation" for choice in choices):
-            break
-    return T.any_of(guesses)
+    errors = [choice for choice in choices if choice.param.kind == "approximation"]
+    few = max((choice.sort.width for choice in errors if choice.sort.width <= _FEW_BITS), default=0)
+    deviations = [const(observed.sort, step) for step in range(1, 1 << few)]
+    deviations += [T.sub(observed, ordinary)] if any(choice.sort.width > few for choice in errors) else []
+    others = {choice: TRUE if choice.sort is BOOL else T.resize(observed, choice.sort.width) for choice in choices}
+    guesses = [ordinary]
+    for deviation in deviations or [observed]:
+        guesses += substitute([term], others | {choice: T.resize(deviation, choice.sort.width) for choice in errors})
+    return T.any_of(T.eq(guess, observed) for guess in guesses)
 
 
 def allowed(value: Value, observed: Term) -> Term:

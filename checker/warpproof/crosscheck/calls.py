@@ -59,7 +59,8 @@ def _variables(hint: Any, name: str, dtype: type[Value] | None, lanes: int) -> A
         parts = parts[:1] * lanes
     named = hasattr(origin, "_fields")
     hints = typing.get_type_hints(origin) if named else dict(enumerate(parts))
-    fields = [_variables(part, f"{name}_{field}", dtype, lanes) for field, part in hints.items()]
+    bound = dict(zip(getattr(origin, "__parameters__", ()), parts, strict=False))
+    fields = [_variables(bound.get(part, part), f"{name}_{field}", dtype, lanes) for field, part in hints.items()]
     if any(field is None for field in fields):
         return None
     return origin(*fields) if named else tuple(fields)

@@ -136,7 +136,6 @@ class Comparison(Trial):
         )
 
     def saved(self, example: Counterexample) -> Batch:
-        """The input that `explain` wrote down."""
         point = {}
         for name, leaf in self.call.input_leaves():
             patterns = example.inputs[name]

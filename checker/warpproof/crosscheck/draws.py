@@ -101,7 +101,7 @@ class Draws:
             return self.mix([drawn, edges], [1, 1])
         uniform = self.random.integers(0, kind.sort.mask, shape, drawn.dtype, endpoint=True)
         short = uniform >> self.random.integers(0, kind.sort.width, shape, drawn.dtype)
-        small = _wrapped(kind.sort, self.random.integers(0, 40, shape, drawn.dtype))
+        small = _wrapped(kind.sort, self.random.integers(0, 70, shape, drawn.dtype))
         return self.mix([drawn, edges, uniform, short, small], [4, 2, 2, 1, 1])
 
     def near(self, sort: Sort, column: Array, other: Array) -> Array:

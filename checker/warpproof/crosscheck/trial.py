@@ -12,34 +12,15 @@ from gpuspec.evaluator import Array, storage
 from gpuspec.terms import Term
 from warpproof.claims.results import Counterexample, Result, Verdict
 from warpproof.crosscheck.draws import Batch, Draws
-from warpproof.errors import Stopped
+from warpproof.errors import Stopped, UsageError
 
 _MOST_SHRINKS = 600  # batches
-_LARGEST_BATCH = 1 << 14
+LARGEST_BATCH = 1 << 14
 
 
 class Judgement(NamedTuple):
-    tried: Array  # met the assumptions, and had a result to compare
+    tried: Array  # met the assumptions and had a result to compare, or failed
     failed: Array
-
-
-class Trial(ABC):
-    pinned: frozenset[Term] = frozenset()  # variables with a domain of their own, which shrinking could leave
-
-    @abstractmethod
-    def draw(self, draws: Draws, count: int) -> Batch:
-        """At most `count` inputs."""
-
-    @abstractmethod
-    def judge(self, batch: Batch) -> Judgement: ...
-
-    @abstractmethod
-    def explain(self, batch: Batch) -> Counterexample:
-        """Of a batch of one input that fails."""
-
-    def annotate(self, result: Result) -> Result:
-        """Add what the result should say about how it came about."""
-        return result
 
 
 @dataclass(frozen=True)
@@ -48,43 +29,90 @@ class Settings:
     examples: int = 2000
 
 
+class Trial(ABC):
+    pinned: frozenset[Term] = frozenset()  # variables with a domain of their own, which shrinking could leave
+
+    @abstractmethod
+    def draw(self, draws: Draws, count: int) -> Batch: ...
+
+    @abstractmethod
+    def judge(self, batch: Batch) -> Judgement: ...
+
+    @abstractmethod
+    def explain(self, batch: Batch) -> Counterexample:
+        """Of a batch of one input that fails."""
+
+    @abstractmethod
+    def saved(self, example: Counterexample) -> Batch:
+        """The input that `explain` wrote down."""
+
+    @abstractmethod
+    def annotate(self, result: Result) -> Result:
+        """Add what the result should say about how it came about."""
+
+    def confirm(self, batch: Batch) -> None:  # noqa: B027
+        """Raise `Stopped` unless a second way to run these inputs, where there is one, ends as `judge` does."""
+
+    def refutation(self, draft: Result, batch: Batch, samples: int) -> Result:
+        self.confirm(batch)
+        example = self.explain(batch)
+        return self.annotate(replace(draft, verdict=Verdict.REFUTED, counterexample=example, samples=samples))
+
+    def no_refutation(self, draft: Result, samples: int) -> Result:
+        if samples:
+            return self.annotate(replace(draft, verdict=Verdict.SAMPLED, samples=samples))
+        message = "no input that was tried met the assumptions and had a result to compare"
+        hint = "raise --examples, or run `warpproof prove`, which tells a narrow claim from a vacuous one"
+        return self.annotate(replace(draft, verdict=Verdict.UNKNOWN, samples=0, message=message, hint=hint))
+
+    def search(self, draft: Result, settings: Settings) -> Result:
+        draws, tried = Draws(settings.seed, draft.name), 0
+        for start in range(0, settings.examples, LARGEST_BATCH):
+            batch = self.draw(draws, min(LARGEST_BATCH, settings.examples - start))
+            judgement = self.judge(batch)
+            if judgement.tried.any():
+                self.confirm(batch.take(judgement.tried))
+            tried += int(judgement.tried.sum())
+            if judgement.failed.any():
+                return self.refutation(draft, shrink(self, batch.take(judgement.failed)), tried)
+        return self.no_refutation(draft, tried)
+
+    def replay(self, draft: Result, example: Counterexample) -> Result:
+        batch = self.saved(example)
+        judgement = self.judge(batch)
+        if judgement.failed[0]:
+            return self.refutation(draft, batch, 1)
+        if judgement.tried[0]:
+            self.confirm(batch)
+        return self.annotate(replace(draft, verdict=Verdict.SAMPLED, samples=int(judgement.tried[0])))
+
+
 @dataclass(frozen=True)
 class Crosscheck:
     """A check that is found but not yet prepared. `prepare` may raise `errors.Stopped`."""
 
     draft: Result
     prepare: Callable[[], Trial]
+    group: str | None = None  # checks of one group that end alike are reported as one
 
     def run(self, settings: Settings) -> Result:
-        return timed(self.draft, lambda: _search(self.draft, self.prepare(), settings))
+        return self._timed(lambda: self.prepare().search(self.draft, settings))
 
+    def replay(self, example: Counterexample) -> Result:
+        return self._timed(lambda: self.prepare().replay(self.draft, example))
 
-def timed(draft: Result, work: Callable[[], Result]) -> Result:
-    """What stops one check becomes its verdict, so that the others still run."""
-    start = time.perf_counter()
-    try:
-        result = work()
-    except Stopped as stop:
-        result = replace(draft, verdict=stop.verdict, message=str(stop), message_location=stop.location)
-    except Exception as error:
-        result = replace(draft, verdict=Verdict.ERROR, message=f"{type(error).__name__}: {error}")
-    return replace(result, kind="crosscheck", seconds=time.perf_counter() - start)
-
-
-def _search(draft: Result, trial: Trial, settings: Settings) -> Result:
-    draws, tried = Draws(settings.seed, draft.name), 0
-    for start in range(0, settings.examples, _LARGEST_BATCH):
-        batch = trial.draw(draws, min(_LARGEST_BATCH, settings.examples - start))
-        judgement = trial.judge(batch)
-        tried += int(judgement.tried.sum())
-        if judgement.failed.any():
-            example = trial.explain(shrink(trial, batch.take(judgement.failed)))
-            return trial.annotate(replace(draft, verdict=Verdict.REFUTED, counterexample=example, samples=tried))
-    if tried:
-        return trial.annotate(replace(draft, verdict=Verdict.SAMPLED, samples=tried))
-    message = f"none of {settings.examples:,} sampled inputs met the assumptions and had a result to compare"
-    hint = "raise --examples, or run `warpproof prove`, which tells a narrow claim from a vacuous one"
-    return trial.annotate(replace(draft, verdict=Verdict.UNKNOWN, samples=0, message=message, hint=hint))
+    def _timed(self, work: Callable[[], Result]) -> Result:
+        """What stops one check becomes its verdict, so that the others still run."""
+        start = time.perf_counter()
+        try:
+            result = work()
+        except Stopped as stop:
+            result = replace(self.draft, verdict=stop.verdict, message=str(stop), message_location=stop.location)
+        except UsageError as error:
+            result = replace(self.draft, verdict=Verdict.ERROR, message=str(error))
+        except Exception as error:
+            result = replace(self.draft, verdict=Verdict.ERROR, message=f"{type(error).__name__}: {error}")
+        return replace(result, kind="crosscheck", seconds=time.perf_counter() - start)
 
 
 def _simpler(value: int) -> list[int]:

@@ -1,0 +1,80 @@
+"""`warpproof crosscheck`."""
+
+import os
+import time
+from enum import StrEnum
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from warpproof.cli import parameters as P
+from warpproof.errors import UsageError
+
+
+class BackendName(StrEnum):
+    CPU = "cpu"
+    CUDA = "cuda"
+
+
+BackendChoice = Annotated[BackendName, Option("--backend", help="cuda needs a GPU and warpproof[cupy].")]
+
+
+def keep_hypothesis_out_of_the_working_folder() -> None:
+    from warpproof.run.folders import cache_dir
+
+    os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", str(cache_dir() / "hypothesis"))
+
+
+def command(
+    paths: P.Paths = None,
+    keyword: P.Keyword = "",
+    backend: BackendChoice = BackendName.CPU,
+    examples: Annotated[int, Option(min=1, metavar="N", help="Inputs drawn for each check.")] = 2000,
+    seed: Annotated[int, Option(min=0, metavar="N", help="The same seed draws the same inputs.")] = 0,
+    sweep: Annotated[bool, Option("--sweep", help="Try every input, where there are at most 2^40.")] = False,
+    record: Annotated[
+        Path | None, Option(metavar="FILE.gz", help="Also save rows of each instruction's results.")
+    ] = None,
+    verbose: Annotated[bool, Option("--verbose", "-v", help="Explain expected refutations and skips too.")] = False,
+    json: P.JsonFile = None,
+    junit: P.JunitFile = None,
+    html: P.HtmlFile = None,
+    sarif: P.SarifFile = None,
+    markdown: P.MarkdownFile = None,
+    includes: P.Includes = None,
+    defines: P.Defines = None,
+    archs: P.Archs = None,
+    compiler: P.CompilerChoice = P.Compiler.NVRTC,
+    standard: P.Standard = None,
+    fast_math: P.FastMath = False,
+    flags: P.Flags = None,
+    no_debug_build: P.NoDebugBuild = False,
+) -> None:
+    """Run models and claims on concrete inputs, beside independent code or on a GPU."""
+    keep_hypothesis_out_of_the_working_folder()
+    from warpproof.cli.reporting import cores, run_and_report
+    from warpproof.crosscheck.gpu.backend import Backend
+    from warpproof.crosscheck.gpu.device import open_device
+    from warpproof.crosscheck.running import group_name, grouped, run_groups
+    from warpproof.crosscheck.selection import find_checks
+    from warpproof.crosscheck.trial import Settings
+    from warpproof.reports.outputs import Outputs
+
+    start = time.monotonic()
+    if backend is BackendName.CPU and (sweep or record):
+        raise UsageError(f"--{'sweep' if sweep else 'record'} runs on a GPU; add --backend cuda")
+    if record and (record.suffix != ".gz" or record.is_dir() or not os.access(record.parent, os.W_OK)):
+        raise UsageError(f"cannot write --record {record}: name a .gz file in a folder that you can write to")
+    if archs and len(archs) > 1:
+        raise UsageError("a cross-check takes one --arch")
+    options = P.compile_options(includes, defines, archs, compiler, standard, fast_math, flags, no_debug_build)
+    outputs = Outputs(json=json, junit=junit, html=html, sarif=sarif, markdown=markdown)
+    outputs.check_writable(paths or ())
+    gpu = Backend(open_device(), options, sweep=sweep) if backend is BackendName.CUDA else None
+    groups = grouped(find_checks(paths or [], options, gpu, keyword))
+    if gpu is not None and record is not None:
+        record.write_bytes(gpu.record(keyword, seed, cores()))
+    work = partial(run_groups, groups, Settings(seed, examples), 1 if gpu is None else cores())
+    raise Exit(run_and_report(list(map(group_name, groups)), work, outputs, verbose=verbose, start=start))

@@ -1,0 +1,131 @@
+"""Claims on concrete inputs that meet their assumptions."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from gpuspec import Value, bf16, boolean, f16, f32, f64, uint
+from gpuspec.evaluator import Program, storage
+from gpuspec.terms import Term, variables
+from gpuspec.terms import build as T
+from gpuspec.values.integers import integer
+from warpproof.claims.obligation import Problem
+from warpproof.claims.results import Counterexample, Result, Verdict
+from warpproof.crosscheck.draws import Batch, Draws
+from warpproof.crosscheck.trial import Judgement, Settings, Trial
+from warpproof.errors import LimitReached, Stopped, Unsupported
+from warpproof.prover import counterexamples, sampling
+from warpproof.prover.ranges import conjuncts
+from warpproof.prover.refutation import Failures, is_real
+
+_FLOATS = {kind.__name__: kind for kind in (f16, bf16, f32, f64)}
+_REPAIR_ROUNDS = 3
+_MOST_REPAIRED_FACTS = 256
+
+
+def _value_type(name: str, variable: Term) -> type[Value]:
+    sort = variable.sort
+    return {"bool": boolean, "int": integer}.get(sort.kind) or _FLOATS.get(name) or uint(sort.width)
+
+
+class ClaimTrial(Trial):
+    """One build of a claim, in the NumPy evaluator. A search goes on to the builds after it."""
+
+    def __init__(self, problem: Problem, build: int = 0) -> None:
+        self.problem, self._build = problem, build
+        self.failures = Failures(problem.obligations[build])
+        self.obligation = self.failures.obligation
+        pairs = zip(self.obligation.checks, self.failures.each, strict=True)
+        self.derailed = T.any_of(fails for check, fails in pairs if not is_real(check))
+        self.fails = T.any_of(self.failures.real)
+        self.tried = T.or_(self.fails, T.and_(self.failures.witness, T.not_(self.derailed)))
+        self._program = Program([self.tried, self.fails])
+
+    def _typed_groups(self) -> list[tuple[type[Value], list[Term]]]:
+        groups = []
+        for given in self.obligation.inputs:
+            cells = [cell for cell, array in self.failures.memory.array_of.items() if array == given.array]
+            if members := [*given.variables, *cells]:
+                groups.append((_value_type(given.type, members[0]), members))
+        return groups
+
+    def draw(self, draws: Draws, count: int) -> Batch:
+        """Half from the testing strategies, which know the types; half from the prover, which knows the terms."""
+        typed = draws.columns(self._typed_groups(), count)
+        seed = int(draws.random.integers(1 << 32))
+        guided = sampling.draw([self.fails], count, facts=[self.failures.witness], seed=seed)
+        half = np.arange(count) % 2 == 0
+        columns = {
+            v: np.where(half, typed.get(v, 0), guided.get(v, typed.get(v))).astype(storage(v.sort))
+            for v in typed | guided
+        }
+        exact = {v: column for v, column in columns.items() if v.param.kind != "overapproximation"}
+        return self._repaired(Batch(exact, count), draws)
+
+    @cached_property
+    def _facts(self) -> list[Program]:
+        return [Program([fact]) for fact in conjuncts([self.failures.witness])[:_MOST_REPAIRED_FACTS]]
+
+    def _repaired(self, batch: Batch, draws: Draws) -> Batch:
+        """Where an assumption fails, borrow its variables from a row where it holds. Chance alone would never meet
+        an assumption on each of 32 lanes."""
+        for _ in range(_REPAIR_ROUNDS):
+            for fact in self._facts:
+                (holds,) = batch.run(fact)
+                # Every eighth row stays as drawn, since a claim may fail before its assumptions are made.
+                broken = np.flatnonzero(~holds & (np.arange(batch.count) % 8 != 7))
+                if holds.any() and len(broken):
+                    donors = draws.random.choice(np.flatnonzero(holds), len(broken))
+                    for column in (batch.columns[v] for v in fact.variables if v in batch.columns):
+                        column[broken] = column[donors]
+        return batch
+
+    def judge(self, batch: Batch) -> Judgement:
+        return Judgement(*batch.run(self._program))
+
+    def explain(self, batch: Batch) -> Counterexample:
+        point = batch.first()
+        arrays = self.failures.memory.arrays(point)
+        example = counterexamples.explain(self.obligation, point, arrays)
+        if example is None:
+            raise Stopped("an input failed in the array evaluator and not in the exact one; please report this claim")
+        check = self.failures.first_at(point)
+        if loose := [v.param.name for v in variables([check.fails]) if v.param.kind == "overapproximation"]:
+            raise LimitReached(f"a failure may rest on an over-approximation, {loose[0]}; `warpproof prove` can tell")
+        return example
+
+    def saved(self, example: Counterexample) -> Batch:
+        point, arrays = counterexamples.restore(self.obligation, example)
+        # An index may itself be read from an array, so the cells settle one after another.
+        for _ in self.failures.memory.array_of:
+            cells = self.failures.memory.cells(point)
+            held = {cell: arrays.get(array, {}).get(i, 0) for array in cells for i, cell in cells[array].items()}
+            if held.items() <= point.items():
+                break
+            point |= held
+        return Batch.single(point)
+
+    def search(self, draft: Result, settings: Settings) -> Result:
+        result = super().search(draft, settings)
+        if result.verdict is Verdict.SAMPLED and self._build + 1 < len(self.problem.obligations):
+            unoptimised = ClaimTrial(self.problem, self._build + 1).search(draft, settings)
+            return result if unoptimised.verdict is Verdict.SAMPLED else unoptimised
+        return result
+
+    def no_refutation(self, draft: Result, samples: int) -> Result:
+        checks = self.obligation.checks
+        if not samples and (stop := next((check for check in checks if check.kind == "unsupported"), None)):
+            raise Unsupported(stop.message, stop.location)
+        return super().no_refutation(draft, samples)
+
+    def annotate(self, result: Result) -> Result:
+        problem = self.problem
+        return replace(
+            result,
+            method=result.method or "in the evaluator",
+            assumptions=list(problem.assumptions),
+            trusts=list(problem.trusts),
+            models=list(problem.models),
+            tools={**problem.tools, **result.tools},
+        )

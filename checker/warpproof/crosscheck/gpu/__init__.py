@@ -1,0 +1,1 @@
+"""Running models, claims and real CUDA on a GPU. Only `device` touches CuPy."""

@@ -1,0 +1,92 @@
+"""The cross-checks of `--backend cuda`."""
+
+from dataclasses import replace
+from functools import cached_property, partial
+
+from gpuspec.ptx.opcodes import TYPES
+from warpproof.claims.obligation import Task
+from warpproof.crosscheck.calls import each_value, trace_call
+from warpproof.crosscheck.claims import ClaimTrial
+from warpproof.crosscheck.forms import Form, all_forms
+from warpproof.crosscheck.gpu.assembly import Assembler, AssemblyComparison
+from warpproof.crosscheck.gpu.device import Device
+from warpproof.crosscheck.gpu.functions import DevicePair, FunctionComparison
+from warpproof.crosscheck.gpu.headers import header_pairs
+from warpproof.crosscheck.gpu.intrinsics import intrinsic_pairs
+from warpproof.crosscheck.gpu.python_claims import GpuClaimTrial, RealFunctions, swept_claim
+from warpproof.crosscheck.gpu.sweeper import MOST_BITS, swept_comparison
+from warpproof.crosscheck.gpu.sweeps import sweep_pairs
+from warpproof.crosscheck.instructions import form_draft, form_group
+from warpproof.crosscheck.pairs import case_draft
+from warpproof.crosscheck.recording import record_all
+from warpproof.crosscheck.trial import Crosscheck, Trial
+from warpproof.options import CompileOptions
+
+SWEPT = "swept on the GPU"
+_UNSWEPT = ("set", "setp")  # thousands of forms that differ only in how they combine a comparison
+
+
+def _converts_two_floats(form: Form) -> bool:
+    """Each is converted alone, so giving both the same value still tries every one."""
+    return form.name.startswith("cvt.") and form.sources == ("f32", "f32")
+
+
+def _fits_a_sweep(form: Form) -> bool:
+    small = sum(TYPES[name].sort.width for name in form.sources) <= 32
+    alone = not form.in_warp and form.name.partition(".")[0] not in (*_UNSWEPT, "atom")
+    return alone and (small or _converts_two_floats(form))
+
+
+def _pair_fits_a_sweep(pair: DevicePair) -> bool:
+    call = trace_call(pair.model, pair.fixed, pair.dtype)
+    return 0 < sum(value.sort.width for _, leaf in call.input_leaves() for value in each_value(leaf)) <= MOST_BITS
+
+
+class Backend:
+    """With `sweep`, each check tries its whole domain, and those of the models that are too large are left out."""
+
+    def __init__(self, device: Device, options: CompileOptions, *, sweep: bool = False) -> None:
+        self.device, self._options, self._sweep = device, options, sweep
+
+    @cached_property
+    def _pairs(self) -> list[DevicePair]:
+        return [*intrinsic_pairs(), *header_pairs()]
+
+    @cached_property
+    def _functions(self) -> RealFunctions:
+        return RealFunctions(self._pairs, self.device, self._options)
+
+    def _forms(self, keyword: str) -> list[Form]:
+        return [form for form in all_forms().values() if keyword.lower() in f"ptx.{form.name}".lower()]
+
+    def _pair_trial(self, pair: DevicePair) -> Trial:
+        comparison = FunctionComparison(pair, self.device, self._options)
+        return swept_comparison(comparison) if self._sweep else comparison
+
+    def _swept_form(self, form: Form) -> Trial:
+        return swept_comparison(AssemblyComparison(form, self.device, tied=_converts_two_floats(form)))
+
+    def model_checks(self, keyword: str = "") -> list[Crosscheck]:
+        """`keyword` spares the compiling of instructions that it rules out; the caller filters the rest."""
+        forms, pairs = self._forms(keyword), self._pairs
+        if self._sweep:
+            forms = list(filter(_fits_a_sweep, forms))
+            pairs = [*sweep_pairs(), *(pair for pair in pairs if not pair.values and _pair_fits_a_sweep(pair))]
+        method = SWEPT if self._sweep else "on the GPU"
+        form_trial = self._swept_form if self._sweep else Assembler(forms, self.device).comparison
+        return [
+            *(Crosscheck(case_draft(pair, method), partial(self._pair_trial, pair)) for pair in pairs),
+            *(Crosscheck(form_draft(form, method), partial(form_trial, form), form_group(form)) for form in forms),
+        ]
+
+    def claim_trial(self, task: Task) -> Trial:
+        if self._sweep:
+            return swept_claim(ClaimTrial(task.build()), self.device)
+        return GpuClaimTrial(task, self._functions)
+
+    def claim_check(self, task: Task) -> Crosscheck:
+        return Crosscheck(replace(task.draft, method=SWEPT * self._sweep), partial(self.claim_trial, task))
+
+    def record(self, keyword: str, seed: int, jobs: int) -> bytes:
+        forms = [form for form in self._forms(keyword) if form.sm <= self.device.sm]
+        return record_all(forms, Assembler(forms, self.device).comparison, seed, self.device.tools, jobs)

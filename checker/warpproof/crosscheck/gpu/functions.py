@@ -1,0 +1,55 @@
+"""Models against real CUDA functions: intrinsics, the upstream headers, and a user's own."""
+
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property
+
+from gpuspec.evaluator import Array
+from warpproof.claims.results import Result
+from warpproof.crosscheck.comparison import Observation
+from warpproof.crosscheck.draws import Batch
+from warpproof.crosscheck.gpu.device import Device, Module
+from warpproof.crosscheck.gpu.real import RealCall, observe_on_gpu, translation_unit
+from warpproof.crosscheck.independent.registry import Case
+from warpproof.crosscheck.pairs import CaseComparison
+from warpproof.errors import Skipped
+from warpproof.options import CompileOptions
+
+
+@dataclass(frozen=True, eq=False)
+class DevicePair(Case):
+    code: str  # as in `RealCall`
+    _: KW_ONLY
+    source: str = ""  # what `code` needs before it
+    header: str | None = None  # included after `source`; the pair is skipped unless an -I folder holds it
+    sm: int = 75  # the least architecture that it compiles for
+
+    def obstacle(self, device: Device, options: CompileOptions) -> str | None:
+        if self.header is not None and not any((folder / self.header).is_file() for folder in options.include_dirs):
+            return f"needs the real header: pass -I with the folder that holds {self.header}"
+        return architecture_obstacle(device, self.sm)
+
+
+def architecture_obstacle(device: Device, sm: int) -> str | None:
+    return f"needs sm_{sm}, and this GPU is sm_{device.sm}" if device.sm < sm else None
+
+
+class FunctionComparison(CaseComparison):
+    other_side = "the GPU"
+
+    def __init__(self, pair: DevicePair, device: Device, options: CompileOptions) -> None:
+        if obstacle := pair.obstacle(device, options):
+            raise Skipped(obstacle)
+        super().__init__(pair)
+        self.device, self.options = device, options
+        self.real = RealCall(self.call, pair.code)
+        self.source = pair.source if pair.header is None else f"{pair.source}\n#include <{pair.header}>"
+
+    @cached_property
+    def _module(self) -> Module:
+        return self.device.load(translation_unit(self.source, self.real.batch_kernel()), "crosscheck.cu", self.options)
+
+    def observe(self, batch: Batch, defined: list[Array]) -> Observation:
+        return observe_on_gpu(self, self.real, self._module, batch, defined)
+
+    def annotate(self, result: Result) -> Result:
+        return replace(super().annotate(result), tools=self.device.tools, compile_args=self.options.arguments())

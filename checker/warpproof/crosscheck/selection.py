@@ -1,0 +1,55 @@
+"""Which cross-checks a run makes."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from warpproof.claims.obligation import Task
+from warpproof.crosscheck import recorded
+from warpproof.crosscheck.claims import ClaimTrial
+from warpproof.crosscheck.gpu.backend import Backend
+from warpproof.crosscheck.independent.registry import registered_pairs
+from warpproof.crosscheck.pairs import plain_check
+from warpproof.crosscheck.recording import recorded_checks
+from warpproof.crosscheck.trial import Crosscheck
+from warpproof.errors import UsageError
+from warpproof.options import CompileOptions
+from warpproof.run.discovery import find_tasks
+
+
+def _in_evaluator(task: Task) -> ClaimTrial:
+    return ClaimTrial(task.build())
+
+
+def _numbered(checks: Sequence[Crosscheck]) -> Iterator[Crosscheck]:
+    """A name must find its check again in a replay."""
+    seen: Counter[str] = Counter()
+    for check in checks:
+        seen[name := check.draft.name] += 1
+        yield check if seen[name] == 1 else replace(check, draft=replace(check.draft, name=f"{name} #{seen[name]}"))
+
+
+def model_checks(gpu: Backend | None, keyword: str = "") -> list[Crosscheck]:
+    """The models of `gpuspec` beside what they stand for."""
+    if gpu is None:
+        checks = [*map(plain_check, registered_pairs()), *recorded_checks(recorded.read())]
+    else:
+        checks = gpu.model_checks(keyword)
+    return [check for check in _numbered(checks) if keyword.lower() in check.draft.name.lower()]
+
+
+def find_checks(
+    paths: Sequence[Path], options: CompileOptions, gpu: Backend | None, keyword: str = ""
+) -> list[Crosscheck]:
+    """Of the claims in these files; or, with none, of the models and the catalogue. Never empty."""
+    checks = [] if paths else model_checks(gpu, keyword)
+    for task in find_tasks(paths, options):
+        if keyword.lower() in task.draft.name.lower():
+            checks.append(
+                Crosscheck(task.draft, partial(_in_evaluator, task)) if gpu is None else gpu.claim_check(task)
+            )
+    if not checks:
+        raise UsageError(f"no cross-check's name contains {keyword!r}")
+    return checks
