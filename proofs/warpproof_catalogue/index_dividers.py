@@ -1,6 +1,6 @@
 """The dividers that CUTLASS, PyTorch and llama.cpp use on indices, and where each stops being right."""
 
-from gpuspec import boolean, dividers, s32, trunc_div, trunc_rem, u32, u64
+from gpuspec import boolean, dividers, implies, s32, trunc_div, trunc_rem, u32, u64
 from warpproof import Finding, assume, check, claim
 
 
@@ -99,11 +99,12 @@ def llama_fastdiv_is_exact(n: u32, d: u32) -> boolean:
 
 @claim
 def llama_fastdiv_is_wrong_exactly_when_its_sum_wraps(n: u32, d: u32) -> boolean:
-    """For 1 <= d <= 2^31, the quotient is right if and only if mulhi(n, magic) + n fits 32 bits."""
+    """For 1 <= d <= 2^31, the quotient is right if mulhi(n, magic) + n fits 32 bits, and else too small."""
     assume((d >= 1) & (d <= 2**31))
     values = dividers.llama_init_fastdiv_values(d)
     q, _ = dividers.llama_fast_div_modulo(n, values)
-    return (q == n // d) == (u64(n.mul_high(values.magic)) + u64(n) <= u32.max)
+    fits = u64(n.mul_high(values.magic)) + u64(n) <= u32.max
+    return implies(fits, q == n // d) & implies(~fits, q < n // d)
 
 
 @claim(

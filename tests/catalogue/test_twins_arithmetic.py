@@ -54,7 +54,7 @@ FAULTS = {
         "fast_pow2_of_fast_log2_ceil_rounds_up",
         "e4m3_scaled_amax_fits",
     ],
-    (deepgemm.fast_pow2, "127", "126"): [
+    (deepgemm.fast_pow2, "127", "128"): [
         "fast_pow2_exact_domain",
         "fast_pow2_outside_its_domain",
         "fast_pow2_is_monotonic",
