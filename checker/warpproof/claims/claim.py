@@ -100,6 +100,11 @@ def claim(
     def decorate(function: Callable[..., Any]) -> Claim:
         if not inspect.isfunction(function):
             raise TypeError("@claim goes directly on a function, and its options are keywords")
-        return Claim(function=function, name=function.__name__, expected=Verdict(expect), finding=finding, over=axes)
+        made = Claim(function=function, name=function.__name__, expected=Verdict(expect), finding=finding, over=axes)
+        hidden = function.__globals__.get(made.name)
+        if isinstance(hidden, Claim) and function.__qualname__ == made.name:
+            # A second definition of a name, as in a loop or after a paste, must not silently drop the first.
+            function.__globals__[f"{made.name}#{id(hidden)}"] = hidden
+        return made
 
     return decorate if function is None else decorate(function)

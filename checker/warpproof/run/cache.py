@@ -16,7 +16,7 @@ from warpproof.claims.obligation import Check, Problem
 from warpproof.claims.results import Result, Verdict
 from warpproof.options import Options
 from warpproof.reports.results_file import result_from_dict, result_to_dict
-from warpproof.solvers.process import installed, version
+from warpproof.solvers.process import solver_versions
 from warpproof.solvers.smtlib import Script
 
 _FINAL = (Verdict.PROVED, Verdict.REFUTED, Verdict.VACUOUS)
@@ -33,9 +33,8 @@ def source_digest(folder: Path) -> str:
 
 
 @cache
-def product_version() -> str:
-    solvers = [(name, version(name)) for name in ("z3", "bitwuzla", "cvc5") if installed(name)]
-    return repr([source_digest(Path(package.__file__ or "").parent) for package in (gpuspec, warpproof)] + [solvers])
+def code_digest() -> str:
+    return _digest("".join(source_digest(Path(package.__file__ or "").parent) for package in (gpuspec, warpproof)))
 
 
 def _check_terms(check: Check) -> list[Term]:
@@ -62,9 +61,10 @@ def _problem_text(problem: Problem) -> str:
 class Cache:
     """An entry that cannot be read, or whose checksum is off, is a miss. Entries appear whole or not at all."""
 
-    def __init__(self, folder: Path, options: Options) -> None:
-        self._folder = folder
-        self._settings = repr((product_version(), options.solver, options.recheck))
+    def __init__(self, options: Options) -> None:
+        assert options.cache_dir is not None
+        self._folder = options.cache_dir
+        self._settings = repr((code_digest(), solver_versions(), options.solver, options.recheck))
 
     def key(self, draft: Result, content: Problem | str) -> str:
         return _digest(

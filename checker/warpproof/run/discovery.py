@@ -27,7 +27,13 @@ _MENTIONS[".ptx"] = re.compile(rb"wp_|warpproof")
 def module_claims(module: ModuleType) -> list[Claim]:
     """The claims that a module defines, with families expanded; not those that it imports as lemmas."""
     found = dict.fromkeys(value for value in vars(module).values() if isinstance(value, Claim))
-    return [member for claim in found if claim.function.__module__ == module.__name__ for member in claim.members()]
+    own = [claim for claim in found if claim.function.__module__ == module.__name__ or _is_made_here(claim)]
+    return [member for claim in own for member in claim.members()]
+
+
+def _is_made_here(claim: Claim) -> bool:
+    """Whether a factory in another module made it, in which case no other module will list it."""
+    return not any(value is claim for value in claim.function.__globals__.values())
 
 
 def catalogue_claims() -> list[Claim]:

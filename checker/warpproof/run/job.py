@@ -1,8 +1,9 @@
-"""Deciding one task, wherever that runs."""
+"""Deciding one task, in two halves so that a cluster can take the second."""
 
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple, TypeVar
 
 from warpproof.claims.obligation import Problem, Task
 from warpproof.claims.results import Result
@@ -12,7 +13,41 @@ from warpproof.prover.decide import decide, stopped_result
 from warpproof.run.cache import Cache
 from warpproof.solvers.session import Session
 
-Decider = Callable[[Result, Problem, Session], Result]
+T = TypeVar("T")
+
+
+class Prepared(NamedTuple):
+    draft: Result
+    problem: Problem
+    cache_key: str | None
+
+
+def guarded(draft: Result, session: Session, work: Callable[[], T]) -> T | Result:
+    """Whatever goes wrong costs this claim alone, except bad input, which raises UsageError."""
+    try:
+        return work()
+    except Stopped as stop:
+        return stopped_result(draft, stop, session)
+    except UsageError:
+        raise
+    except MemoryError:
+        return stopped_result(draft, LimitReached("ran out of memory"), session)
+    except Exception as error:
+        return stopped_result(draft, Stopped(f"warpproof failed: {type(error).__name__}: {error}"), session)
+
+
+def prepare(task: Task, session: Session) -> Prepared | Result:
+    """Traces or executes the claim. A result means that it was cached, or stopped here."""
+
+    def work() -> Prepared | Result:
+        problem = task.build()
+        if session.options.cache_dir is None:
+            return Prepared(task.draft, problem, None)
+        cache = Cache(session.options)
+        key = cache.key(task.draft, problem)
+        return cache.load(key) or Prepared(task.draft, problem, key)
+
+    return guarded(task.draft, session, work)
 
 
 def _with_hardware_note(result: Result) -> Result:
@@ -29,30 +64,21 @@ def _with_hardware_note(result: Result) -> Result:
     return replace(result, trusts=[*result.trusts, note]) if names else result
 
 
-def _through_cache(task: Task, session: Session, decider: Decider) -> Result:
-    options = session.options
-    problem = task.build()
-    cache = None if options.cache_dir is None else Cache(options.cache_dir, options)
-    key = "" if cache is None else cache.key(task.draft, problem)
-    if cache is not None and (known := cache.load(key)) is not None:
-        return known
-    result = _with_hardware_note(decider(task.draft, problem, session))
-    if cache is not None:
-        cache.store(key, result)
-    return result
+def finish(prepared: Prepared, session: Session) -> Result:
+    draft, problem, _ = prepared
+    return guarded(draft, session, lambda: _with_hardware_note(decide(draft, problem, session)))
 
 
-def run_task(task: Task, options: Options, decider: Decider = decide) -> Result:
-    """Whatever goes wrong costs this claim alone, except bad input, which raises UsageError."""
-    start, session = time.monotonic(), Session(options)
-    try:
-        result = _through_cache(task, session, decider)
-    except Stopped as stop:
-        result = stopped_result(task.draft, stop, session)
-    except UsageError:
-        raise
-    except MemoryError:
-        result = stopped_result(task.draft, LimitReached("ran out of memory"), session)
-    except Exception as error:
-        result = stopped_result(task.draft, Stopped(f"warpproof failed: {type(error).__name__}: {error}"), session)
+def timed(result: Result, start: float) -> Result:
     return replace(result, seconds=round(time.monotonic() - start, 4))
+
+
+def run_task(task: Task, options: Options) -> Result:
+    start, session = time.monotonic(), Session(options)
+    prepared = prepare(task, session)
+    if isinstance(prepared, Result):
+        return timed(prepared, start)
+    result = timed(finish(prepared, session), start)
+    if prepared.cache_key is not None:
+        Cache(options).store(prepared.cache_key, result)
+    return result

@@ -8,9 +8,8 @@ from pathlib import Path
 from warpproof.claims.obligation import Task
 from warpproof.claims.results import Result
 from warpproof.options import Options
-from warpproof.prover import decide
-from warpproof.run.cache import Cache, product_version, source_digest
-from warpproof.run.job import Decider, run_task
+from warpproof.run.cache import Cache, source_digest
+from warpproof.run.job import run_task
 from warpproof.run.pool import run_in_workers
 
 
@@ -25,7 +24,7 @@ class _Shortcut:
         own = [index for index, task in enumerate(tasks) if task.draft.origin == "catalogue"]
         if own and options.cache_dir is not None and not options.compile.arguments():
             source = source_digest(Path(importlib.import_module("warpproof_catalogue").__file__ or "").parent)
-            self._cache = Cache(options.cache_dir, options)
+            self._cache = Cache(options)
             self._keys = {index: self._cache.key(tasks[index].draft, source) for index in own}
 
     def load(self, index: int) -> Result | None:
@@ -40,13 +39,12 @@ def run_tasks(
     tasks: Sequence[Task],
     options: Options,
     *,
-    jobs: int,
+    jobs: int | None,
     started: Callable[[int], None],
     finished: Callable[[int, Result], None],
-    decider: Decider = decide,
 ) -> None:
     if options.cache_dir is not None:
-        product_version()  # once, before the workers fork
+        Cache(options)  # reads the versions once, before the workers fork
     shortcut, pending = _Shortcut(tasks, options), []
     for index in range(len(tasks)):
         if (known := shortcut.load(index)) is not None:
@@ -58,7 +56,7 @@ def run_tasks(
         shortcut.store(pending[position], result)
         finished(pending[position], result)
 
-    runner = partial(run_task, options=options, decider=decider)
+    runner = partial(run_task, options=options)
     run_in_workers(
         [tasks[index] for index in pending],
         runner,

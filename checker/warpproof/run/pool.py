@@ -11,6 +11,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from multiprocessing.connection import Connection, wait
+from typing import TypeVar
 
 import psutil
 
@@ -24,10 +25,10 @@ from warpproof.solvers.session import Session
 
 _POLL = 0.1
 _GRACE = 4.0  # past the timeout, for a counterexample to be minimised
-Runner = Callable[[Task], Result]
+T = TypeVar("T")
 
 
-def _serve(connection: Connection, tasks: Sequence[Task], runner: Runner, parent: int) -> None:
+def _serve(connection: Connection, tasks: Sequence[Task], runner: Callable[[Task], object], parent: int) -> None:
     os.setpgid(0, 0)  # so that one signal ends the worker with its solvers and compilers
     die_with_parent(parent)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
@@ -38,17 +39,21 @@ def _serve(connection: Connection, tasks: Sequence[Task], runner: Runner, parent
         while True:
             task = tasks[connection.recv()]
             try:
-                outcome: Result | UsageError = runner(task)
+                outcome = runner(task)
             except UsageError as error:
                 outcome = error
-            sys.stdout.flush()
+            print(end="", flush=True)
             connection.send(outcome)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class _Worker:
     """Forked, so that it has the claims without their being pickled."""
 
-    def __init__(self, tasks: Sequence[Task], runner: Runner) -> None:
+    def __init__(self, tasks: Sequence[Task], runner: Callable[[Task], object]) -> None:
         context = multiprocessing.get_context("fork")
         self.connection, theirs = context.Pipe()
         self.process = context.Process(target=_serve, args=(theirs, tasks, runner, os.getpid()))
@@ -80,17 +85,17 @@ class _Worker:
 
 def run_in_workers(
     tasks: Sequence[Task],
-    runner: Runner,
+    runner: Callable[[Task], T],
     options: Options,
     *,
-    jobs: int,
+    jobs: int | None,
     started: Callable[[int], None],
-    finished: Callable[[int, Result], None],
+    finished: Callable[[int, T | Result], None],
 ) -> None:
     pending, busy, idle = deque(range(len(tasks))), list[_Worker](), list[_Worker]()
     try:
         while pending or busy:
-            while pending and len(busy) < jobs:
+            while pending and len(busy) < (jobs or _cores()):
                 busy.append(idle.pop() if idle else _Worker(tasks, runner))
                 busy[-1].give(pending.popleft())
                 started(busy[-1].index)

@@ -41,6 +41,10 @@ def version(solver: str) -> str:
         return "unknown version"
 
 
+def solver_versions() -> str:
+    return ", ".join(f"{solver} {version(solver)}" for solver in ("z3", "bitwuzla", "cvc5") if installed(solver))
+
+
 def require_solvers(*, recheck: bool) -> None:
     if not installed("z3"):
         raise UsageError("proving needs Z3: pip install z3-solver")

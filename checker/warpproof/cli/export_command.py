@@ -1,0 +1,65 @@
+"""`warpproof export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from warpproof.cli import parameters as P
+from warpproof.errors import UsageError
+from warpproof.options import CompileOptions, Options
+
+
+def command(
+    paths: P.Paths = None,
+    keyword: P.Keyword = "",
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="Gets a folder a claim.")] = Path("smt"),
+    timeout: P.Timeout = Options.timeout,
+    jobs: P.Jobs = None,
+    includes: P.Includes = None,
+    defines: P.Defines = None,
+    archs: P.Archs = None,
+    compiler: P.CompilerChoice = P.Compiler.NVRTC,
+    standard: P.Standard = None,
+    fast_math: P.FastMath = False,
+    flags: P.Flags = None,
+    no_debug_build: P.NoDebugBuild = False,
+    max_turns: P.MaxTurns = CompileOptions.max_turns,
+) -> None:
+    """Write each obligation as SMT-LIB, as stated and as finally sent to a solver."""
+    from warpproof.claims.results import Result, exit_status
+    from warpproof.reports.text import counted, printable
+    from warpproof.run.discovery import find_tasks
+    from warpproof.run.export import export_task, folder_names
+    from warpproof.run.pool import run_in_workers
+    from warpproof.solvers.process import require_solvers
+
+    compiling = P.compile_options(
+        includes, defines, archs, compiler, standard, fast_math, flags, no_debug_build, max_turns
+    )
+    options = Options(timeout=timeout, compile=compiling)
+    require_solvers(recheck=False)
+    tasks = find_tasks(paths or [], compiling, archs=archs or (), keyword=keyword)
+    try:
+        output.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UsageError(f"cannot write to {output}: {error.strerror}") from None
+    folders = {id(task): output / name for task, name in zip(tasks, folder_names(tasks), strict=True)}
+    results: list[Result] = []
+
+    def finished(index: int, result: Result) -> None:
+        results.append(result)
+        folder = folders[id(tasks[index])]
+        sent = len(list(folder.glob("sent-*.smt2")))
+        detail = result.message or f"{counted(sent, 'file')} of queries sent; by {result.method}"
+        print(printable(f"{result.verdict:12}{folder}  {detail}"))
+
+    run_in_workers(
+        tasks,
+        lambda task: export_task(task, options, folders[id(task)]),
+        options,
+        jobs=jobs,
+        started=lambda index: None,
+        finished=finished,
+    )
+    raise Exit(exit_status(results))
