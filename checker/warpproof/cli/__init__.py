@@ -19,7 +19,20 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-def _root(version: bool = typer.Option(False, "--version", callback=_show_version, help="Show the version.")) -> None:
+def _show_include_dir(wanted: bool) -> None:
+    if wanted:
+        from warpproof.frontend import INCLUDE_DIR
+
+        print(INCLUDE_DIR)
+        raise typer.Exit
+
+
+def _root(
+    version: bool = typer.Option(False, "--version", callback=_show_version, help="Show the version."),
+    include_dir: bool = typer.Option(
+        False, "--include-dir", callback=_show_include_dir, help="Show where warpproof.cuh is."
+    ),
+) -> None:
     """Prove GPU primitives right for every input, or find the input that breaks them."""
 
 

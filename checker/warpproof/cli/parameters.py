@@ -28,6 +28,7 @@ Paths = Annotated[
 ]
 Keyword = Annotated[str, Option("-k", metavar="TEXT", help="Only claims whose name contains TEXT.", show_default=False)]
 Timeout = Annotated[float, Option("--timeout", metavar="SECONDS", callback=_positive, help="The limit for each claim.")]
+Jobs = Annotated[int | None, Option("--jobs", "-j", min=1, metavar="N", help="Default: one a core.")]
 Includes = Annotated[list[Path] | None, Option("-I", metavar="DIR", help="An include folder.")]
 Defines = Annotated[list[str] | None, Option("-D", metavar="NAME[=VALUE]", help="Define a macro.")]
 Archs = Annotated[list[str] | None, Option("--arch", metavar="sm_NN[a|f]", help="Repeatable. Default: sm_90.")]

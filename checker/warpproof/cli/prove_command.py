@@ -23,7 +23,7 @@ def command(
     paths: P.Paths = None,
     keyword: P.Keyword = "",
     timeout: P.Timeout = Options.timeout,
-    jobs: Annotated[int | None, Option("--jobs", "-j", min=1, metavar="N", help="Default: one a core.")] = None,
+    jobs: P.Jobs = None,
     memory: Annotated[int, Option(min=64, metavar="MB", help="The limit for each process.")] = Options.memory_mb,
     no_cache: Annotated[bool, Option("--no-cache", help="Neither read nor write cached results.")] = False,
     solver: Annotated[Solver, Option(help="auto puts Bitwuzla first where it is installed.")] = Solver.AUTO,

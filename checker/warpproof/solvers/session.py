@@ -31,7 +31,7 @@ class Session:
         self.options = options
         self.deadline = time.monotonic() + options.timeout
         self.tools: dict[str, str] = {}
-        self.final_queries: list[Query] | None = [] if keep_queries else None
+        self.final_queries: list[tuple[Query, str]] | None = [] if keep_queries else None
         self._unsatisfiable: set[str] = set()
 
     @property
@@ -80,10 +80,11 @@ class Session:
         if reply.status == "unsat" and final:
             if self.options.recheck:
                 self._confirm(query, solver, [other for other in solvers if other != solver])
-            if self.final_queries is not None:
-                self.final_queries.append(query)
             if not query.switches:
                 self._unsatisfiable.add(query.text)
+        decisive = reply.status == "unsat" or (reply.status == "sat" and query.logic == "ALL")
+        if self.final_queries is not None and final and decisive:
+            self.final_queries.append((query, reply.status))
         return reply
 
     def _confirm(self, query: Query, first: str, others: list[str]) -> None:

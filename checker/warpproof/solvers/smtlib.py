@@ -130,7 +130,7 @@ class Script:
         self._declarations: list[str] = []
         self._definitions: list[str] = []
         self._names: dict[Term, str] = {}
-        bindings = []
+        bindings: list[str] = []
         for term in postorder(roots):
             self.sorts.add(term.sort)
             if term.op is Op.CONST:

@@ -281,13 +281,13 @@ class Branch:
             return Poly.of(least)
         whole, rest = dividend.divided(divisor)
         if divisor.is_constant:
-            carried, offset = divmod(rest.constant, divisor.constant)
+            carried, spare = divmod(rest.constant, divisor.constant)
             common = math.gcd(divisor.constant, *(rest - rest.constant).terms.values())
             whole, divisor = whole + carried, Poly.of(divisor.constant // common)
-            rest = (rest - rest.constant).divided(Poly.of(common))[0] + offset // common
+            rest = (rest - rest.constant).divided(Poly.of(common))[0] + spare // common
         low, high = self._quotient_range(rest, divisor)
         if low is not None and low == high:
-            return whole + low
+            return whole + int(low)
         if (rest, divisor) in self.quotients:
             return self.current(whole + self.quotients[rest, divisor])
         divisors = self.values(divisor)
