@@ -78,7 +78,7 @@ def directed_roundings_enclose(x: f32, other: Code) -> None:
 
 @claim(over={"format": _LARGEST})
 def encode_saturates(x: f32, format: Any) -> None:
-    """Beyond the range, infinity too, comes the largest value. A NaN stays one, or is the largest value in fp4 and fp6."""
+    """Beyond the range, infinity too, comes the largest value. So does a NaN, in the formats without one."""
     largest, result = f32(_LARGEST[format]), _rounded(x, format, "rn")
     check(implies(abs(x) >= largest, result == where(x < 0, -largest, largest)))
     check(implies(x.is_nan(), result == largest if format.width < 8 else result.is_nan()))

@@ -36,7 +36,7 @@ def floor_div(a: W, b: W) -> W:
 @model
 def ceil_div(a: W, b: W) -> W:
     """The least integer that is at least a / b."""
-    return _exactly(type(a), _ceiling(a, b)) if a.signed else a // b + (a % b != 0)
+    return _exactly(type(a), _ceiling(a, b)) if a.signed else a // b + boolean(a % b)
 
 
 @model
@@ -48,7 +48,7 @@ def round_up(a: W, multiple: W) -> W:
 
 @model
 def is_power_of_2(n: N) -> boolean:
-    return (n > 0) & (n.bit_count() == 1)
+    return (n > 0) & (n.bit_count() < 2)
 
 
 @model

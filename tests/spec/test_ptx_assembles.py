@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 from collections import defaultdict
+from itertools import pairwise
 
 import pytest
 
@@ -53,7 +54,7 @@ def test_every_form_assembles_for_its_architecture(forms_by_architecture, archit
     assert rejected(forms_by_architecture[architecture], architecture, tmp_path) == {}
 
 
-@pytest.mark.parametrize("older, newer", list(zip(ARCHITECTURES, ARCHITECTURES[1:], strict=False)))
+@pytest.mark.parametrize("older, newer", list(pairwise(ARCHITECTURES)))
 def test_no_form_assembles_for_an_older_one(forms_by_architecture, older, newer, tmp_path):
     forms = forms_by_architecture[newer]
     assert {form.opcode for form in forms} - set(rejected(forms, older, tmp_path)) == set()

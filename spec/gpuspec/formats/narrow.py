@@ -1,7 +1,7 @@
 """The narrow formats as value types, and conversion to and from them."""
 
 import math
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 import ml_dtypes
 import numpy as np
@@ -99,7 +99,7 @@ def _encode(x: f32, target: type[Format], rounding: Rounding, *, saturate: bool)
         code = target.computed(encodings.saturate_to_finite(number) if saturate else number).term
     else:
         code = encodings.encode(ENCODINGS[target.__name__], F32, x.term, _checked(rounding), saturate=saturate)
-    return target.of(code, x)
+    return cast(Format, target.of(code, x))
 
 
 @model

@@ -70,8 +70,6 @@ def _multiplex(select: Term, ones: Term, zeros: Term) -> Term:
     """Bits of `ones` where `select` is set and of `zeros` elsewhere, in the plainest form."""
     if ones is zeros:
         return ones
-    if ones is T.not_(zeros):
-        return T.xor(select, zeros)
     if ones.value == ones.sort.mask:
         return T.or_(select, zeros)
     if zeros.value == zeros.sort.mask:
@@ -79,12 +77,20 @@ def _multiplex(select: Term, ones: Term, zeros: Term) -> Term:
     return T.or_(T.and_(select, ones), T.and_(T.not_(select), zeros))
 
 
+def _look_up(table: Term, inputs: Sequence[Term]) -> Term:
+    """In each bit position, the table's bit whose index the inputs spell."""
+    if not inputs:
+        return T.resize(table, 32, signed=True)
+    half = table.sort.width // 2
+    zeros, ones = T.extract(table, 0, half), T.extract(table, half, half)
+    if ones is T.not_(zeros):
+        return T.xor(inputs[0], _look_up(zeros, inputs[1:]))
+    return _multiplex(inputs[0], _look_up(ones, inputs[1:]), _look_up(zeros, inputs[1:]))
+
+
 @syntax("lop3.b32", "T T T imm8 -> T")
 def three_input_logic(op: Opcode, a: Term, b: Term, c: Term, table: Term) -> Term:
-    rows = [T.resize(T.extract(table, row, 1), 32, signed=True) for row in range(8)]
-    for select in (c, b, a):
-        rows = [_multiplex(select, ones, zeros) for zeros, ones in zip(rows[::2], rows[1::2], strict=True)]
-    return rows[0]
+    return _look_up(table, (a, b, c))
 
 
 @syntax("lop3.and|or.b32", "T T T imm8 pred -> T pred")

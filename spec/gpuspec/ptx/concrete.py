@@ -112,7 +112,7 @@ def _membership(form: Instruction) -> tuple[list[Term], Program]:
     sources, observed = operands[: len(form.sources)], operands[len(form.sources) :]
     with tracing.tracing():
         outcomes = form.apply(*sources)
-    checks = []
+    checks: list[Term] = []
     for name, outcome, register in zip(form.result_types, outcomes, observed, strict=True):
         kind = TYPES[name]
         parts = zip(kind.split(outcome), kind.split(register), strict=True) if kind.count > 1 else [(outcome, register)]

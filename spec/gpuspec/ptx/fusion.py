@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 from weakref import WeakKeyDictionary, WeakSet
 
+from gpuspec.ptx.numbers import flush
 from gpuspec.terms import FALSE, TRUE, Op, Term, rebuild
 from gpuspec.terms import build as T
 
@@ -22,7 +23,10 @@ class Product(NamedTuple):
 def _is_exact(a: Term, b: Term) -> bool:
     if a.value in (1.0, -1.0) or b.value in (1.0, -1.0):
         return True
-    return a.value is not None and b.value is not None and T.fmul(a, b, "rm") is T.fmul(a, b, "rp")
+    if a.value is None or b.value is None:
+        return False
+    product = T.fmul(a, b, "rm")
+    return product is T.fmul(a, b, "rp") and product is flush(product)
 
 
 def fusible(register: Term, product: Product) -> Term:
