@@ -38,6 +38,8 @@ def _signed_binary(kernel: Kernel) -> Builder:
 def _select(t: Term) -> Kernel:
     if storage(t.sort).kind != "u":
         return np.where
+    if {t.args[1].value, t.args[2].value} == {0, 1}:
+        return lambda c, a, b: (c if t.args[1].value else ~c).astype(a.dtype)
     # Branch-free: np.where mispredicts on irregular conditions.
     return lambda c, a, b: b ^ ((a ^ b) * c)
 

@@ -12,7 +12,7 @@ from gpuspec.terms import Op, Term, postorder
 from gpuspec.terms.scalar import SEMANTICS
 
 # Arrays go through in pieces that keep the temporaries in the processor's cache.
-_PIECE = 1 << 14
+_PIECE = 1 << 15
 
 
 def _one_at_a_time(term: Term) -> Kernel:

@@ -109,9 +109,9 @@ class Binding:
         return kind
 
     def _typed(self, hint: Any, argument: Any, name: str) -> Any:
-        hint = _without_none(hint)
-        if argument is None:
+        if argument is None and type(None) in typing.get_args(hint):
             return None
+        hint = _without_none(hint)
         if (fields := _fields(hint, argument, name)) is not None:
             record, items = typing.get_origin(hint) or hint, [self._typed(*field) for field in fields]
             return record(*items) if hasattr(record, "_fields") else tuple(items)

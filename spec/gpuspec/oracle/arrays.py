@@ -47,12 +47,17 @@ def numpy_dtype(kind: type[Value]) -> np.dtype[Any]:
 def to_raw(kind: type[Value], values: Any, name: str) -> Array:
     """An argument in the evaluator's storage. An array must have the type's own dtype; a list is checked by value."""
     raw = storage(kind.sort)
+    if np.ma.is_masked(values):
+        raise ValueError(f"{name} has masked elements, which hold no value; pass {name}.filled(...)")
     if hasattr(values, "__array__"):
         array = np.asarray(values)
         dtype = numpy_dtype(kind)
         native = dtype in _TYPES and _TYPES[dtype] is kind
         if array.dtype == dtype and native:
-            return array.view(raw)
+            patterns = array.view(raw)
+            if kind.sort.width < 8 and patterns.size and int(patterns.view(np.uint8).max()) > kind.sort.mask:
+                raise OverflowError(f"{name} has bytes that are no {kind.__name__}; unpack them first, one to a byte")
+            return patterns
         if native or array.dtype.kind not in "iuO":
             raise TypeError(
                 f"{name} must be {dtype}, not {array.dtype}; if that is meant, pass {name}.astype('{dtype}')"
