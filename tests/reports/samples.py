@@ -112,7 +112,7 @@ RUN = Run(
     coverage=COVERAGE,
 )
 
-MARKUP = "</pre></details><script>window.ran=1</script> \"'><img src=x> a|b [bold red]c[/] ``` *d* [e](f) {0} ]]> &lt;"
+MARKUP = "</noscript></pre><script>window.ran=1</script> \"'><img src=x> a|b [bold red]c[/] ``` *d* [e](f) {0} ]]> &lt;"
 INVISIBLE, INVISIBLE_AS_TEXT = "\x1b[2J\x00\r\u202e\udc80\uffff!", r"\x1b[2J\x00\r\u202e\udc80\uffff!"
 
 

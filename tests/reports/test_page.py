@@ -48,6 +48,11 @@ def listed(page):
     return page.locator(".claim:visible > summary .name").all_text_contents()
 
 
+def unfold_all(page):
+    page.eval_on_selector_all("details", "all => all.forEach(e => e.open = true)")
+    page.wait_for_selector("noscript", state="detached", strict=False)
+
+
 def detail(page, claim, label):
     return " ".join(page.locator(f"{claim} dt:text-is('{label}') + dd").text_content().split())
 
@@ -65,6 +70,8 @@ def test_search_and_filters_combine(visit):
     page = visit()
     page.fill("#search", "SCALE amax")
     assert listed(page) == ["scale_takes_zero"]
+    page.fill("#search", "swap(swap(x)) rewriter")
+    assert listed(page) == ["swap_reverses_bytes", "swap_reverses_bytes (cross-check)"]
     page.fill("#search", "")
     page.select_option("#source", "cuda")
     assert listed(page) == ["row_sum (sm_90)", "big_product"]
@@ -99,6 +106,7 @@ def test_a_deep_link_opens_its_claim_with_all_that_the_proof_rests_on(visit):
 
 def test_a_failed_cross_check_shows_on_the_proof_among_those_that_passed(visit):
     page = visit(Run([samples.PROOF, samples.MODEL_CHECK, replace(samples.MODEL_CHECK, verdict=Verdict.REFUTED)]))
+    unfold_all(page)
     assert "refuted and 1 more" in detail(page, PROOF, "cross-checked")
 
 
@@ -112,6 +120,7 @@ def test_a_link_reaches_a_claim_that_the_filter_hides(visit):
 
 def test_every_link_has_one_target_even_where_names_repeat(visit):
     page = visit(replace(samples.RUN, results=[*samples.RUN.results] * 2))
+    unfold_all(page)
     ids = page.eval_on_selector_all("[id]", "all => all.map(e => '#' + e.id)")
     assert len(ids) == len(set(ids))
     assert set(page.eval_on_selector_all("a", "all => all.map(e => e.getAttribute('href'))")) <= set(ids)
@@ -133,7 +142,7 @@ def test_it_works_by_keyboard(visit):
     for key in ("Enter", "Tab", "Tab", "Tab", "Enter"):
         page.keyboard.press(key)
     assert listed(page) == ["scale_takes_zero"]
-    assert page.locator("#claim-scale_takes_zero[open]").count() == 1
+    assert "first value of amax" in page.inner_text("#claim-scale_takes_zero[open] .facts")
     page.keyboard.press("Escape")
     assert len(listed(page)) == 9
 
@@ -143,7 +152,7 @@ def test_it_fits_a_phone_and_follows_the_colour_scheme(visit):
         return page.evaluate("Number(getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0])")
 
     page = visit(viewport={"width": 360, "height": 700}, color_scheme="dark")
-    page.eval_on_selector_all("details", "all => all.forEach(e => e.open = true)")
+    unfold_all(page)
     assert page.eval_on_selector_all(
         "svg, dd, td, select", "all => all.every(e => e.getBoundingClientRect().right <= 360)"
     )
@@ -156,11 +165,14 @@ def test_it_fits_a_phone_and_follows_the_colour_scheme(visit):
 def test_it_can_be_read_without_scripts(visit):
     page = visit(java_script_enabled=False)
     assert len(listed(page)) == 9
+    assert "0xfffffffe (-2)" in page.inner_text("#claim-row_sum-sm_90")
     assert not page.is_visible("#filters")
 
 
 def test_markup_and_control_characters_stay_text(visit):
     page = visit(samples.run_saying(samples.MARKUP + samples.INVISIBLE))
+    page.fill("#search", samples.MARKUP)
+    unfold_all(page)
     words = samples.MARKUP + samples.INVISIBLE_AS_TEXT
     assert page.evaluate("[window.ran, document.scripts.length, document.images.length]") == [None, 1, 0]
     assert listed(page) == [f"{words} ({words})"] * 5

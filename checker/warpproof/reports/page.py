@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from warpproof.claims.results import Result, Verdict
+from warpproof.claims.results import Result, Verdict, exit_status
 from warpproof.reports import text
 from warpproof.reports.explain import brief, explain
 from warpproof.reports.links import Entry, Links
@@ -50,11 +50,18 @@ def _sections(entries: list[Entry]) -> list[Section]:
 
 
 def _tone(result: Result) -> str:
+    if result.verdict is Verdict.SAMPLED:
+        return "sampled"  # never in a proof's colour
     return "finding" if result.status == "ok" and result.verdict is Verdict.REFUTED else result.status
 
 
+def _run_tone(run: Run) -> str:
+    status = exit_status(run.results)
+    return "failed" if status == 1 else "ok" if status == 0 and run.complete else "undecided"
+
+
 def _worst(entries: list[Entry]) -> Entry:
-    order = ("failed", "undecided", "skipped", "finding", "ok")
+    order = ("failed", "undecided", "skipped", "finding", "sampled", "ok")
     return min(entries, key=lambda entry: order.index(_tone(entry.result)))
 
 
@@ -101,6 +108,7 @@ def render(run: Run) -> str:
     )
     return environment.get_template("report.html").render(
         run=run,
+        run_tone=_run_tone(run),
         sections=_sections(links.entries),
         most_open=_MOST_OPEN,
         tones={text.outcome(result): _tone(result) for result in results},

@@ -4,18 +4,36 @@ const [form, search, verdict, source, shown, nothing] =
 const tallies = document.querySelectorAll(".tally button");
 const sections = [...document.querySelectorAll("section.claims")].map((element) => ({
   element,
-  claims: [...element.querySelectorAll(".claim")],
+  batches: [...element.querySelectorAll(".batch")],
 }));
-const total = sections.reduce((sum, section) => sum + section.claims.length, 0);
+const total = document.querySelectorAll(".claim").length;
+const ENTITIES = { "&lt;": "<", "&gt;": ">", "&amp;": "&", "&#34;": '"', "&#39;": "'" };
 const searchable = new Map();
 
 // Labels and pictures are left out: every claim has them, so a search for "source" would match all.
 function textOf(claim) {
   if (!searchable.has(claim)) {
-    const parts = [...claim.querySelectorAll("summary > *, dd, .statement")].map((part) => part.textContent);
-    searchable.set(claim, parts.join("\n").toLowerCase());
+    const text = claim.innerHTML.replace(/<(figure|dt)\b.*?<\/\1>|<[^>]*>/gs, " ");
+    searchable.set(claim, text.replace(/&#?\w+;/g, (entity) => ENTITIES[entity] ?? entity).toLowerCase());
   }
   return searchable.get(claim);
+}
+
+function unpack(claim) {
+  const packed = claim.querySelector("noscript");
+  if (packed) packed.outerHTML = packed.textContent;
+}
+
+function filterBatch(batch, matches) {
+  let rows = 0;
+  for (const claim of batch.children) {
+    const wanted = matches(claim);
+    if (claim.hidden === wanted) claim.hidden = !wanted;
+    rows += wanted;
+  }
+  batch.hidden = !rows;
+  batch.style.setProperty("--rows", rows);
+  return rows;
 }
 
 function applyFilters() {
@@ -26,13 +44,8 @@ function applyFilters() {
     (!wantedSource || [claim.dataset.origin, `file:${claim.dataset.file}`].includes(wantedSource)) &&
     words.every((word) => textOf(claim).includes(word));
   let count = 0;
-  for (const { element, claims } of sections) {
-    let here = 0;
-    for (const claim of claims) {
-      const wanted = matches(claim);
-      if (claim.hidden === wanted) claim.hidden = !wanted;
-      here += wanted;
-    }
+  for (const { element, batches } of sections) {
+    const here = batches.reduce((sum, batch) => sum + filterBatch(batch, matches), 0);
     element.hidden = !here;
     element.querySelector(".count").textContent = here;
     count += here;
@@ -54,6 +67,7 @@ function reveal(hash) {
   if (!target) return;
   if (target.closest("[hidden]")) clearFilters();
   if (target.matches(".claim")) {
+    unpack(target);
     target.open = true;
     target.querySelector("summary").focus({ preventScroll: true });
   }
@@ -82,6 +96,8 @@ document.addEventListener("keydown", (event) => {
 document.addEventListener("click", (event) => {
   if (location.hash && event.target.closest("a")?.hash === location.hash) reveal(location.hash);
 });
+document.addEventListener("toggle", (event) => unpack(event.target), true);
 window.addEventListener("hashchange", () => reveal(location.hash));
+document.querySelectorAll(".claim[open]").forEach(unpack);
 applyFilters();
 reveal(location.hash);
