@@ -7,7 +7,8 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from gpuspec import ptx
+import warpproof
+from gpuspec import f32, implies, ptx, same_float
 from gpuspec.terms import BOOL, Symbol, bits, const, evaluate, variables
 from gpuspec.terms import build as T
 
@@ -58,11 +59,45 @@ def test_special_operands_have_one_result(form):
     assert not ptx.allows(form.opcode, [raw(x.astype(dtype))], [np.where(exact == exact, raw(exact) ^ 1, 0)]).any()
 
 
+@pytest.mark.parametrize("form", [form for form in BOUNDED if len(form.sources) == 1], ids=lambda form: form.opcode)
+def test_the_ordinary_result_is_correctly_rounded_over_the_whole_range(form):
+    dtype = DTYPES[form.source_types[0]]
+    x = (
+        (np.arange(1 << 16, dtype=np.uint32) << 16 * (dtype is np.float32))
+        .astype(raw(np.zeros(1, dtype)).dtype)
+        .view(dtype)
+    )
+    least = ml_dtypes.finfo(dtype).smallest_normal if "ftz" in form.opcode else 0
+    with np.errstate(all="ignore"):
+        wanted = FUNCTIONS[form.opcode.partition(".")[0]](np.where(abs(x) < least, x * 0, x).astype(float)).astype(
+            dtype
+        )
+        got = ptx.evaluate(form.opcode, raw(x)).view(dtype)
+        np.testing.assert_array_equal(got.astype(float), np.where(abs(wanted) < least, 0, wanted).astype(float))
+
+
 def test_the_bounds_are_the_manuals():
     assert ptx.error_bound("rcp.approx.ftz.f32") == (ptx.ErrorBound("ulp", 1),)
     assert ptx.error_bound("ex2.approx.f16x2") == (ptx.ErrorBound("relative", 2**-9.9),)
     assert ptx.error_bound("div.rn.f32") == (ptx.ErrorBound("ulp", 0),)
     assert ptx.error_bound("rcp.approx.ftz.f64") == ()
+
+
+@pytest.mark.parametrize(
+    "opcode, statement, verdict",
+    [
+        ("ex2.approx.ftz.f32", lambda x, y: implies(x <= 0, (y >= 0) & (y <= 1 + 2**-22)), "proved"),
+        ("lg2.approx.f32", lambda x, y: implies(x >= 2, y > 0.99), "proved"),
+        ("sqrt.approx.f32", lambda x, y: implies(x > 0, y.bits - x.sqrt().bits + 2 <= 4), "proved"),
+        ("sqrt.approx.f32", lambda x, y: same_float(y, x.sqrt()), "refuted"),
+    ],
+)
+def test_claims_about_approximations(opcode, statement, verdict):
+    @warpproof.claim
+    def about_the_result(x: f32):
+        return statement(x, f32.from_bits(ptx.evaluate(opcode, x)))
+
+    assert warpproof.prove(about_the_result, timeout=120).verdict is warpproof.Verdict(verdict)
 
 
 def test_where_no_bound_applies_any_result_may_come():

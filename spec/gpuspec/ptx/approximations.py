@@ -72,15 +72,19 @@ def _write(op: Opcode, x: Term) -> Term:
     return numbers.encode(numbers.flush(x) if op.has("ftz") else x)
 
 
-def _within_ulps(op: Opcode, rounded: Term) -> Term:
-    """A float of the same sign, as many steps from `rounded` as the bound allows at most."""
-    steps, pattern = int(_trusted_bounds(op)[0].size), _pattern(rounded)
+def _near(op: Opcode, rounded: Term, steps: int) -> Term:
+    """A float of the same sign, at most so many steps from `rounded`."""
+    pattern = _pattern(rounded)
     sort, width = pattern.sort, pattern.sort.width
     error = T.resize(choice("approximation", f"the error of {_family(op)}", bits(steps + 1)), width, signed=True)
     error = T.smin(T.smax(error, const(sort, -steps)), const(sort, steps))
     moved = T.add(T.resize(T.extract(pattern, 0, width - 1), width), error)
     moved = T.smin(T.smax(moved, const(sort, 0)), const(sort, rounded.sort.infinity_bits))
     return T.from_bits(rounded.sort, T.concat(T.extract(pattern, width - 1, 1), T.extract(moved, 0, width - 1)))
+
+
+def _within_ulps(op: Opcode, rounded: Term) -> Term:
+    return _near(op, rounded, int(_trusted_bounds(op)[0].size))
 
 
 def _any_float(name: str, ordinary: Term) -> Term:
@@ -95,10 +99,8 @@ def _applies(bound: ErrorBound, x: Term) -> Term:
     return T.and_(T.fle(const(F64, bound.low), magnitude), T.fle(magnitude, const(F64, bound.high)))
 
 
-def _within_tolerance(op: Opcode, x: Term, exact: Term) -> Term:
-    """Any float close enough to `exact`, which is a double; or any float at all, where no bound applies."""
-    rounded = T.fconvert(x.sort, exact)
-    candidate = _any_float(f"the error of {_family(op)}", numbers.flush(rounded) if op.has("ftz") else rounded)
+def _is_tolerable(op: Opcode, x: Term, candidate: Term, exact: Term) -> Term:
+    """Whether the candidate is close enough to `exact`, which is a double. Where no bound applies, anything is."""
     error = T.fabs(T.fadd(T.fconvert(F64, candidate), T.fneg(exact)))
     # No result can keep a relative bound among the subnormals, so there either neighbour will do.
     spacing = const(F64, math.ldexp(numbers.least_normal(x.sort), 1 - x.sort.precision))
@@ -107,7 +109,20 @@ def _within_tolerance(op: Opcode, x: Term, exact: Term) -> Term:
         size = const(F64, bound.size)
         tolerance = T.fmax(T.fmul(T.fabs(exact), size), spacing) if bound.kind == "relative" else size
         allowed = T.ite(_applies(bound, x), T.fle(error, tolerance), allowed)
-    return T.ite(allowed, candidate, rounded)
+    return allowed
+
+
+def _approximately(op: Opcode, x: Term, exact: Term) -> Term:
+    rounded = T.fconvert(x.sort, exact)
+    if _BOUNDS[_family(op)][0].kind == "ulp":
+        return _within_ulps(op, rounded)
+    if op.name == "sqrt":
+        # Its bound reaches two steps at most, which a solver would have to work out from two square roots.
+        rounded = T.fsqrt(x)
+        candidate = _near(op, rounded, 2)
+    else:
+        candidate = _any_float(f"the error of {_family(op)}", numbers.flush(rounded) if op.has("ftz") else rounded)
+    return T.ite(_is_tolerable(op, x, candidate, exact), candidate, rounded)
 
 
 def _is_ordinary(x: Term) -> Term:
@@ -144,20 +159,35 @@ class _Function(NamedTuple):
     takes_negatives: bool = True
 
 
-def _elementary(name: str, low: float, high: float) -> Callable[[Term], Term]:
-    """A solver sees an uninterpreted function, so the clamp tells it the range, and that this is no NaN."""
-    return lambda x: T.fmin(T.fmax(T.elementary(name, x), const(F64, low)), const(F64, high))
+def _elementary(name: str, low: float, high: float, *landmarks: tuple[float, float]) -> Callable[[Term], Term]:
+    """A solver sees an uninterpreted function, so clamps that change no value tell it something.
+
+    They give the range, that the value is no NaN, and for a monotonic function on which side of each landmark it lies.
+    """
+    before, after = (T.fmax, T.fmin) if name == "rsqrt" else (T.fmin, T.fmax)
+
+    def function(x: Term) -> Term:
+        y = T.fmin(T.fmax(T.elementary(name, x), const(F64, low)), const(F64, high))
+        for argument, result in landmarks:
+            y = T.ite(T.fle(x, const(F64, argument)), before(y, const(F64, result)), y)
+            y = T.ite(T.fle(const(F64, argument), x), after(y, const(F64, result)), y)
+        return y
+
+    return function
 
 
+_EXP2 = _elementary("exp2", 0, 2.0**200, *[(power, 2.0**power) for power in (-126, -1, 0, 1, 127)])
+_LOG2 = _elementary("log2", -149, 128, (0.5, -1), (1, 0), (2, 1))
+_RSQRT = _elementary("rsqrt", 2.0**-64, 2.0**75, (1, 1))
 _INF, _NAN = math.inf, math.nan
 _FUNCTIONS = {
     "sqrt": _Function(T.fsqrt, {_INF: _INF, 0: 0}, odd=True, takes_negatives=False),
-    "rsqrt": _Function(_elementary("rsqrt", 2.0**-64, 2.0**75), {_INF: 0, 0: _INF}, odd=True, takes_negatives=False),
-    "lg2": _Function(_elementary("log2", -149, 128), {_INF: _INF, 0: -_INF}, takes_negatives=False),
-    "ex2": _Function(_elementary("exp2", 0, 2.0**200), {-_INF: 0, _INF: _INF, 0: 1}),
+    "rsqrt": _Function(_RSQRT, {_INF: 0, 0: _INF}, odd=True, takes_negatives=False),
+    "lg2": _Function(_LOG2, {_INF: _INF, 0: -_INF}, takes_negatives=False),
+    "ex2": _Function(_EXP2, {-_INF: 0, _INF: _INF, 0: 1}),
     "sin": _Function(_elementary("sin", -1, 1), {-_INF: _NAN, _INF: _NAN, 0: 0}, odd=True),
     "cos": _Function(_elementary("cos", -1, 1), {-_INF: _NAN, _INF: _NAN, 0: 1}),
-    "tanh": _Function(_elementary("tanh", -1, 1), {-_INF: -1, _INF: 1, 0: 0}, odd=True),
+    "tanh": _Function(_elementary("tanh", -1, 1, (0, 0)), {-_INF: -1, _INF: 1, 0: 0}, odd=True),
 }
 
 
@@ -180,9 +210,7 @@ def function_of_one_float(op: Opcode, a: Term) -> Term:
 
     def element(register: Term) -> Term:
         x = read(op, register)
-        exact = function.exact(T.fconvert(F64, x))
-        in_ulps = _BOUNDS[_family(op)][0].kind == "ulp"
-        d = _within_ulps(op, T.fconvert(x.sort, exact)) if in_ulps else _within_tolerance(op, x, exact)
+        d = _approximately(op, x, function.exact(T.fconvert(F64, x)))
         if _family(op) == "tanh.approx.f32":
             d = T.ite(magnitude_below(x, numbers.least_normal(F32)), x, d)
         return _write(op, _with_specials(function, x, d))
