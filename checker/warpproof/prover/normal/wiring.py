@@ -137,6 +137,8 @@ class Wiring:
         if pieces is None:
             return term
         slices = self._slices[term] = _merged(pieces)
+        if term.op is Op.AND and term.args[0].op is Op.CONCAT and slices[1:] == (Slice(None, 0, slices[-1].width),):
+            return T.resize(slices[0].term(), term.sort.width)  # so that it no longer mentions the masked parts
         return slices[0].term() if len(slices) == 1 else self._first.setdefault(slices, term)
 
     def _compared(self, term: Term) -> Term:
