@@ -12,8 +12,10 @@ from gpuspec import (
     Value,
     all_of,
     boolean,
+    each_lane,
     join_bits,
     lane_ids,
+    minimum,
     model,
     s32,
     select,
@@ -28,7 +30,7 @@ __all__ = [
     "AtomicStep", "Id",
     "all_of_group", "atomic_compare_exchange_strong", "atomic_fetch_add", "byte_level_permute", "fill_async",
     "from_dim3", "linear_id", "permute_group_by_xor", "permute_sub_group_by_xor", "select_from_group",
-    "shift_group_left", "shift_group_right", "shift_sub_group_left", "shift_sub_group_right", "xyz",
+    "shift_sub_group_left", "shift_sub_group_right", "xyz",
 ]  # fmt: skip
 
 V = TypeVar("V", bound=Value)
@@ -81,20 +83,6 @@ def select_from_group(values: Lanes[V], source: Lanes[u32]) -> Lanes[V]:
 
 
 @model
-def shift_group_left(values: Lanes[V], delta: Lanes[u32]) -> Lanes[V]:
-    """`sycl::shift_group_left`. The sum of lane and `delta` does not wrap around."""
-    sources = where(delta < len(values), lane_ids(len(values)) + _uniform(delta), _uniform(delta))
-    return _read("sycl.shift_group_left", values, sources)
-
-
-@model
-def shift_group_right(values: Lanes[V], delta: Lanes[u32]) -> Lanes[V]:
-    """`sycl::shift_group_right`. The difference of lane and `delta` does not wrap around."""
-    sources = where(delta < len(values), lane_ids(len(values)) - _uniform(delta), _uniform(delta))
-    return _read("sycl.shift_group_right", values, sources)
-
-
-@model
 def permute_group_by_xor(values: Lanes[V], lane_mask: Lanes[u32]) -> Lanes[V]:
     """`sycl::permute_group_by_xor`."""
     return _read("sycl.permute_group_by_xor", values, lane_ids(len(values)) ^ _uniform(lane_mask))
@@ -105,7 +93,10 @@ def shift_sub_group_left(values: Lanes[V], delta: Lanes[u32], width: s32 | int =
     """`syclcompat::shift_sub_group_left`, which stands for CUDA's `__shfl_down_sync`."""
     own = lane_ids(len(values))
     end_index = (own // u32(width) + 1) * u32(width)
-    return where(own + _uniform(delta) >= end_index, values, shift_group_left(values, delta))
+    delta = _uniform(delta)
+    # The guard's sum wraps at 32 bits, but `shift_group_left` reads the lane at the true sum.
+    shifted = own + each_lane(minimum, delta, len(values))
+    return _read("sycl.shift_sub_group_left", values, where(own + delta >= end_index, own, shifted))
 
 
 @model
@@ -113,7 +104,8 @@ def shift_sub_group_right(values: Lanes[V], delta: Lanes[u32], width: s32 | int 
     """`syclcompat::shift_sub_group_right`, which stands for CUDA's `__shfl_up_sync`."""
     own = lane_ids(len(values))
     start_index = own // u32(width) * u32(width)
-    return where(own - start_index < _uniform(delta), values, shift_group_right(values, delta))
+    delta = _uniform(delta)
+    return _read("sycl.shift_sub_group_right", values, where(own - start_index < delta, own, own - delta))
 
 
 @model

@@ -75,8 +75,8 @@ def _halving(
     while base_len >= shortest:
         issued = remained_len >= base_len
         messages.append(Message(issued, offset, offset * element_size, u32(base_len)))
-        remained_len = where(issued, remained_len - base_len, remained_len)
-        offset = where(issued, offset + base_len * scale_factor, offset)
+        moved = where(issued, u32(base_len), 0)
+        remained_len, offset = remained_len - moved, offset + moved * scale_factor
         base_len >>= 1
     return messages, remained_len, offset
 
