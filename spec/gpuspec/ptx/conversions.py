@@ -45,7 +45,7 @@ def _may_saturate(target: Type, source: Type) -> bool:
 def _float_rounding(target: Type, source: Type) -> str:
     if target == source:
         return f"{{.{_TO_INTEGRAL}}}"
-    if target.width == source.width:
+    if target.width == source.width or source.name == "bf16":
         return f"{{.{ROUNDINGS}}}"
     return f".{ROUNDINGS}" * (target.width < source.width)
 
@@ -77,7 +77,7 @@ def float_to_integer(op: Opcode, a: Term) -> Term:
 
 
 @_between(_FLOATS, _FLOATS, _float_rounding)
-@syntax("cvt.f32.bf16", "T -> D")
+@syntax(f"cvt{{.{ROUNDINGS}}}.f32.bf16", "T -> D")
 @syntax("cvt.rn|rz{.relu}{.satfinite}.f16|bf16.f32", "T -> D")
 def float_to_float(op: Opcode, a: Term) -> Term:
     x, target, rounding = _read(op, a), op.target.format, op.rounding or "rn"
