@@ -23,7 +23,8 @@ def values_like(shape):
     if isinstance(shape, Lanes):
         return st.lists(values_like(shape[0]), min_size=len(shape), max_size=len(shape))
     if isinstance(shape, Float):
-        return st.floats(width=shape.width)
+        # The oracle reads every Python NaN as the canonical one; arrays keep a NaN's sign.
+        return st.floats(width=shape.width).map(lambda x: math.nan if math.isnan(x) else x)
     edges = [shape.min, shape.max, shape.max - 1, 0, 1, *([-1] if shape.signed else [])]
     return st.integers(shape.min, shape.max) | st.sampled_from(edges)
 
