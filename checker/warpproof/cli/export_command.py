@@ -28,6 +28,7 @@ def command(
 ) -> None:
     """Write each obligation as SMT-LIB, as stated and as finally sent to a solver."""
     from warpproof.claims.results import Result, exit_status
+    from warpproof.cli.reporting import cores
     from warpproof.reports.text import counted, printable
     from warpproof.run.discovery import find_tasks
     from warpproof.run.export import export_task, folder_names
@@ -58,7 +59,7 @@ def command(
         tasks,
         lambda task: export_task(task, options, folders[id(task)]),
         options,
-        jobs=jobs,
+        jobs=jobs or cores(),
         started=lambda index: None,
         finished=finished,
     )

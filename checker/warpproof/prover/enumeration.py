@@ -2,36 +2,53 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from gpuspec.evaluator import Program, storage
-from gpuspec.terms import Term, variables
+from gpuspec.evaluator import Array, Program, storage
+from gpuspec.terms import Term
 from gpuspec.terms import build as T
-from warpproof.prover.intervals import anything
+from warpproof.prover.intervals import Known, anything, runs_of_ones
 from warpproof.prover.ranges import seeds
+from warpproof.prover.relevance import needed_bits
 from warpproof.prover.sampling import evaluation_cost, point_at
 
 _BATCH = 1 << 16
 
 
+class _Axis(NamedTuple):
+    """`size` consecutive values from `first`, placed in a variable from bit `shift` up."""
+
+    variable: Term
+    first: int
+    size: int
+    shift: int = 0
+
+
+def _axes(variable: Term, known: Known, needed: int) -> list[_Axis]:
+    unsigned = _Axis(variable, known.low, known.high - known.low + 1)
+    signed = _Axis(variable, known.signed_low & variable.sort.mask, known.signed_high - known.signed_low + 1)
+    span = min(unsigned, signed, key=lambda axis: axis.size)
+    if span.size <= 1 << needed.bit_count():
+        return [span]
+    return [_Axis(variable, 0, 1 << (high - low), low) for low, high in runs_of_ones(needed)]
+
+
 class Domain:
-    """The values that the facts' bounds leave to each variable."""
+    """For each variable, the values within the facts' bounds, or all patterns of the bits that matter."""
 
     def __init__(self, facts: Sequence[Term]) -> None:
         self._facts = facts
-        self._spans: dict[Term, tuple[int, int]] = {}
+        self._axes: list[_Axis] = []
         self.size: float = 1
         bounds = seeds(facts)
-        for variable in variables(facts):
+        for variable, needed in needed_bits(facts).items():
             if not 0 < variable.sort.width <= 64 or self.size > 2**48:
                 self.size = math.inf
                 return
-            known = bounds.get(variable, anything(variable.sort.width))
-            unsigned = known.low, known.high - known.low + 1
-            signed = known.signed_low & variable.sort.mask, known.signed_high - known.signed_low + 1
-            self._spans[variable] = min(unsigned, signed, key=lambda span: span[1])
-            self.size *= max(self._spans[variable][1], 0)
+            self._axes += _axes(variable, bounds.get(variable, anything(variable.sort.width)), needed)
+            self.size = math.prod(max(axis.size, 0) for axis in self._axes)
 
     def estimated_seconds(self) -> float:
         return self.size if math.isinf(self.size) else self.size * (evaluation_cost(self._facts) + 10) * 1e-9
@@ -41,10 +58,11 @@ class Domain:
         for start in range(0, int(self.size), _BATCH):
             check_time()
             rest = np.arange(start, min(start + _BATCH, int(self.size)), dtype=np.uint64)
-            count, samples = len(rest), {}
-            for variable, (first, span) in self._spans.items():
-                rest, offset = np.divmod(rest, span)
-                samples[variable] = ((offset + first) & variable.sort.mask).astype(storage(variable.sort))
+            count, samples = len(rest), dict[Term, Array]()
+            for variable, first, size, shift in self._axes:
+                rest, offset = np.divmod(rest, size)
+                part = (((offset + first) << shift) & variable.sort.mask).astype(storage(variable.sort))
+                samples[variable] = samples[variable] | part if variable in samples else part
             (holds,) = program.run(samples, count)
             if holds.any():
                 return point_at(samples, int(holds.argmax()))

@@ -21,6 +21,12 @@ class Known(NamedTuple):
         return self.low > self.high or self.signed_low > self.signed_high or bool(self.ones & ~self.maybe)
 
 
+def runs_of_ones(mask: int) -> list[tuple[int, int]]:
+    """Each run of ones, as its lowest bit and the bit above its highest."""
+    edges = [bit for bit in range(mask.bit_length() + 1) if (mask ^ mask << 1) >> bit & 1]
+    return list(zip(edges[::2], edges[1::2], strict=True))
+
+
 @cache
 def anything(width: int) -> Known:
     mask = (1 << width) - 1

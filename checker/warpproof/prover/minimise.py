@@ -14,7 +14,8 @@ from warpproof.prover import sampling
 from warpproof.prover.bounded import as_bit_vectors
 from warpproof.solvers.session import Point, Session
 
-_NODE_VISITS = 300_000  # the work allowed, so that the result does not depend on the machine's speed
+_MOST_ROUNDS = 250
+_WORK = 400_000  # the work allowed, so that the result does not depend on the machine's speed
 _MOST_QUERIES = 140
 _PROBES = 192
 
@@ -25,7 +26,7 @@ class Shrinker:
     def __init__(self, fails: Term, point: Point, signed: Collection[Term]) -> None:
         self._fails, self._signed = fails, signed
         self._program = Program([fails])
-        self._rounds = max(_NODE_VISITS // (self._program.size + 50), 12)
+        self._rounds = min(max(_WORK // (sampling.evaluation_cost([fails]) + 5 * self._program.size), 16), _MOST_ROUNDS)
         # Open choices go first: a counterexample that needs none is the easiest to believe.
         self.variables = sorted(self._program.variables, key=lambda v: (v.param.kind == "input", v.param.name))
         self.point = {variable: point.get(variable, 0) for variable in self.variables}

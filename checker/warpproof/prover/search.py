@@ -4,8 +4,10 @@ import contextlib
 from collections.abc import Sequence
 from functools import reduce
 
+import numpy as np
+
 from gpuspec.evaluator import Program
-from gpuspec.terms import FALSE, Op, Term, postorder
+from gpuspec.terms import FALSE, TRUE, Op, Term, postorder, variables
 from gpuspec.terms import build as T
 from warpproof.errors import LimitReached
 from warpproof.options import Options
@@ -17,11 +19,14 @@ from warpproof.prover.memory import flatten
 from warpproof.prover.normal import Normaliser
 from warpproof.prover.outcome import Found
 from warpproof.prover.ranges import conjuncts, narrow
+from warpproof.prover.relevance import connected
 from warpproof.solvers.session import OutOfTime, Session
 
 STEPS = frozenset({"sampling", "normalisation", "enumeration", "abstraction", "lifting", "bit-blasting"})
 _FLOAT_ARITHMETIC = frozenset({Op.FADD, Op.FMUL, Op.FDIV, Op.FFMA, Op.FSQRT})
 _FEW_GOALS = 6
+_BATCH = 32
+_PROBES = 256
 _GLANCE = 0.15  # seconds for a solver, before a step that may do better
 
 
@@ -32,19 +37,21 @@ def _common_and_rest(targets: Sequence[Term]) -> tuple[list[Term], list[Term]]:
     return [part for part in parts[0] if part in shared], rest
 
 
-def _premises_and_failure(facts: list[Term], case: Term) -> tuple[list[Term], list[Term]]:
-    """Lifting guesses from inputs that meet the facts, so the facts take as much of the case as samples can meet."""
-    parts = conjuncts([case])
-    samples = sampling.draw(parts, 256, facts=[*facts, case])
-    alive, *columns = Program([T.all_of(facts), *parts]).run(samples, 256)
-    premises, failure = list(facts), []
-    for part, holds in sorted(zip(parts, columns, strict=True), key=lambda pair: -int((alive & pair[1]).sum())):
-        if (alive & holds).any():
-            alive = alive & holds
-            premises.append(part)
+def _crux(parts: list[Term]) -> Term:
+    """The part of a conjunction that samples never meet with the others; most likely the negated assertion."""
+    samples = sampling.draw(parts, _PROBES, facts=parts)
+    columns = dict(zip(parts, Program(parts).run(samples, _PROBES), strict=True))
+    # An equation is rarely met by chance, yet it is usually an assumption.
+    order = sorted(parts, key=lambda part: (part.op is not Op.EQ or not columns[part].any(), -int(columns[part].sum())))
+    alive, unmet = np.ones(_PROBES, bool), []
+    for part in order:
+        if (alive & columns[part]).any():
+            alive &= columns[part]
         else:
-            failure.append(part)
-    return premises, [T.all_of(failure)]
+            unmet.append(part)
+    if not unmet:
+        raise Found(sampling.point_at(samples, int(alive.argmax())), "sampling")
+    return min(unmet, key=lambda part: part.op is Op.EQ)
 
 
 class Search:
@@ -87,11 +94,14 @@ class Search:
         facts, cases = self._simplified(*_common_and_rest(targets))
         if not cases or self._quickly(facts, cases):
             return
+        if len(cases) > 2 * _BATCH:
+            batches = [cases[start : start + _BATCH] for start in range(0, len(cases), _BATCH)]
+            cases = [case for batch in batches if not self._blast([*facts, T.any_of(batch)], 0.5) for case in batch]
         undecided = None
         for index, case in enumerate(cases):
             try:
                 # A case that resists must leave time for the others, which may hold a counterexample.
-                self._thoroughly(facts, case, share=1.0 if index == len(cases) - 1 else 0.7)
+                self._apart(facts, case, share=1.0 if index == len(cases) - 1 else 0.7)
             except LimitReached as limit:
                 undecided = undecided or limit
         if undecided is not None:
@@ -114,13 +124,26 @@ class Search:
             return True
         if any(map(is_arithmetic, terms)):
             return len(cases) > 1 and has_control(whole) and self._arithmetic(facts, cases)
-        return len(cases) > _FEW_GOALS and self._blast(whole, 2.0)
+        return len(cases) > _FEW_GOALS and self._blast(whole, 0.3 + len(terms) / 10_000)
 
-    def _thoroughly(self, facts: list[Term], case: Term, *, share: float) -> None:
-        whole, left = self._simplified([*facts, case], [T.not_(FALSE)])
+    def _apart(self, facts: list[Term], case: Term, share: float) -> None:
+        """Facts about other variables only get in the way, until a solution has to meet them as well."""
+        parts = conjuncts([*facts, case]) or [TRUE]
+        crux = _crux(parts) if "sampling" in self.steps else parts[-1]
+        related, unrelated = connected([part for part in parts if part is not crux], crux)
+        try:
+            self._thoroughly(related, crux, share)
+        except Found as found:
+            rest = self.find([T.all_of(unrelated)]) if unrelated else found
+            if rest is not None:
+                mine = {variable: found.point.get(variable, 0) for variable in variables([*related, crux])}
+                raise Found(rest.point | mine, found.method) from None
+
+    def _thoroughly(self, facts: list[Term], case: Term, share: float) -> None:
+        whole, left = self._simplified([*facts, case], [TRUE])
         if not left or self._enumerate(whole, 0.02):
             return
-        if any(map(is_arithmetic, postorder(whole))) and self._arithmetic(*_premises_and_failure(facts, case)):
+        if any(map(is_arithmetic, postorder(whole))) and self._arithmetic(facts, [case]):
             return
         exhaustive = Domain(whole).estimated_seconds()
         affordable = "enumeration" in self.steps and exhaustive < self.session.remaining / 4

@@ -66,7 +66,7 @@ def run_on_cluster(
     options: Options,
     address: str,
     *,
-    jobs: int | None,
+    jobs: int,
     started: Callable[[int], None],
     finished: Callable[[int, Result], None],
 ) -> None:

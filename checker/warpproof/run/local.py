@@ -39,7 +39,7 @@ def run_tasks(
     tasks: Sequence[Task],
     options: Options,
     *,
-    jobs: int | None,
+    jobs: int,
     started: Callable[[int], None],
     finished: Callable[[int, Result], None],
 ) -> None:

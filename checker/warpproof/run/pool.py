@@ -46,10 +46,6 @@ def _serve(connection: Connection, tasks: Sequence[Task], runner: Callable[[Task
             connection.send(outcome)
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 class _Worker:
     """Forked, so that it has the claims without their being pickled."""
 
@@ -88,14 +84,14 @@ def run_in_workers(
     runner: Callable[[Task], T],
     options: Options,
     *,
-    jobs: int | None,
+    jobs: int,
     started: Callable[[int], None],
     finished: Callable[[int, T | Result], None],
 ) -> None:
     pending, busy, idle = deque(range(len(tasks))), list[_Worker](), list[_Worker]()
     try:
         while pending or busy:
-            while pending and len(busy) < (jobs or _cores()):
+            while pending and len(busy) < jobs:
                 busy.append(idle.pop() if idle else _Worker(tasks, runner))
                 busy[-1].give(pending.popleft())
                 started(busy[-1].index)

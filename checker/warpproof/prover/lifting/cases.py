@@ -107,13 +107,16 @@ def _by_values(pivot: Term, samples: sampling.Samples, count: int) -> list[Term]
 
 
 def _sampled(facts: list[Term], failures: list[Term]) -> tuple[sampling.Samples, int, bool]:
-    """Samples that meet the facts if there are any, how many, and whether they do."""
+    """Samples that meet as many of the facts as they can, how many they are, and whether they meet all."""
     samples = sampling.draw(failures, _DRAWN, facts=facts)
-    meets, fails = Program([T.all_of(facts), T.any_of(failures)]).run(samples, _DRAWN)
-    if (meets & fails).any():
+    fails, *columns = Program([T.any_of(failures), *facts]).run(samples, _DRAWN)
+    meets, inhabited = np.ones(_DRAWN, bool), True
+    for holds in columns:
+        meets, inhabited = (meets & holds, inhabited) if (meets & holds).any() else (meets, False)
+    if inhabited and (meets & fails).any():
         raise Found(sampling.point_at(samples, int((meets & fails).argmax())), "sampling")
-    kept = np.flatnonzero(meets)[:_KEPT] if meets.any() else np.arange(_KEPT)
-    return {variable: values[kept] for variable, values in samples.items()}, len(kept), bool(meets.any())
+    kept = np.flatnonzero(meets)[:_KEPT]
+    return {variable: values[kept] for variable, values in samples.items()}, len(kept), inhabited
 
 
 def exclude_by_lifting(

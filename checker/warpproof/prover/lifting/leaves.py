@@ -40,6 +40,7 @@ def refute_leaf(
     logic = Skeleton(T.all_of([*facts, T.any_of(failures)]))
     compound = [term for term in logic.comparisons if not any(arg.op is Op.VAR for arg in term.args)]
     plain = [fact for fact in facts if len(Skeleton(fact).comparisons) <= 1]
+    plain.sort(key=lambda fact: fact.op is not Op.EQ)  # an equation simplifies all that is lifted after it
     pending: list[tuple[Branch, Poly | None]] = [(Branch(prover, count), None)]
     for _ in range(_MOST_BRANCHES):
         if not pending:

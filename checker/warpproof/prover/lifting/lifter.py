@@ -7,7 +7,7 @@ import numpy as np
 from gpuspec.evaluator import Program
 from gpuspec.terms import BOOL, INT, Op, Term, postorder
 from gpuspec.terms.scalar import to_signed
-from warpproof.prover.intervals import anything
+from warpproof.prover.intervals import anything, runs_of_ones
 from warpproof.prover.lifting.branch import FEW_VALUES, Branch, Impossible
 from warpproof.prover.lifting.polynomials import Poly
 from warpproof.prover.ranges import seeds
@@ -20,12 +20,6 @@ _SIGNED_ARITHMETIC = (Op.SDIV, Op.SREM, Op.SEXT, Op.ASHR, Op.SIGNED_VALUE)
 
 class TooLarge(Exception):
     pass
-
-
-def _runs(mask: int) -> list[tuple[int, int]]:
-    """Each run of ones, as its lowest bit and the bit above its highest."""
-    edges = [bit for bit in range(mask.bit_length() + 1) if (mask ^ mask << 1) >> bit & 1]
-    return list(zip(edges[::2], edges[1::2], strict=True))
 
 
 class Lifter:
@@ -134,7 +128,7 @@ class Lifter:
             return self.branch.quotient(poly, Poly.of(1 << bit), wraps=True) * (1 << bit) if bit else poly
 
         total = Poly({})
-        for low, high in _runs(mask):
+        for low, high in runs_of_ones(mask):
             total = total + cleared_below(low) - (cleared_below(high) if high < width else 0)
         return self.branch.current(total)
 
@@ -150,7 +144,7 @@ class Lifter:
                 self.branch.pin(poly)
         for low, high in ((a, b), (b, a)):
             bottom, top = self.branch.range(self.lift(high))
-            if bottom is not None and bottom == top and len(_runs(bottom & sort.mask)) <= _MOST_MASK_RUNS:
+            if bottom is not None and bottom == top and len(runs_of_ones(bottom & sort.mask)) <= _MOST_MASK_RUNS:
                 return self._masked(self.lift(low), bottom & sort.mask, sort.width)
         for low, high in ((a, b), (b, a)):
             step = min(factor & -factor for factor in [sort.mask + 1, *self.lift(high).terms.values()])
