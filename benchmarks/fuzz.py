@@ -1,0 +1,80 @@
+"""Random claims through the prover's steps, against an independent judge. Exits with 1 on any wrong answer.
+
+    python benchmarks/fuzz.py --claims 100000 --folder fuzz-results
+
+Each shard of seeds leaves a file in the folder, so a run that is stopped goes on where it was. To see one claim again,
+give its seed to `--seed`. The generator is in tests/prover.
+"""
+
+import argparse
+import json
+import sys
+import traceback
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+
+from prover.random_claims import random_claim
+from prover.trials import try_seed
+
+SHARD = 500
+ANSWERS = ("proved", "refuted", "vacuous", "unknown")
+
+
+def run_shard(seeds: range, seconds: float) -> dict[str, Any]:
+    counts: Counter[str] = Counter()
+    wrong = {}
+    for seed in seeds:
+        try:
+            outcomes = try_seed(seed, seconds)
+        except Exception:
+            wrong[seed] = traceback.format_exc()
+            continue
+        for outcome in outcomes:
+            counts["/".join(outcome[:4])] += 1
+            if outcome.wrong:
+                wrong[seed] = outcome.wrong
+    return {"claims": len(seeds), "counts": counts, "wrong": wrong}
+
+
+def print_table(counts: Counter[str]) -> None:
+    print(f"{'kind':10}{'steps':25}{'truth':9}" + "".join(f"{answer:>9}" for answer in ANSWERS))
+    for row in sorted({key.rpartition("/")[0] for key in counts}):
+        kind, way, truth = row.split("/")
+        print(f"{kind:10}{way:25}{truth:9}" + "".join(f"{counts[f'{row}/{answer}']:9}" for answer in ANSWERS))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--claims", type=int, default=2000)
+    parser.add_argument("--folder", type=Path, help="keeps finished shards; empty it after any change to the code")
+    parser.add_argument("--timeout", type=float, default=0.25, help="seconds for one claim in one set of steps")
+    parser.add_argument("--seed", type=int, help="show this one claim and its outcomes")
+    options = parser.parse_args()
+    if options.seed is not None:
+        outcomes = try_seed(options.seed, options.timeout)
+        print(random_claim(options.seed), *outcomes, sep="\n")
+        return any(outcome.wrong for outcome in outcomes)
+    counts: Counter[str] = Counter()
+    wrong = 0
+    for start in range(0, options.claims, SHARD):
+        seeds = range(start, min(start + SHARD, options.claims))
+        saved = options.folder and options.folder / f"{seeds.start:06}-{seeds.stop:06}.json"
+        shard = json.loads(saved.read_text()) if saved and saved.exists() else run_shard(seeds, options.timeout)
+        if saved:
+            saved.parent.mkdir(parents=True, exist_ok=True)
+            saved.with_suffix(".part").write_text(json.dumps(shard))
+            saved.with_suffix(".part").replace(saved)
+        counts.update(shard["counts"])
+        wrong += len(shard["wrong"])
+        for seed, what in shard["wrong"].items():
+            print(f"seed {seed}: {what}", flush=True)
+    print_table(counts)
+    print(f"{options.claims} claims, {wrong} with a wrong answer or a crash")
+    return int(wrong > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

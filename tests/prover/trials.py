@@ -1,0 +1,119 @@
+"""Running a random claim through some of the prover's steps, and holding the answer against the judge's."""
+
+from contextlib import contextmanager
+from random import Random
+from typing import NamedTuple
+from unittest import mock
+
+import numpy as np
+
+from gpuspec.evaluator import Program
+from gpuspec.terms import build as T
+from prover.random_claims import random_claim
+from warpproof.claims.translate import claim_task
+from warpproof.errors import LimitReached
+from warpproof.options import CompileOptions, Options
+from warpproof.prover import decide, sampling
+from warpproof.prover.lifting import LinearProver
+from warpproof.prover.lifting.leaves import refute_leaf
+from warpproof.prover.outcome import Found
+from warpproof.prover.ranges import conjuncts
+from warpproof.prover.search import STEPS, Search
+from warpproof.solvers.session import Session
+
+# Ways that must reach a verdict go through `decide`; the rest only say whether a failure exists.
+VERDICTS = {
+    "bit-blasting": {"bit-blasting"},
+    "normalised bit-blasting": {"normalisation", "bit-blasting"},
+    "normalised enumeration": {"normalisation", "enumeration"},
+    "all symbolic steps": STEPS - {"sampling", "enumeration"},
+}
+SEARCHES = {
+    "normalisation": {"normalisation"},
+    "abstraction": {"normalisation", "abstraction"},
+    "lifting": {"lifting"},
+    "normalised lifting": {"normalisation", "lifting"},
+}
+_LIFTED = ["lifted leaf", "lifted leaf", "lifting", "normalised lifting"]
+_WAYS = {
+    "integers": [*_LIFTED, *_LIFTED, *VERDICTS],
+    "lanes": ["lifted leaf", *VERDICTS],
+    "floats": ["abstraction", *VERDICTS],
+    "planted": [*_LIFTED, "normalised bit-blasting", "all symbolic steps"],
+}
+_SAMPLES = 64
+
+
+class Outcome(NamedTuple):
+    kind: str
+    way: str
+    truth: str
+    answer: str  # a verdict; from a search, "proved" also covers a vacuous claim
+    wrong: str  # empty, or what is wrong with the answer
+
+
+@contextmanager
+def misleading_samples(failure):
+    """No sample shows the failure, so every guess favours the claim, and only sound reasoning can refuse it."""
+    draw, program = sampling.draw, Program([failure])
+
+    def draw_passing(roots, count, **options):
+        samples = draw(roots, count, **options)
+        passing = np.flatnonzero(~program.run(samples, count)[0])
+        kept = np.resize(passing, count) if len(passing) else np.arange(count)
+        return {variable: values[kept] for variable, values in samples.items()}
+
+    with mock.patch.object(sampling, "draw", draw_passing):
+        yield
+
+
+def _search(way, checks, session):
+    if way in SEARCHES:
+        found = Search(session, frozenset(SEARCHES[way])).find([check.fails for check in checks])
+        if found is not None:
+            raise found
+        return True
+    for check in checks:
+        facts, failure = conjuncts([check.reached]), T.not_(check.holds)
+        samples = sampling.draw([failure], 4 * _SAMPLES, facts=facts)
+        meets = Program([check.reached]).run(samples, 4 * _SAMPLES)[0]
+        kept = np.argsort(~meets, kind="stable")[: min(int(meets.sum()) or _SAMPLES, _SAMPLES)]
+        samples = {variable: values[kept] for variable, values in samples.items()}
+        if not refute_leaf(LinearProver(session), facts, [failure], samples, len(kept)):
+            return False
+    return True
+
+
+def _answer(way, task, problem, options):
+    """The verdict, and a counterexample's bits by name."""
+    session = Session(options)
+    if way in VERDICTS:
+        result = decide(task.draft, problem, session, frozenset(VERDICTS[way]))
+        inputs = result.counterexample.inputs if result.counterexample else {}
+        return str(result.verdict), {name: int(bits, 16) for name, bits in inputs.items()}
+    try:
+        return "proved" if _search(way, problem.obligations[0].checks, session) else "unknown", {}
+    except Found as found:
+        return "refuted", {variable.param.name: value for variable, value in found.point.items()}
+    except LimitReached:
+        return "unknown", {}
+
+
+def try_claim(claim, ways, options):
+    task = claim_task(claim.as_claim(), CompileOptions())
+    problem = task.build()
+    with misleading_samples(T.any_of(check.fails for check in problem.obligations[0].checks)):
+        for way in ways:
+            answer, inputs = _answer(way, task, problem, options)
+            truth = "proved" if claim.truth == "vacuous" and way not in VERDICTS else claim.truth
+            wrong = "" if answer in (truth, "unknown") else f"{answer}, but it should be {truth}"
+            if answer == "refuted" and not claim.fails_at(inputs):
+                wrong = f"refuted at {inputs}, where it holds"
+            yield Outcome(claim.kind, way, claim.truth, answer, wrong and f"{way}: {wrong}: {claim}")
+
+
+def try_seed(seed, seconds):
+    """Every claim meets normalisation alone, and one other way, with either choice of solvers."""
+    claim, random = random_claim(seed), Random(f"way {seed}")
+    options = Options(timeout=seconds, solver=random.choice(["auto", "auto", "auto", "z3"]))
+    return list(try_claim(claim, ["normalisation", random.choice(_WAYS[claim.kind])], options))
