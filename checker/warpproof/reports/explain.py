@@ -15,7 +15,7 @@ _MOST_IN_A_LINE = 4
 _ELEMENT = re.compile(r"\[[0-9]+\]$")
 _UNDEFINED = (
     "undefined behaviour: the debug build (-G) fails here, while the optimised build passes. "
-    "The optimiser assumes that this input cannot happen; look for signed overflow or a shift out of range."
+    "The optimiser assumes that this input cannot happen; look for signed overflow, a zero divisor or a wide shift."
 )
 _NOW_PROVED = "expected to be refuted, but it holds. If the defect is fixed, drop the expectation."
 _ADVICE = {
