@@ -59,5 +59,10 @@ def test_each_shuffle_joins_source_lanes_to_readers():
     assert [lanes(path) for path in of_class(svg, "path", "marked")] == [[(3, 1)], [(0, 1)]]
 
 
+def test_a_thread_of_a_later_warp_is_not_said_to_be_marked():
+    example = replace(samples.WARP_FAILURE.counterexample, thread=40)
+    assert "bold" not in drawn(replace(samples.WARP_FAILURE, counterexample=example))["shuffles"].get("aria-label")
+
+
 def test_a_result_with_nothing_to_draw_has_no_picture():
     assert drawn(samples.TIMEOUT) == {}

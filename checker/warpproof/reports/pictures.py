@@ -185,7 +185,7 @@ def _shuffle_network(shuffles: Sequence[Routing], marked: int | None, when: str)
     parts += [_text(lane * pitch + pitch // 2, bottom + 2, lane, "mid note") for lane in range(0, count, 4)]
     caption = f"The first {len(drawn)} shuffles" if len(drawn) < len(shuffles) else "Each shuffle in turn"
     caption += f", {when}: a line runs from the source lane, above, to the lane that reads it."
-    caption += "" if marked is None else f" Lane {marked}'s reads are bold."
+    caption += "" if marked is None or marked >= count else f" Lane {marked}'s reads are bold."
     return _picture("shuffles", caption, max(count * pitch, 240), bottom + 4, parts)
 
 
