@@ -23,7 +23,9 @@ _HOST_CODE_ON_THE_DEVICE = """\
 #undef __host__
 #define __host__ __location__(host) __location__(device)
 """
-_SUGGEST_NVCC = "NVRTC has no host compiler and only part of the standard library; if nvcc takes this, pass --compiler nvcc"
+_SUGGEST_NVCC = (
+    "NVRTC has no host compiler and only part of the standard library; if nvcc takes this, pass --compiler nvcc"
+)
 
 
 class CompileError(UsageError):
@@ -110,3 +112,12 @@ def compile_builds(source: str, name: str, options: CompileOptions) -> dict[str,
     with ThreadPoolExecutor(len(builds)) as pool:
         texts = pool.map(lambda build: compile_ptx(source, name, options, debug=build == "debug"), builds)
         return dict(zip(builds, texts, strict=True))
+
+
+def trust_notes(options: CompileOptions) -> list[str]:
+    """What a proof of code compiled with these options rests on."""
+    flags = " ".join([options.arch, *(f"-D{define}" for define in options.defines), *options.flags])
+    compiler = f"{options.compiler} {compiler_version(options.compiler)}"
+    covered = f"the PTX from {compiler} for {flags}: not the assembler, and not all of C++'s undefined behaviour"
+    skipped = "the optimised build alone: undefined behaviour that the optimiser folded away is not seen"
+    return [covered] if options.debug_build else [covered, skipped]

@@ -62,7 +62,9 @@ def _forwarding_headers() -> dict[str, str]:
 
 def may_be_at_fault(log: str) -> bool:
     """Whether a failure looks like NVRTC's, and not the source's."""
-    return bool(re.search(r'open source file|JIT mode|"(cuda::)?std\b|unrecognized option|\.(h|hpp|cuh)\(\d+\): .*error', log))
+    return bool(
+        re.search(r'open source file|JIT mode|"(cuda::)?std\b|unrecognized option|\.(h|hpp|cuh)\(\d+\): .*error', log)
+    )
 
 
 def run(source: str, name: str, flags: list[str]) -> tuple[str | None, str]:
