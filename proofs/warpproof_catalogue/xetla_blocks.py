@@ -24,7 +24,7 @@ def _block_size(access: Access, tile_size_x: u32, tile_size_y: u32, element_size
 
 
 @claim
-def descriptor_holds_the_block_exactly_up_to_255(
+def xetla_descriptor_holds_the_block_exactly_up_to_255(
     size_x: u32, size_y: u32, scale_factor: u32, arr_len: u8, trans: boolean
 ) -> boolean:
     """The descriptor word decodes to the block's width, height and array length exactly when each is in 1..255."""
@@ -36,7 +36,7 @@ def descriptor_holds_the_block_exactly_up_to_255(
 
 
 @claim
-def descriptor_of_width_256_is_all_ones(size_y: u32, arr_len: u8) -> boolean:
+def xetla_descriptor_of_width_256_is_all_ones(size_y: u32, arr_len: u8) -> boolean:
     """A block 256 wide sets every bit of the word, whatever its height and array length."""
     return xetla.reset_tile_desc_core(256, size_y, 1, arr_len, False) == u32.max
 
@@ -47,17 +47,17 @@ def descriptor_of_width_256_is_all_ones(size_y: u32, arr_len: u8) -> boolean:
         kind="precondition",
         consequence="A width of 256 fits its field, but is cut to 0 before 1 is taken off, and -1 overwrites "
         "the height and the array length.",
-        repair="descriptor_holds_the_block_exactly_up_to_255",
+        repair="xetla_descriptor_holds_the_block_exactly_up_to_255",
     ),
 )
-def descriptor_holds_a_block_256_wide(width: u32, height: u32) -> boolean:
+def xetla_descriptor_holds_a_block_256_wide(width: u32, height: u32) -> boolean:
     """Every width that the 8-bit field can express is packed correctly."""
     assume((width >= 1) & (width <= 256) & (height >= 1) & (height <= 32))
     return _decodes_to(xetla.reset_tile_desc_core(width, height, 1, 1, False), width, height, u8(1))
 
 
 @claim(over={"element_size": (1, 2, 4, 8)})
-def block_width_is_the_widest_that_fits_and_divides(low_byte: u8, tile_size_y: u32, element_size: int) -> None:
+def xetla_block_width_is_the_widest_that_fits_and_divides(low_byte: u8, tile_size_y: u32, element_size: int) -> None:
     """For every tile, the block's width is the greatest power of two that fits 64 bytes and divides the tile's."""
     # A power of two up to 256 divides a number exactly when it divides its low byte.
     tile_size_x = u32(join_bits(arbitrary(uint(24), "upper_bytes"), low_byte))
@@ -71,7 +71,7 @@ def block_width_is_the_widest_that_fits_and_divides(low_byte: u8, tile_size_y: u
 
 
 @claim(over={"access": _ACCESSES})
-def block_height_is_the_tallest_that_fits(tile_size_x: u32, tile_size_y: u32, access: Access) -> None:
+def xetla_block_height_is_the_tallest_that_fits(tile_size_x: u32, tile_size_y: u32, access: Access) -> None:
     """The block is as tall as the tile and Xe allow, so that even at 64 bytes wide it fits one message."""
     for element_size in (1, 2, 4, 8):
         y = _block_size(access, tile_size_x, tile_size_y, element_size).size_y
@@ -79,7 +79,7 @@ def block_height_is_the_tallest_that_fits(tile_size_x: u32, tile_size_y: u32, ac
 
 
 @claim(over={"access": _ACCESSES})
-def block_height_divides_exactly_short_or_round_tiles(tile_size_y: u32, access: Access) -> boolean:
+def xetla_block_height_divides_exactly_short_or_round_tiles(tile_size_y: u32, access: Access) -> boolean:
     """The block's height divides the tile's exactly when that is within the hardware's limit or a multiple of it."""
     assume(tile_size_y >= 1)
     y, limit = _block_size(access, u32(16), tile_size_y, 4).size_y, _MAX_HEIGHT[access]
@@ -92,17 +92,17 @@ def block_height_divides_exactly_short_or_round_tiles(tile_size_y: u32, access: 
     finding=Finding(
         kind="precondition",
         consequence="Whole blocks do not cover the tile, so the caller must move the remaining rows itself.",
-        repair="block_height_divides_exactly_short_or_round_tiles",
+        repair="xetla_block_height_divides_exactly_short_or_round_tiles",
     ),
 )
-def block_height_divides_the_tile(tile_size_y: u32, access: Access) -> boolean:
+def xetla_block_height_divides_the_tile(tile_size_y: u32, access: Access) -> boolean:
     """The block's height divides the tile's, as its width does."""
     assume(tile_size_y >= 1)
     return tile_size_y % _block_size(access, u32(16), tile_size_y, 4).size_y == 0
 
 
 @claim
-def same_layout_means_equal_sizes(
+def xetla_same_layout_means_equal_sizes(
     tile_x: u32, tile_y: u32, block_x: u32, block_y: u32, d0: u32, d1: u32, d2: u32, d3: u32
 ) -> boolean:
     """Two layouts are the same exactly when none of their four sizes differ."""
@@ -112,7 +112,7 @@ def same_layout_means_equal_sizes(
 
 
 @claim
-def floating_to_integer_is_that_direction_only() -> None:
+def xetla_floating_to_integer_is_that_direction_only() -> None:
     """Of all pairs of element types, exactly those from a float to a sized integer are floating-to-integer."""
     floats = ["bf16", "fp16", "tf32", "float", "double"]
     integers = [f"{sign}int{width}_t" for sign in ("", "u") for width in (8, 16, 32, 64)]
@@ -122,7 +122,7 @@ def floating_to_integer_is_that_direction_only() -> None:
 
 
 @claim(over={"space": ("global", "local"), "layout": ("row_major", "col_major")})
-def message_is_1d_exactly_for_one_row(
+def xetla_message_is_1d_exactly_for_one_row(
     tile_size_y: u32, space: Literal["global", "local"], layout: Literal["row_major", "col_major"]
 ) -> boolean:
     """Exactly a row-major tile of one row moves as a 1D block; others as 2D blocks if global, else by scatter."""

@@ -29,7 +29,7 @@ def _times_touched(messages: list[xetla.Message], element: u32, scale_factor: in
 
 
 @claim(over={"element_size": (1, 2, 4, 8)})
-def tail_messages_are_adjacent(remained_len: u32, offset: u32, scale_factor: u32, element_size: int) -> None:
+def xetla_tail_messages_are_adjacent(remained_len: u32, offset: u32, scale_factor: u32, element_size: int) -> None:
     """The loads, stores and prefetches of any tail follow each other from its offset, with no gap or overlap."""
     for base_len in _BASE_LENS:
         for tail in (xetla.process_1d_tail, xetla.prefetch_1d_tail):
@@ -38,7 +38,7 @@ def tail_messages_are_adjacent(remained_len: u32, offset: u32, scale_factor: u32
 
 
 @claim
-def tail_is_whole_exactly_below_twice_base_len(remained_len: u32, offset: u32, scale_factor: u32) -> None:
+def xetla_tail_is_whole_exactly_below_twice_base_len(remained_len: u32, offset: u32, scale_factor: u32) -> None:
     """With a power of two as base_len, a tail is moved whole exactly when it is shorter than twice that."""
     for base_len in _BASE_LENS[1:]:
         moved = _total(xetla.process_1d_tail(remained_len, base_len, offset, scale_factor=scale_factor, element_size=1))
@@ -47,7 +47,7 @@ def tail_is_whole_exactly_below_twice_base_len(remained_len: u32, offset: u32, s
 
 
 @claim(over={"scale_factor": (1, 2, 4, 8)})
-def tail_moves_each_element_once(remained_len: u32, offset: u32, distance: u32, scale_factor: int) -> boolean:
+def xetla_tail_moves_each_element_once(remained_len: u32, offset: u32, distance: u32, scale_factor: int) -> boolean:
     """As its callers use it, a load or store touches each element of the tail once, and no other."""
     assume(remained_len < 2 * _CALLERS_BASE_LEN)
     messages = xetla.process_1d_tail(
@@ -61,10 +61,10 @@ def tail_moves_each_element_once(remained_len: u32, offset: u32, distance: u32, 
     finding=Finding(
         kind="precondition",
         consequence="Of a tail of twice base_len or more, the excess is silently neither loaded nor stored.",
-        repair="tail_is_whole_exactly_below_twice_base_len",
+        repair="xetla_tail_is_whole_exactly_below_twice_base_len",
     ),
 )
-def tail_of_any_length_is_whole(remained_len: u32) -> boolean:
+def xetla_tail_of_any_length_is_whole(remained_len: u32) -> boolean:
     """The messages of a tail add up to its length."""
     messages = xetla.process_1d_tail(remained_len, _CALLERS_BASE_LEN, 0, scale_factor=1, element_size=4)
     return _total(messages) == remained_len
@@ -75,17 +75,19 @@ def tail_of_any_length_is_whole(remained_len: u32) -> boolean:
     finding=Finding(
         kind="precondition",
         consequence="With a base_len that is no power of two, halving skips a length and elements are lost.",
-        repair="tail_is_whole_exactly_below_twice_base_len",
+        repair="xetla_tail_is_whole_exactly_below_twice_base_len",
     ),
 )
-def tail_takes_any_base_len(remained_len: u32) -> boolean:
+def xetla_tail_takes_any_base_len(remained_len: u32) -> boolean:
     """With a base_len of 24, every tail up to that length is moved whole."""
     assume(remained_len <= 24)
     return _total(xetla.process_1d_tail(remained_len, 24, 0, scale_factor=1, element_size=4)) == remained_len
 
 
 @claim
-def prefetch_covers_the_tail_exactly_up_to_twice_base_len(remained_len: u32, offset: u32, scale_factor: u32) -> None:
+def xetla_prefetch_covers_the_tail_exactly_up_to_twice_base_len(
+    remained_len: u32, offset: u32, scale_factor: u32
+) -> None:
     """A prefetch rounds up to 64 bytes, and covers its tail exactly when that is at most twice base_len or 8 units."""
     for base_len in _BASE_LENS:
         reach = max(2 * base_len, 8)
@@ -95,7 +97,9 @@ def prefetch_covers_the_tail_exactly_up_to_twice_base_len(remained_len: u32, off
 
 
 @claim(over={"scale_factor": (1, 2, 4, 8)})
-def prefetch_touches_each_element_once(remained_len: u32, offset: u32, distance: u32, scale_factor: int) -> boolean:
+def xetla_prefetch_touches_each_element_once(
+    remained_len: u32, offset: u32, distance: u32, scale_factor: int
+) -> boolean:
     """As its callers use it, a prefetch touches once each element of the tail rounded up to 64 bytes, and no other."""
     assume(remained_len < 2 * _CALLERS_BASE_LEN)
     messages = xetla.prefetch_1d_tail(
@@ -106,7 +110,7 @@ def prefetch_touches_each_element_once(remained_len: u32, offset: u32, distance:
 
 
 @claim
-def prefetch_ends_with_the_tail_exactly_at_multiples_of_8(remained_len: u32) -> boolean:
+def xetla_prefetch_ends_with_the_tail_exactly_at_multiples_of_8(remained_len: u32) -> boolean:
     """A prefetch stays inside its tail exactly when the tail is a multiple of 8 units, and overshoots by at most 7."""
     assume(remained_len <= 2 * _CALLERS_BASE_LEN)
     total = _total(xetla.prefetch_1d_tail(remained_len, _CALLERS_BASE_LEN, 0, scale_factor=2, element_size=4))
@@ -118,17 +122,17 @@ def prefetch_ends_with_the_tail_exactly_at_multiples_of_8(remained_len: u32) -> 
     finding=Finding(
         kind="precondition",
         consequence="A tail that is no multiple of 64 bytes is prefetched up to 56 bytes past its end.",
-        repair="prefetch_ends_with_the_tail_exactly_at_multiples_of_8",
+        repair="xetla_prefetch_ends_with_the_tail_exactly_at_multiples_of_8",
     ),
 )
-def prefetch_stays_inside_the_tail(remained_len: u32) -> boolean:
+def xetla_prefetch_stays_inside_the_tail(remained_len: u32) -> boolean:
     """A prefetch is no longer than its tail."""
     messages = xetla.prefetch_1d_tail(remained_len, _CALLERS_BASE_LEN, 0, scale_factor=2, element_size=4)
     return _total(messages) <= remained_len
 
 
 @claim(over={"unit_size": (1, 2, 4)})
-def prefetch_of_narrow_units_covers_the_tail(remained_len: u32, unit_size: int) -> boolean:
+def xetla_prefetch_of_narrow_units_covers_the_tail(remained_len: u32, unit_size: int) -> boolean:
     """With units narrower than 8 bytes, 64 bytes follow for any leftover, so the tail is still covered."""
     assume(remained_len < 2 * _CALLERS_BASE_LEN)
     messages = xetla.prefetch_1d_tail(
