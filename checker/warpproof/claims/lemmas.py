@@ -39,7 +39,9 @@ def use(lemma: Claim, *arguments: Any, when: Any = True) -> None:
             binding[variable] = value.term
             for fault, happens in value.faults.items():
                 tracer.add(T.not_(T.and_(_guard(when), happens)), "step", fault.reason, location)
-    conclusion = T.all_of(check.holds for check in stated.checks if check.kind == "assertion")
+    # A lemma that is proved by induction says nothing of what its loops hold when unrolling cuts them short.
+    finished = T.all_of(check.holds for check in stated.checks if not check.refutes)
+    conclusion = T.implies(finished, T.all_of(check.holds for check in stated.checks if check.kind == "assertion"))
     premise, conclusion = substitute([stated.context, conclusion], binding)
     message = f"the assumptions of {lemma.name} do not hold here"
     tracer.add(T.implies(_guard(when), premise), "step", message, location)

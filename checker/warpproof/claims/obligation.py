@@ -45,6 +45,11 @@ class Check:
     wanted: Typed | None = None
 
     @property
+    def refutes(self) -> bool:
+        """Whether failing this check refutes the claim, as opposed to leaving it undecided."""
+        return self.kind in ("assertion", "undefined")
+
+    @property
     def fails(self) -> Term:
         return T.and_(self.reached, T.not_(self.holds))
 

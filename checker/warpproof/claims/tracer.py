@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from gpuspec import Lanes, Value, boolean
+from gpuspec import Lanes, Value, boolean, tracing
 from gpuspec.terms import TRUE, Term
 from gpuspec.terms import build as T
 from warpproof.claims.obligation import Check, CheckKind, Input, Typed
@@ -55,7 +55,8 @@ class Tracer:
     calls_compiled_code: bool = False  # set by compiled functions; the claim is then traced for each build
 
     def require_defined(self, value: Value, location: Location | None, thread: int | None = None) -> None:
-        for fault, when in value.faults.items():
+        # Undefined behaviour comes last: it is only real where the rest of the value has a meaning.
+        for fault, when in sorted(value.faults.items(), key=lambda item: item[0].kind == "undefined"):
             self.add(T.not_(when), fault.kind, fault.reason, location, thread=thread)
 
     def add(self, holds: Term, kind: CheckKind, message: str, location: Location | None, **details: Any) -> None:
@@ -118,14 +119,22 @@ def activated(tracer: Tracer) -> Iterator[None]:
         _current.reset(token)
 
 
+def _outside_loops(caller: str) -> Tracer:
+    """A loop's functions also run for turns that never happen, where no assumption or assertion belongs."""
+    tracer, trace = tracer_for(caller), tracing.current()
+    if trace is not None and trace.open_loops:
+        raise RuntimeError(f"{caller} cannot stand inside a Loop; carry a boolean in its state, and use that after it")
+    return tracer
+
+
 def assume(condition: Condition) -> None:
     """Leave out, from here on, the inputs for which the condition is false."""
-    tracer_for("assume").assume(condition, caller_location())
+    _outside_loops("assume").assume(condition, caller_location())
 
 
 def check(condition: Condition, message: str = "") -> None:
     """Assert a condition here, as `return` does at the end."""
-    tracer_for("check").require(condition, "assertion", message, caller_location())
+    _outside_loops("check").require(condition, "assertion", message, caller_location())
 
 
 @overload

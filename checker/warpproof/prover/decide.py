@@ -18,6 +18,7 @@ _TRUSTED = {
     "normalisation": "warpproof's rewriting, normal forms and interval analysis",
     "enumeration": "warpproof's NumPy evaluator, which tried every input",
     "lifting": "warpproof's case splits and its translation from bit-vectors to integer inequalities",
+    "ordering": "warpproof's reading of comparisons and selections over the real numbers",
     "induction": "warpproof's rules for invariants and lemmas",
 }
 
@@ -59,7 +60,7 @@ def _aided_gap(problem: Problem, obligation: Obligation, search: Search) -> Stop
             kind = Stopped if stop.verdict is Verdict.ERROR else LimitReached
             return kind(f"its lemma {name} is not proved: {stop}", stop.location)
     aided = Failures(replace(obligation, checks=obligation.aided_checks or ()))
-    found = search.find(aided.each)
+    found = search.find(aided.each, aided.witness)
     if found is None:
         search.used["induction"] = None
         return None
@@ -70,7 +71,7 @@ def _aided_gap(problem: Problem, obligation: Obligation, search: Search) -> Stop
 
 def _refutation(problem: Problem, failures: Failures, search: Search) -> Refutation | None:
     if failures.obligation.aided_checks is None:
-        found = search.find(failures.each)
+        found = search.find(failures.each, failures.witness)
         return None if found is None else _settle(failures, found, search)
     found = search.sample(failures.real)
     if found is None:

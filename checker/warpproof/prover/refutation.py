@@ -86,7 +86,7 @@ class Failures:
         counterexample = explain(self.obligation, point, arrays, matters)
         if counterexample is None:
             raise _spurious(self.each)
-        counterexample = replace(counterexample, first_failing=least and free[0] in needed)
+        counterexample = replace(counterexample, first_failing=least and free[0] in needed and point[free[0]] != 0)
         return Refutation(counterexample, routings(self.obligation, point, arrays), found.method)
 
 

@@ -17,14 +17,17 @@ from warpproof.prover.enumeration import Domain
 from warpproof.prover.lifting import LinearProver, exclude_by_lifting, has_control, is_arithmetic
 from warpproof.prover.memory import flatten
 from warpproof.prover.normal import Normaliser
+from warpproof.prover.ordering import Ordering, comparison_count
 from warpproof.prover.outcome import Found
 from warpproof.prover.ranges import conjuncts, narrow
 from warpproof.prover.relevance import connected
+from warpproof.solvers.protocol import Query
 from warpproof.solvers.session import OutOfTime, Session
 
-STEPS = frozenset({"sampling", "normalisation", "enumeration", "abstraction", "lifting", "bit-blasting"})
+STEPS = frozenset({"sampling", "normalisation", "enumeration", "abstraction", "ordering", "lifting", "bit-blasting"})
 _FLOAT_ARITHMETIC = frozenset({Op.FADD, Op.FMUL, Op.FDIV, Op.FFMA, Op.FSQRT})
 _FEW_GOALS = 6
+_MANY_OPERATIONS = 12
 _BATCH = 32
 _PROBES = 256
 _GLANCE = 0.15  # seconds for a solver, before a step that may do better
@@ -37,12 +40,12 @@ def _common_and_rest(targets: Sequence[Term]) -> tuple[list[Term], list[Term]]:
     return [part for part in parts[0] if part in shared], rest
 
 
-def _crux(parts: list[Term]) -> Term:
+def _crux(parts: list[Term], suspects: list[Term]) -> Term:
     """The part of a conjunction that samples never meet with the others; most likely the negated assertion."""
     samples = sampling.draw(parts, _PROBES, facts=parts)
     columns = dict(zip(parts, Program(parts).run(samples, _PROBES), strict=True))
     # An equation is rarely met by chance, yet it is usually an assumption.
-    order = sorted(parts, key=lambda part: (part.op is not Op.EQ or not columns[part].any(), -int(columns[part].sum())))
+    order = sorted(parts, key=lambda part: (part in suspects, part.op is not Op.EQ, -int(columns[part].sum())))
     alive, unmet = np.ones(_PROBES, bool), []
     for part in order:
         if (alive & columns[part]).any():
@@ -51,7 +54,7 @@ def _crux(parts: list[Term]) -> Term:
             unmet.append(part)
     if not unmet:
         raise Found(sampling.point_at(samples, int(alive.argmax())), "sampling")
-    return min(unmet, key=lambda part: part.op is Op.EQ)
+    return min([part for part in unmet if part in suspects] or suspects or unmet, key=lambda part: part.op is Op.EQ)
 
 
 class Search:
@@ -60,10 +63,13 @@ class Search:
         self.used: dict[str, None] = {}  # the steps that the proofs so far rest on
         self._normaliser, self._linear = Normaliser(), LinearProver(session)
 
-    def find(self, targets: Sequence[Term]) -> Found | None:
-        """None proves that no target can be true. Raises LimitReached if that stays open."""
+    def find(self, targets: Sequence[Term], assumed: Term = TRUE) -> Found | None:
+        """None proves that no target can be true. Raises LimitReached if that stays open.
+
+        `assumed` is only a hint: it says which parts of a lone target are its assumptions.
+        """
         try:
-            self._exclude([target for target in dict.fromkeys(targets) if target is not FALSE])
+            self._exclude([target for target in dict.fromkeys(targets) if target is not FALSE], assumed)
         except Found as found:
             return found
         return None
@@ -84,14 +90,16 @@ class Search:
         if (found := self.sample(targets, budget, seed)) is not None:
             raise found
 
-    def _exclude(self, targets: list[Term]) -> None:
+    def _exclude(self, targets: list[Term], assumed: Term) -> None:
         if "normalisation" in self.steps and targets:
             self.used["normalisation"] = None
-            targets = [target for target in dict.fromkeys(self._normaliser.all(targets)) if target is not FALSE]
+            assumed, *targets = self._normaliser.all([assumed, *targets])
+            targets = [target for target in dict.fromkeys(targets) if target is not FALSE]
         if not targets:
             return
         self._try_samples(targets, 0.003, seed=0)
-        facts, cases = self._simplified(*_common_and_rest(targets))
+        facts, cases = _common_and_rest(targets if len(targets) > 1 else [*targets, assumed])
+        facts, cases = self._simplified(facts, cases[: len(targets)])
         if not cases or self._quickly(facts, cases):
             return
         if len(cases) > 2 * _BATCH:
@@ -122,14 +130,17 @@ class Search:
         costly = sum(term.op in _FLOAT_ARITHMETIC for term in terms)
         if costly > 4 and self._abstract(whole):
             return True
+        if comparison_count(terms) >= _MANY_OPERATIONS and len(cases) > 1 and self._order(whole, 1.0):
+            return True
         if any(map(is_arithmetic, terms)):
             return len(cases) > 1 and has_control(whole) and self._arithmetic(facts, cases)
         return len(cases) > _FEW_GOALS and self._blast(whole, 0.3 + len(terms) / 10_000)
 
     def _apart(self, facts: list[Term], case: Term, share: float) -> None:
         """Facts about other variables only get in the way, until a solution has to meet them as well."""
+        self.session.check_time()
         parts = conjuncts([*facts, case]) or [TRUE]
-        crux = _crux(parts) if "sampling" in self.steps else parts[-1]
+        crux = _crux(parts, conjuncts([case])) if "sampling" in self.steps else parts[-1]
         related, unrelated = connected([part for part in parts if part is not crux], crux)
         try:
             self._thoroughly(related, crux, share)
@@ -143,7 +154,11 @@ class Search:
         whole, left = self._simplified([*facts, case], [TRUE])
         if not left or self._enumerate(whole, 0.02):
             return
-        if any(map(is_arithmetic, postorder(whole))) and self._arithmetic(facts, [case]):
+        terms = postorder(whole)
+        if comparison_count(terms) >= _MANY_OPERATIONS and self._order(whole, self.session.remaining * share / 2):
+            return
+        sums = sum(term.op in (Op.ADD, Op.SUB) and term.args[1].value is None for term in terms)
+        if (sums >= _MANY_OPERATIONS or any(map(is_arithmetic, terms))) and self._arithmetic(facts, [case]):
             return
         exhaustive = Domain(whole).estimated_seconds()
         affordable = "enumeration" in self.steps and exhaustive < self.session.remaining / 4
@@ -170,6 +185,16 @@ class Search:
         proved = self.session.solve(as_bit_vectors(facts), 1.0, opaque=_FLOAT_ARITHMETIC).status == "unsat"
         if proved:
             self.used["abstraction"] = None
+        return proved
+
+    def _order(self, facts: list[Term], seconds: float) -> bool:
+        if "ordering" not in self.steps:
+            return False
+        if "ordering" not in self.used and self._blast(facts, _GLANCE):
+            return True
+        proved = self.session.ask(Query(Ordering(facts).text, seconds, "QF_LRA")).status == "unsat"
+        if proved:
+            self.used["ordering"] = None
         return proved
 
     def _arithmetic(self, facts: list[Term], cases: list[Term]) -> bool:

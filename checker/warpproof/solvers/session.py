@@ -13,6 +13,7 @@ from warpproof.solvers.protocol import Query, Reply
 from warpproof.solvers.smtlib import Script
 
 Point = dict[Term, int]
+_TESTED_FLOATS = {F16, BF16, F32, F64}  # Z3 answers wrongly on some others, such as float(4, 30)
 _HEAD_START = 12.0  # Bitwuzla's; after that Z3 runs beside it
 
 
@@ -55,15 +56,15 @@ class Session:
         return self.options.solver != "z3" and installed("bitwuzla")
 
     def _solvers_for(self, script: Script) -> list[str]:
-        floats = {sort for sort in script.sorts if sort.kind == "float"}
-        suits_bitwuzla = INT not in script.sorts and floats <= {BF16, F16, F32, F64}
-        return ["bitwuzla", "z3"] if suits_bitwuzla and self.uses_bitwuzla() else ["z3"]
+        return ["bitwuzla", "z3"] if INT not in script.sorts and self.uses_bitwuzla() else ["z3"]
 
     def solve(
         self, facts: Sequence[Term], seconds: float, *, opaque: Collection[Op] = (), final: bool = True
     ) -> Answer:
         """Whether the facts can all hold. `final` says that a proof would rest on an unsat answer."""
         script = Script(facts, opaque)
+        if untried := sorted(repr(sort) for sort in script.sorts - _TESTED_FLOATS if sort.kind == "float"):
+            return Answer("unknown", {}, f"solvers are trusted with f16, bf16, f32 and f64, and not with {untried[0]}")
         query = Query(script.text, seconds, values=tuple(script.variables))
         reply = self.ask(query, self._solvers_for(script), final=final)
         point = dict(zip(script.variables.values(), reply.values, strict=True)) if reply.status == "sat" else {}

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from fractions import Fraction
 
-from gpuspec.terms import Op, Sort, Term, bits, floating, postorder, softfloat
+from gpuspec.terms import Op, Sort, Term, bits, postorder, softfloat
 
 _ROUNDING = {"rn": "RNE", "rna": "RNA", "rz": "RTZ", "rm": "RTN", "rp": "RTP"}
 _LOGICAL = {Op.NOT: "not", Op.AND: "and", Op.OR: "or", Op.XOR: "xor"}
@@ -75,10 +75,6 @@ def _extreme_float(t: Term, a: str, b: str) -> str:
 def _float_to_integer(t: Term, x: str) -> str:
     """SMT-LIB leaves a conversion that does not fit unspecified, so every such case is decided before it."""
     source, signed = t.args[0].sort, t.op is Op.FLOAT_TO_SINT
-    if source.max_exponent < source.precision:
-        # So small a range may not hold the integer that a value rounds to.
-        source = floating(8, source.precision)
-        x = f"({_to_float(source)} RNE {x})"
     high = t.sort.mask >> signed
     above = softfloat.round_exact(source, Fraction(high + 1), "rn")
     convert = f"((_ fp.to_{'s' if signed else 'u'}bv {t.sort.width}) RTZ whole)"

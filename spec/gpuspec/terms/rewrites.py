@@ -138,28 +138,23 @@ def over_two_constants(t: Term, *args: Term) -> Term | None:
 @rewrite(Op.EXTRACT)
 def extract_from_parts(t: Term, a: Term) -> Term | None:
     low, width = t.param, t.sort.width
-    if width == a.sort.width:
-        return a
-    if a.op is Op.EXTRACT:
-        return T.extract(a.args[0], low + a.param, width)
-    if a.op is Op.CONCAT:
-        # A loop, since a concatenation may be as deep as it is wide.
-        whole = a
-        while a.op is Op.CONCAT:
-            seam = a.args[1].sort.width
-            if low < seam < low + width:
-                break
-            a, low = (a.args[0], low - seam) if low >= seam else (a.args[1], low)
-        return None if a is whole else T.extract(a, low, width)
-    if a.op in (Op.ZEXT, Op.SEXT):
-        inner = a.args[0]
-        if low + width <= inner.sort.width:
-            return T.extract(inner, low, width)
-        if low == 0:
-            return T.resize(inner, width, signed=a.op is Op.SEXT)
-        if low >= inner.sort.width and a.op is Op.ZEXT:
+    # A loop, since packing and unpacking may alternate to any depth.
+    whole = a
+    while width < a.sort.width and a.op in (Op.EXTRACT, Op.CONCAT, Op.ZEXT, Op.SEXT):
+        seam = a.args[-1].sort.width
+        if a.op is Op.EXTRACT:
+            a, low = a.args[0], low + a.param
+        elif low + width <= seam:
+            a = a.args[-1]
+        elif low >= seam and a.op is Op.CONCAT:
+            a, low = a.args[0], low - seam
+        elif low >= seam and a.op is Op.ZEXT:
             return const(t.sort, 0)
-    return None
+        elif low == 0 and a.op is not Op.CONCAT:
+            return T.resize(a.args[0], width, signed=a.op is Op.SEXT)
+        else:
+            break
+    return a if width == a.sort.width else None if a is whole else T.extract(a, low, width)
 
 
 @rewrite(Op.ZEXT, Op.SEXT)

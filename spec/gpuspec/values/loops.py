@@ -24,9 +24,14 @@ class Loop:
     max_turns: int
 
     def run(self, *state: Value) -> tuple[Any, ...]:
-        trace = tracing.current()
-        if trace is not None and trace.loop_handler is not None:
-            return tuple(trace.loop_handler(self, state))
+        trace = tracing.current() or tracing.Trace()
+        trace.open_loops += 1
+        try:
+            return self._unrolled(state) if trace.loop_handler is None else tuple(trace.loop_handler(self, state))
+        finally:
+            trace.open_loops -= 1
+
+    def _unrolled(self, state: tuple[Value, ...]) -> tuple[Value, ...]:
         for _ in range(self.max_turns):
             running = self.condition(*state)
             if running.term is FALSE:
@@ -49,4 +54,7 @@ class Loop:
         return tuple(old.coerce(new) for old, new in zip(state, after, strict=True))
 
     def _repeats(self, state: tuple[Value, ...]) -> Term:
-        return T.all_of(T.eq(old.term, new.term) for old, new in zip(state, self.advance(state), strict=True))
+        """Whether one more turn changes nothing. A turn with a fault has no known result."""
+        after = self.advance(state)
+        faulty = T.any_of(when for value in after for when in value.faults.values())
+        return T.and_(T.not_(faulty), T.all_of(T.eq(old.term, new.term) for old, new in zip(state, after, strict=True)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from gpuspec.terms import Op, Term, evaluate
+from gpuspec.terms import Op, Term, evaluate, postorder
 from gpuspec.terms import build as T
 from warpproof.prover.lifting.branch import Branch, Impossible, Split
 from warpproof.prover.lifting.lifter import Lifter, TooLarge
@@ -40,7 +40,8 @@ def refute_leaf(
     logic = Skeleton(T.all_of([*facts, T.any_of(failures)]))
     compound = [term for term in logic.comparisons if not any(arg.op is Op.VAR for arg in term.args)]
     plain = [fact for fact in facts if len(Skeleton(fact).comparisons) <= 1]
-    plain.sort(key=lambda fact: fact.op is not Op.EQ)  # an equation simplifies all that is lifted after it
+    # Small facts first, and equations before the rest: each simplifies all that is lifted after it.
+    plain.sort(key=lambda fact: (fact.op is not Op.EQ, len(postorder([fact]))))
     pending: list[tuple[Branch, Poly | None]] = [(Branch(prover, count), None)]
     for _ in range(_MOST_BRANCHES):
         if not pending:

@@ -208,7 +208,8 @@ class Lifter:
             quotient = Poly.atom(atom)
             if branch.atoms[atom].divisor is None:
                 continue
-            for other in dict.fromkeys([Poly({}), *map(branch.current, reversed(branch.lifted.values()))]):
+            candidates = [Poly({}), *reversed(branch.lifted.values()), *branch.quotients.values()]
+            for other in dict.fromkeys(map(branch.current, candidates)):
                 if other.degree > 1 or atom in other.atoms() or branch.current(quotient) != quotient:
                     continue
                 for gap in (quotient - other, quotient + other):

@@ -156,6 +156,18 @@ def extreme_with_a_limit(t: Term, a: Term, b: Term) -> Term | None:
     return a if (value == top) == (t.op in (Op.UMIN, Op.SMIN)) else b
 
 
+@rule(Op.UMIN, Op.UMAX, Op.SMIN, Op.SMAX, Op.FMIN, Op.FMAX)
+def starting_value_goes_last(t: Term, a: Term, b: Term) -> Term | None:
+    """A loop that starts from a constant then shares its other terms with a tree that has none."""
+    for inner, other in ((a, b), (b, a)):
+        if inner.op is t.op and inner.args[1].value is not None:
+            rest, start = inner.args
+            if other.value is not None:
+                return make(t.op, t.sort, (rest, make(t.op, t.sort, (start, other))))
+            return make(t.op, t.sort, (make(t.op, t.sort, (rest, other)), start))
+    return None
+
+
 @rule(Op.FMIN, Op.FMAX)
 def extreme_skips_nan(t: Term, a: Term, b: Term) -> Term | None:
     return a if b.value is not None and math.isnan(b.value) else None
