@@ -10,6 +10,7 @@ from gpuspec import (
     f32,
     integer,
     is_defined,
+    reference,
     s32,
     s64,
     same_bits,
@@ -26,13 +27,11 @@ UNSIGNED, SIGNED = (u32, u64), (s32, s64)
 
 
 def is_ceiling(q: Int, a: Int, b: Int) -> boolean:
-    """q is a / b rounded up, for b >= 1."""
-    return (integer(q) * integer(b) >= integer(a)) & ((integer(q) - 1) * integer(b) < integer(a))
+    return integer(q) == integer(reference.ceil_div(integer(a), integer(b)))
 
 
 def round_up(a: Int, b: Int) -> integer:
-    """The least multiple of b at or above a, for b >= 1."""
-    return (integer(a) + integer(b) - 1) // integer(b) * integer(b)
+    return integer(reference.round_up(integer(a), integer(b)))
 
 
 def sum_fits(a: Int, b: Int) -> boolean:
