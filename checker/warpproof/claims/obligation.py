@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from gpuspec.terms import Symbol, Term
+from gpuspec.terms import FALSE, Symbol, Term
 from gpuspec.terms import build as T
 from gpuspec.tracing import Route
 from warpproof.claims.results import Location, Result
@@ -45,11 +45,6 @@ class Check:
     wanted: Typed | None = None
 
     @property
-    def refutes(self) -> bool:
-        """Whether failing this check refutes the claim, as opposed to leaving it undecided."""
-        return self.kind in ("assertion", "undefined")
-
-    @property
     def fails(self) -> Term:
         return T.and_(self.reached, T.not_(self.holds))
 
@@ -65,6 +60,8 @@ class Obligation:
     routes: tuple[Route, ...] = ()
     # The same claim with its invariants and lemmas in place of unrolled loops. Proving these proves `checks`.
     aided_checks: tuple[Check, ...] | None = None
+    # An assumption uses a loop that unrolling cut short, so `witness` means nothing. Induction does not exclude this.
+    unsettled: Term = FALSE
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from gpuspec import Lanes, Value, boolean, tracing
-from gpuspec.terms import TRUE, Term
+from gpuspec.terms import FALSE, TRUE, Term
 from gpuspec.terms import build as T
 from warpproof.claims.obligation import Check, CheckKind, Input, Typed
 from warpproof.claims.results import Location
@@ -45,6 +45,7 @@ class Tracer:
     build: str = "optimised"  # the build of any compiled function that the claim calls
     aided: bool = False  # whether invariants and lemmas take effect
     context: Term = TRUE  # all that is assumed so far
+    unsettled: Term = FALSE  # as in `Obligation`
     inputs: dict[str, Input] = field(default_factory=dict)
     input_types: dict[str, type[Value]] = field(default_factory=dict)
     checks: list[Check] = field(default_factory=list)
@@ -81,6 +82,8 @@ class Tracer:
     def assume(self, condition: Any, location: Location) -> None:
         for lane, part in conditions(condition):
             self.require_defined(part, location, lane)
+            cut_short = T.any_of(when for fault, when in part.faults.items() if fault.kind != "undefined")
+            self.unsettled = T.or_(self.unsettled, T.and_(self.context, cut_short))
             self.context = T.and_(self.context, part.term)
         self.assumptions[location.text] = None
 

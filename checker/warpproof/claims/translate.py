@@ -63,6 +63,7 @@ def build_problem(claim: Claim, options: CompileOptions, users: tuple[str, ...] 
                 build=build if plain.calls_compiled_code else "",
                 routes=tuple(trace.routes),
                 aided_checks=None if aided is None else tuple(aided.checks),
+                unsettled=FALSE if aided is None else plain.unsettled,
             )
         )
         tracers += [plain] if aided is None else [plain, aided]

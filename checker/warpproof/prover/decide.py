@@ -88,6 +88,8 @@ def _witness(failures: Failures, search: Search) -> list[Routing]:
     """Shows that the claim says something. Returns its shuffles and permutes at an input that it covers."""
     try:
         found = search.sample([failures.witness], 0.0005) or search.find([failures.witness])
+        if found is None and search.find([failures.unsettled]) is not None:
+            raise LimitReached("they use a loop that needs more turns")
     except LimitReached as limit:
         raise LimitReached(
             f"no failure exists, but it is open whether any input meets the assumptions: {limit}"

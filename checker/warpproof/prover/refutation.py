@@ -40,8 +40,9 @@ class Failures:
 
     def __init__(self, obligation: Obligation) -> None:
         self.obligation = obligation
-        self.memory = flatten([obligation.witness, *[check.fails for check in obligation.checks]])
-        self.witness, *self.each = self.memory.terms
+        self.memory = flatten([obligation.witness, obligation.unsettled, *[c.fails for c in obligation.checks]])
+        witness, self.unsettled, *self.each = self.memory.terms
+        self.witness = T.and_(witness, T.not_(self.unsettled))
         # What is computed after an unfinished loop or an unsupported instruction means nothing.
         self.real: list[Term] = []
         derailed = FALSE
@@ -50,9 +51,6 @@ class Failures:
                 self.real.append(T.and_(fails, T.not_(derailed)))
             else:
                 derailed = T.or_(derailed, fails)
-        if obligation.aided_checks is not None:
-            # Induction does not show that the unrolled loops finish, and only then is the witness real.
-            self.witness = T.and_(self.witness, T.not_(derailed))
 
     def first_at(self, point: Point) -> Check:
         for check, fails in zip(self.obligation.checks, evaluate(self.each, point), strict=True):
