@@ -50,7 +50,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--claims", type=int, default=2000)
     parser.add_argument("--folder", type=Path, help="keeps finished shards; empty it after any change to the code")
-    parser.add_argument("--timeout", type=float, default=0.25, help="seconds for one claim in one set of steps")
+    parser.add_argument("--timeout", type=float, default=0.12, help="seconds for one claim in one set of steps")
     parser.add_argument("--seed", type=int, help="show this one claim and its outcomes")
     options = parser.parse_args()
     if options.seed is not None:

@@ -30,6 +30,7 @@ class Trace:
     models: dict[str, None] = field(default_factory=dict)
     trusts: dict[str, None] = field(default_factory=dict)
     routes: list[Route] = field(default_factory=list)
+    open_loops: int = 0
     loop_handler: Callable[..., Any] | None = None  # stands in for unrolling while a claim gives an invariant
 
 

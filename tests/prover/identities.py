@@ -115,6 +115,9 @@ FLOATS = [
     lambda r, a, b, c: (a.max(b), (a < b).where(b, a)),
     lambda r, a, b, c: (a.max(b).max(c), c.max(a).max(b.max(a))),
     lambda r, a, b, c: (a.max(b).min(a), a),
+    lambda r, a, b, c: (a.max(-a), a.apply("abs")),
+    lambda r, a, b, c: (a.min(b).max(c), a.max(c).min(b.max(c))),
+    lambda r, a, b, c: _sorted_by_a_network(r, [a, b, c, -a]),
     lambda r, a, b, c: (a.to(f16).to(a.type), a),
     lambda r, a, b, c: (a.apply("floor").apply("rint"), a.apply("floor")),
     lambda r, a, b, c: (a.to(sint(6)).to(a.type), (a < 0.0).where(-(-a).apply("floor"), a.apply("floor"))),
@@ -164,4 +167,12 @@ def _gated_sum(random, lanes):
     return total, reduce(Expr.__add__, [gate.where(lane, zero) for gate, lane in zip(gates, lanes, strict=True)][::-1])
 
 
-LANES = [_butterfly, _butterfly, _scan, _ballot, _shuffle, _gated_sum]
+def _sorted_by_a_network(random, lanes):
+    """Five exchanges sort four values; here one may be missing."""
+    values, exchanges = lanes[:4], [(0, 1), (2, 3), (0, 2), (1, 3), (1, 2)]
+    for i, j in [pair for pair in exchanges if random.random() < 0.93]:
+        values[i], values[j] = (values[i] < values[j]).where(values[i], values[j]), values[i].max(values[j])
+    return random.choice([(values[0], reduce(Expr.min, lanes[:4])), (values[1].max(values[2]), values[2])])
+
+
+LANES = [_butterfly, _butterfly, _scan, _ballot, _shuffle, _gated_sum, _sorted_by_a_network]

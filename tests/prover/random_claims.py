@@ -245,7 +245,7 @@ def _lanes(random):
 
 def _floats(random):
     maker = _Maker(random, [uint(width) for width in random.choice([(8,), (6, 6), (6, 6), (4, 4, 4)])])
-    kind = random.choice([f16, bf16, bf16, e5m2, e4m3])
+    kind = random.choice([f16, bf16] * 4 + [e5m2, e4m3])
     leaves = list(maker.floats(kind))
     if random.random() < 0.4:
         e = maker.real(leaves, random.randint(1, 2))

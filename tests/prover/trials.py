@@ -16,9 +16,11 @@ from warpproof.options import CompileOptions, Options
 from warpproof.prover import decide, sampling
 from warpproof.prover.lifting import LinearProver
 from warpproof.prover.lifting.leaves import refute_leaf
+from warpproof.prover.ordering import Ordering
 from warpproof.prover.outcome import Found
 from warpproof.prover.ranges import conjuncts
 from warpproof.prover.search import STEPS, Search
+from warpproof.solvers.protocol import Query
 from warpproof.solvers.session import Session
 
 # Ways that must reach a verdict go through `decide`; the rest only say whether a failure exists.
@@ -26,7 +28,7 @@ VERDICTS = {
     "bit-blasting": {"bit-blasting"},
     "normalised bit-blasting": {"normalisation", "bit-blasting"},
     "normalised enumeration": {"normalisation", "enumeration"},
-    "all symbolic steps": STEPS - {"sampling", "enumeration"},
+    "all but enumeration": STEPS - {"enumeration"},
 }
 SEARCHES = {
     "normalisation": {"normalisation"},
@@ -36,10 +38,10 @@ SEARCHES = {
 }
 _LIFTED = ["lifted leaf", "lifted leaf", "lifting", "normalised lifting"]
 _WAYS = {
-    "integers": [*_LIFTED, *_LIFTED, *VERDICTS],
-    "lanes": ["lifted leaf", *VERDICTS],
-    "floats": ["abstraction", *VERDICTS],
-    "planted": [*_LIFTED, "normalised bit-blasting", "all symbolic steps"],
+    "integers": [*_LIFTED, *_LIFTED, "ordering", "normalised enumeration", *VERDICTS],
+    "lanes": ["lifted leaf", "ordering", "ordering", *VERDICTS],
+    "floats": ["abstraction", "ordering", "ordering", *VERDICTS],
+    "planted": [*_LIFTED, "normalised bit-blasting", "all but enumeration"],
 }
 _SAMPLES = 64
 
@@ -73,6 +75,9 @@ def _search(way, checks, session):
         if found is not None:
             raise found
         return True
+    if way == "ordering":
+        text = Ordering([T.any_of(check.fails for check in checks)]).text
+        return session.ask(Query(text, session.remaining, "QF_LRA")).status == "unsat"
     for check in checks:
         facts, failure = conjuncts([check.reached]), T.not_(check.holds)
         samples = sampling.draw([failure], 4 * _SAMPLES, facts=facts)
