@@ -10,12 +10,13 @@ if TYPE_CHECKING:
     from warpproof.claims.results import Finding, Result, Verdict
     from warpproof.claims.tracer import arbitrary, assume, check
     from warpproof.errors import UsageError
+    from warpproof.frontend.functions import cuda_function
     from warpproof.run.api import prove
 
 __version__ = "0.1.0"
 __all__ = [
     "Claim", "Finding", "Result", "UsageError", "Verdict",
-    "arbitrary", "assume", "check", "claim", "invariant", "prove", "use",
+    "arbitrary", "assume", "check", "claim", "cuda_function", "invariant", "prove", "use",
 ]  # fmt: skip
 
 # Loaded on first use: `--help` and the pytest plugin must not pay for NumPy.
@@ -26,6 +27,7 @@ _HOMES = {
     "claims.results": ("Finding", "Result", "Verdict"),
     "claims.tracer": ("arbitrary", "assume", "check"),
     "errors": ("UsageError",),
+    "frontend.functions": ("cuda_function",),
     "run.api": ("prove",),
 }
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, cast
 
-from gpuspec.terms import BOOL, Term, const
+from gpuspec.terms import BOOL, Term, const, postorder
 from gpuspec.terms import build as T
 from gpuspec.values.lanes import WARP_SIZE
 from warpproof.errors import Unsupported
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 _MOST_CALL_DEPTH = 128
 _TURNS_ALWAYS_LOOKED_AT = 66
+_TURNS_SEARCHED = range(9, 258)
+_LARGEST_CHEAP_TERM = 600
 
 
 def jump(operation: Operation) -> Step:
@@ -54,16 +56,15 @@ def branch(operation: Operation) -> Step:
     return step
 
 
-def _is_worth_a_search(count: int) -> bool:
-    """At 9, 17, 33 and so on: just past the counts at which loops tend to end."""
-    return count > 8 and (count - 1) & (count - 2) == 0
-
-
 def _cannot_go_on(machine: "Machine", state: State, count: int) -> bool:
-    thorough = _is_worth_a_search(count)
-    if count > _TURNS_ALWAYS_LOOKED_AT and not thorough:
+    """Looks at every early turn while that is cheap, and harder just past the counts at which loops tend to end."""
+    is_milestone = (count - 1) & (count - 2) == 0  # 2, 3, 5, 9, 17, 33 and so on
+    if count > _TURNS_ALWAYS_LOOKED_AT and not is_milestone:
         return False
-    if machine.launch.rules_out(T.and_(machine.recorder.context, state.group.anyone()), thorough):
+    condition = T.and_(machine.recorder.plain_context, state.group.anyone())
+    if not is_milestone and len(postorder([condition])) > _LARGEST_CHEAP_TERM:
+        return False
+    if machine.launch.rules_out(condition, is_milestone and count in _TURNS_SEARCHED):
         machine.recorder.discard(state.group)
         return True
     return False
@@ -175,7 +176,11 @@ def trap(operation: Operation) -> Step:
 
 
 def exit_(_: Operation) -> Step:
-    return lambda machine, state: True
+    def step(machine: "Machine", state: State) -> bool:
+        machine.exits.append(state.group)
+        return True
+
+    return step
 
 
 def nothing(_: Operation) -> Step:

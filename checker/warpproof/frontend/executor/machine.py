@@ -4,10 +4,11 @@ import heapq
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from math import prod
+from weakref import WeakKeyDictionary
 
 from gpuspec import tracing
 from gpuspec.ptx import UnknownInstruction
-from gpuspec.terms import TRUE, Term
+from gpuspec.terms import Term
 from gpuspec.terms import build as T
 from warpproof.claims.results import Location
 from warpproof.errors import LimitReached, Stopped, Unsupported
@@ -58,9 +59,10 @@ _DECODERS: dict[str, Callable[[Operation], Step]] = {
     **dict.fromkeys(("bar", "barrier"), collectives.barrier),
     "warpproof": markers.marker,
 }
+_decoded: WeakKeyDictionary[Routine, list[Step | None]] = WeakKeyDictionary()
 
 
-def _provably_never(condition: Term, thorough: bool) -> bool:
+def provably_never(condition: Term, thorough: bool) -> bool:
     return never_true(condition) or (thorough and feasible(condition, _SEARCH_SECONDS) is False)
 
 
@@ -71,8 +73,7 @@ class Launch:
     arguments: Callable[[AddressSpace], Sequence[Spread]]  # each parameter's bytes, as one bit-vector
     max_turns: int
     location: Location | None = None
-    assumed: Term = TRUE
-    rules_out: Callable[[Term, bool], bool] = _provably_never  # whether a loop cannot take another turn; may miss
+    rules_out: Callable[[Term, bool], bool] = provably_never  # whether a loop cannot take another turn; may miss
 
     @property
     def threads(self) -> int:
@@ -95,18 +96,18 @@ class Machine:
     def __init__(self, module: Module, launch: Launch, trace: tracing.Trace, contended: set[Position]) -> None:
         self.module, self.launch, self.trace = module, launch, trace
         self.choices = trace.serials = _CountedSerials(trace.serials)
-        self.recorder = Recorder(launch.assumed, names_threads=launch.threads > 1)
+        self.recorder = Recorder(names_threads=launch.threads > 1)
         self.memory = AddressSpace(module)
         self.meetings = Meetings(self.recorder, launch.threads)
         self.special = SpecialRegisters(launch.shape, self.recorder.assume)
         self.outputs: list[tuple[Group, list[tuple[CType, Spread]]]] = []
+        self.exits: list[Group] = []
         self.contended = set(contended)  # atomics that several threads apply to one place, in no fixed order
         self.diverged: set[int] = set()  # warps
         self.results: dict[tuple[str, tuple[Term, ...]], tuple[Term, ...]] = {}
         self.routine_numbers: dict[str, int] = {}
         self.built = 0
         self._steps = 0
-        self._decoded: dict[Routine, list[Step | None]] = {}
         self._order: list[Position] = []
         self._ready: dict[Position, list[State]] = {}
         self._waiting: dict[Position, Arrival] = {}
@@ -199,9 +200,9 @@ class Machine:
     def _run_to_a_jump(self, _: "Machine", state: State) -> bool:
         frame = state.frame
         code = frame.routine.code
-        if frame.routine not in self._decoded:
-            self._decoded[frame.routine] = [None] * len(code)
-        steps = self._decoded[frame.routine]
+        if frame.routine not in _decoded:
+            _decoded[frame.routine] = [None] * len(code)
+        steps = _decoded[frame.routine]
         while True:
             self._steps += 1
             if self._steps > MOST_STEPS:

@@ -13,33 +13,35 @@ from warpproof.prover.ranges import Narrowing, conjuncts
 
 
 class Recorder:
-    def __init__(self, assumed: Term, *, names_threads: bool) -> None:
+    def __init__(self, *, names_threads: bool) -> None:
         self.checks: list[Check] = []
         self.assumptions: dict[Location, None] = {}
         self.deaths = 0
-        self.context = assumed  # the assumptions so far, and that no thread has come to a dead end
+        self.context = TRUE  # the assumptions so far, and that no thread has come to a dead end
+        self.plain_context = TRUE  # the same without the loops left unfinished, whose terms are large
         self._names_threads = names_threads
-        self._assumed = assumed
-        self._facts = set(conjuncts([assumed]))
+        self.assumed = TRUE
+        self._facts: set[Term] = set()
         self._asserted: dict[Term, None] = {}
         self._made: set[tuple[Term, Term, CheckKind]] = set()
         self._known: dict[Term, Known | None] = {}
 
     @property
     def witness(self) -> Term:
-        return T.and_(self._assumed, T.any_of(self._asserted))
+        return T.and_(self.assumed, T.any_of(self._asserted))
 
     def reached(self, path: Path) -> Term:
         return T.and_(self.context, path.term)
 
-    def _learn(self, fact: Term) -> None:
+    def _learn(self, fact: Term, *, plain: bool = True) -> None:
         if fact not in self._facts:
             self._facts.update(conjuncts([fact]), [fact])
             self.context = T.and_(self.context, fact)
+            self.plain_context = T.and_(self.plain_context, fact if plain else TRUE)
 
     def assume(self, fact: Term) -> None:
         self._learn(fact)
-        self._assumed = T.and_(self._assumed, fact)
+        self.assumed = T.and_(self.assumed, fact)
 
     def decided(self, condition: Term) -> Term:
         """The condition, or its value if that has been assumed in so many words."""
@@ -77,7 +79,7 @@ class Recorder:
         """Getting here fails. Later checks leave those inputs out, as what would follow is not known."""
         self.require_each(group, FALSE, kind, message, location)
         for path in dict.fromkeys(group.paths.values()):
-            self._learn(T.not_(path.term))
+            self._learn(T.not_(path.term), plain=kind != "limit")
         self.discard(group)
 
     def known(self, term: Term) -> Known:
@@ -88,5 +90,5 @@ class Recorder:
 
     def known_within(self, group: Group, term: Term) -> Known:
         """Its bounds on the inputs that bring this group here. Slower."""
-        narrowing = Narrowing([self.context, group.anyone()], [term])
+        narrowing = Narrowing([self.plain_context, group.anyone()], [term])
         return (FALSE not in narrowing.facts and narrowing.known.get(narrowing.others[0])) or self.known(term)

@@ -29,6 +29,16 @@ def array(symbol: Symbol, size: int, *, boolean: bool = False) -> Initial:
     return lambda span, _: _elements(span, size, lambda index: T.resize(T.element(symbol, sort, index), 8 * size))
 
 
+def listed(values: list[Term]) -> Initial:
+    """An array of these values, which the code is known to stay within."""
+    size = values[0].sort.width // 8
+
+    def element(index: Term) -> Term:
+        return values[index.value] if index.value is not None else select(index, 0, len(values) - 1, values.__getitem__)
+
+    return lambda span, _: _elements(span, size, element)
+
+
 def unknown(name: str, *, private: bool = False) -> Initial:
     """Bytes that nothing has set. Private ones differ from thread to thread."""
     symbols: dict[int, Symbol] = {}
