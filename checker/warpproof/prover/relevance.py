@@ -9,8 +9,8 @@ _BITWISE = (Op.AND, Op.OR, Op.XOR, Op.NOT, Op.ITE)
 _CARRYING_UPWARD = (Op.ADD, Op.SUB, Op.MUL)
 
 
-def connected(facts: Sequence[Term], question: Term) -> tuple[list[Term], list[Term]]:
-    """The facts that share a variable with the question, directly or through each other; and the rest."""
+def connected(facts: Sequence[Term]) -> list[list[Term]]:
+    """The facts in groups that share no variable with each other. Both keep the order of the facts."""
     parent: dict[object, object] = {}
 
     def root(item: object) -> object:
@@ -19,12 +19,14 @@ def connected(facts: Sequence[Term], question: Term) -> tuple[list[Term], list[T
             item = above
         return item
 
-    for term in postorder([*facts, question]):
+    for term in postorder(facts):
         links: list[object] = [arg for arg in term.args if arg.value is None]
         for link in links + [term.param] * (term.op is Op.ELEMENTARY):
             parent[root(link)] = root(term)
-    mine = root(question)
-    return [fact for fact in facts if root(fact) == mine], [fact for fact in facts if root(fact) != mine]
+    groups: dict[object, list[Term]] = defaultdict(list)
+    for fact in facts:
+        groups[root(fact)].append(fact)
+    return list(groups.values())
 
 
 def _needed_of_operands(term: Term, needed: int) -> list[int]:

@@ -141,14 +141,16 @@ class Search:
         self.session.check_time()
         parts = conjuncts([*facts, case]) or [TRUE]
         crux = _crux(parts, conjuncts([case])) if "sampling" in self.steps else parts[-1]
-        related, unrelated = connected([part for part in parts if part is not crux], crux)
+        (_, *related), *unrelated = connected([crux, *[part for part in parts if part is not crux]])
         try:
             self._thoroughly(related, crux, share)
         except Found as found:
-            rest = self.find([T.all_of(unrelated)]) if unrelated else found
-            if rest is not None:
-                mine = {variable: found.point.get(variable, 0) for variable in variables([*related, crux])}
-                raise Found(rest.point | mine, found.method) from None
+            point = {variable: found.point.get(variable, 0) for variable in variables([*related, crux])}
+            for group in unrelated:
+                if (other := self.find([T.all_of(group)])) is None:
+                    return
+                point |= other.point
+            raise Found(point, found.method) from None
 
     def _thoroughly(self, facts: list[Term], case: Term, share: float) -> None:
         whole, left = self._simplified([*facts, case], [TRUE])
