@@ -110,6 +110,15 @@ def test_of_one_bit(t: Term, a: Term, b: Term) -> Term | None:
     return is_negative(a.args[0]) if a.op is Op.EXTRACT and a.param == a.args[0].sort.width - 1 else None
 
 
+@rule(Op.EQ)
+def both_are_short(t: Term, a: Term, b: Term) -> Term | None:
+    """Compilers test the high bits of x | y before they divide in fewer bits."""
+    if b.value != 0 or a.op is not Op.AND or a.args[0].op is not Op.OR or a.args[1].value is None:
+        return None
+    bound = -a.args[1].value & a.sort.mask
+    return T.all_of(T.ult(x, const(a.sort, bound)) for x in a.args[0].args) if bound.bit_count() == 1 else None
+
+
 @rule(Op.SLT)
 def sign_of_bitwise(t: Term, a: Term, b: Term) -> Term | None:
     if a.sort.kind == "bits" and b.value == 0 and a.op is Op.XOR:
