@@ -16,6 +16,9 @@ class HostModule:
     def __init__(self, library):
         self.library = ctypes.CDLL(str(library))
 
+    def wait(self):
+        pass
+
     def launch(self, kernel, blocks, threads, *arguments):
         passed = [item.copy() if isinstance(item, np.ndarray) else item for item in arguments]
         words = [item.ctypes.data if isinstance(item, np.ndarray) else int(item) for item in passed]

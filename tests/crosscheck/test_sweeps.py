@@ -94,10 +94,7 @@ def test_forty_bits(gpu):
 
 
 def test_an_error_beyond_the_bound_of_an_approximation_is_caught(gpu):
-    assert (
-        sweep(deepgemm.fast_rcp, 'float y; asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x)); return y;').mismatches
-        == 0
-    )
-    code = 'float y; asm("rcp.rn.ftz.f32 %0, %1;" : "=f"(y) : "f"(x)); return __float_as_uint(y) + (x == 3) * 2 + (x == 5);'
-    result = sweep(deepgemm.fast_rcp, code)
+    code = 'float y; asm("rcp.{}.ftz.f32 %0, %1;" : "=f"(y) : "f"(x)); return __float_as_uint(y) + {};'
+    assert sweep(deepgemm.fast_rcp, code.format("approx", "0")).mismatches == 0
+    result = sweep(deepgemm.fast_rcp, code.format("rn", "(x == 3) * 2 + (x == 5)"))
     assert (result.mismatches, result.least.inputs) == (1, {"x": "0x40400000"})

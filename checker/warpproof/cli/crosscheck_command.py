@@ -2,6 +2,7 @@
 
 import os
 import time
+from dataclasses import replace
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
@@ -72,9 +73,15 @@ def command(
     options = P.compile_options(includes, defines, archs, compiler, standard, fast_math, flags, no_debug_build)
     outputs = Outputs(json=json, junit=junit, html=html, sarif=sarif, markdown=markdown)
     outputs.check_writable(paths or ())
-    gpu = Backend(open_device(), options, sweep=sweep) if backend is BackendName.CUDA else None
+    gpu = None
+    if backend is BackendName.CUDA:
+        device = open_device()
+        if archs and options.arch.rstrip("af") != f"sm_{device.sm}":
+            raise UsageError(f"--arch {options.arch}: this GPU is sm_{device.sm}")
+        options = replace(options, arch=options.arch if archs else f"sm_{device.sm}")
+        gpu = Backend(device, options, sweep=sweep)
     groups = grouped(find_checks(paths or [], options, gpu, keyword))
     if gpu is not None and record is not None:
-        record.write_bytes(gpu.record(keyword, seed, cores()))
-    work = partial(run_groups, groups, Settings(seed, examples), 1 if gpu is None else cores())
+        record.write_bytes(gpu.record(keyword, seed))
+    work = partial(run_groups, groups, Settings(seed, examples), 0 if gpu is None else cores())
     raise Exit(run_and_report(list(map(group_name, groups)), work, outputs, verbose=verbose, start=start))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from gpuspec import Float, Value
+from gpuspec.formats import Narrow
 from gpuspec.oracle.results import find_gaps
 from gpuspec.terms import BOOL, TRUE, Op, Term, bits, const, substitute, variables
 from gpuspec.terms import build as T
@@ -73,6 +74,8 @@ def _within(ulps: int, a: Float, b: Float) -> Term:
 def agrees(value: Value, observed: Term, *, nans: Literal["any", "bits"], ulps: int, exact: bool) -> Term:
     """With `exact`, open choices take their ordinary outcome, as they do in the oracle."""
     options = [T.eq(value.term, observed) if exact else allowed(value, observed)]
+    if isinstance(value, Narrow) and nans == "any":
+        options.append(T.and_((value != value).term, (value.of(observed) != value.of(observed)).term))
     if isinstance(value, Float):
         other = value.of(observed)
         options += [T.and_(value.is_nan().term, other.is_nan().term)] * (nans == "any")

@@ -113,6 +113,13 @@ class ClaimTrial(Trial):
             return result if unoptimised.verdict is Verdict.SAMPLED else unoptimised
         return result
 
+    def replay(self, draft: Result, example: Counterexample) -> Result:
+        batch = self.saved(example)
+        if not self.judge(batch).tried[0] and batch.run(Program([self.derailed]))[0][0]:
+            check = self.failures.first_at(batch.first())
+            raise (Unsupported if check.kind == "unsupported" else LimitReached)(check.message, check.location)
+        return super().replay(draft, example)
+
     def no_refutation(self, draft: Result, samples: int) -> Result:
         checks = self.obligation.checks
         if not samples and (stop := next((check for check in checks if check.kind == "unsupported"), None)):

@@ -1,6 +1,5 @@
 """Seeded batches of inputs. Hypothesis draws each type's values once, and NumPy combines them into rows."""
 
-import threading
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -19,7 +18,6 @@ from warpproof.testing.strategies import bit_patterns, edge_values, integer_bits
 
 _EXAMPLES, _VALUES_AN_EXAMPLE = 100, 8
 _UNBOUNDED_WIDTH = 70
-_hypothesis_lock = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -62,8 +60,7 @@ def examples(strategy: st.SearchStrategy[Any], seed: int) -> list[Any]:
     def collect(values: list[Any]) -> None:
         found.extend(values)
 
-    with _hypothesis_lock:
-        collect()
+    collect()
     return found
 
 

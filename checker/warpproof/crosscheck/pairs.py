@@ -47,7 +47,7 @@ class CaseComparison(Comparison):
                 rows = draws.across_lanes(table).tolist()
             columns = zip(*[plain.flatten(structure, row) for row in rows], strict=True)
             for value, column in zip(values_in(structure), columns, strict=True):
-                batch.columns[value.term] = plain.to_raw(type(value), list(column), float_bits=self.case.float_bits)
+                batch.columns[value.term] = plain.to_raw(type(value), column, float_bits=self.case.float_bits)
         return batch
 
 
@@ -71,7 +71,7 @@ class PlainComparison(CaseComparison):
         ]
         by_output = list(zip(*[plain.flatten(self.call.result, result) for result in results], strict=True))
         values = [
-            plain.to_raw(type(output.value), [0 if x is None else x for x in column], float_bits=pair.float_bits)
+            plain.to_raw(type(output.value), column, float_bits=pair.float_bits)
             for output, column in zip(self.outputs, by_output, strict=True)
         ]
         return Observation(

@@ -1,7 +1,7 @@
 """Between columns of raw bits and the plain Python values that independent implementations work on."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -42,8 +42,10 @@ def flatten(structure: Any, plain: Any) -> Iterator[Any]:
             yield from flatten(part, item)
 
 
-def to_raw(kind: type[Value], plain: list[Any], *, float_bits: bool) -> Array:
+def to_raw(kind: type[Value], column: Sequence[Any], *, float_bits: bool) -> Array:
     """A value that the type cannot hold is an error: wrapping or rounding it here could hide a mismatch."""
+    filler = int(_is_float(kind))  # for None; one format has no zero
+    plain = [filler if x is None else x for x in column]
     if _is_float(kind) and not float_bits:
         with np.errstate(all="ignore"):
             held = np.array(plain, np.float64).astype(numpy_dtype(kind))

@@ -13,7 +13,6 @@ from warpproof.crosscheck.comparison import Observation
 from warpproof.crosscheck.draws import Batch, Draws
 from warpproof.crosscheck.forms import Form, all_forms
 from warpproof.crosscheck.instructions import InstructionComparison, form_draft, form_group
-from warpproof.crosscheck.running import in_threads
 from warpproof.crosscheck.trial import Crosscheck, Settings
 from warpproof.errors import Stopped
 
@@ -30,11 +29,12 @@ def record(comparison: InstructionComparison, seed: int) -> tuple[recorded.Colum
 
 
 def record_all(
-    forms: Sequence[Form], on_gpu: Callable[[Form], InstructionComparison], seed: int, tools: dict[str, str], jobs: int
+    forms: Sequence[Form], on_gpu: Callable[[Form], InstructionComparison], seed: int, tools: dict[str, str]
 ) -> bytes:
     """An instruction whose model has a result on none of its rows is left out, as the rows would check nothing."""
     rows = {}
-    for form, (inputs, results) in zip(forms, in_threads(lambda f: record(on_gpu(f), seed), forms, jobs), strict=True):
+    for form in forms:
+        inputs, results = record(on_gpu(form), seed)
         kept = RecordedComparison(form, inputs, results, tools)
         if kept.judge(kept.rows).tried.any():
             rows[f"ptx.{form.name}"] = inputs, results

@@ -1,28 +1,22 @@
 """Running many cross-checks, and folding a group's like results into one."""
 
 import itertools
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from typing import TypeVar
 
 from warpproof.claims.results import Result, Verdict
 from warpproof.crosscheck.trial import Crosscheck, Settings
 
-A = TypeVar("A")
-B = TypeVar("B")
 
-
-def in_threads(function: Callable[[A], B], items: Iterable[A], jobs: int) -> Iterator[B]:
-    """In order. Threads pay only while they wait for the compiler or the GPU."""
-    if jobs == 1:
-        yield from map(function, items)
-        return
-    pool = ThreadPoolExecutor(jobs)
-    try:
-        yield from pool.map(function, items)
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+def _results(checks: Iterable[Crosscheck], settings: Settings, ahead: int) -> Iterator[Result]:
+    """Preparing a check starts its compiler, which then works while the checks before it run."""
+    prepared: deque[Crosscheck] = deque()
+    for check in checks:
+        prepared.append(check.prepared())
+        if len(prepared) > ahead:
+            yield prepared.popleft().run(settings)
+    yield from (check.run(settings) for check in prepared)
 
 
 def grouped(checks: Sequence[Crosscheck]) -> list[list[Crosscheck]]:
@@ -57,11 +51,11 @@ def _folded(name: str, results: Sequence[Result]) -> list[Result]:
 def run_groups(
     groups: Sequence[Sequence[Crosscheck]],
     settings: Settings,
-    jobs: int,
+    ahead: int,
     started: Callable[[int], None],
     finished: Callable[[int, Result], None],
 ) -> None:
-    results = in_threads(lambda check: check.run(settings), itertools.chain(*groups), jobs)
+    results = _results(itertools.chain(*groups), settings, ahead)
     for index, group in enumerate(groups):
         started(index)
         for result in _folded(group_name(group), list(itertools.islice(results, len(group)))):

@@ -3,6 +3,7 @@
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -95,6 +96,16 @@ class Crosscheck:
     prepare: Callable[[], Trial]
     group: str | None = None  # checks of one group that end alike are reported as one
 
+    def prepared(self) -> "Crosscheck":
+        """The same check, with its preparing done now. An error is kept for when it runs."""
+        outcome: Future[Trial] = Future()
+        start = time.perf_counter()
+        try:
+            outcome.set_result(self.prepare())
+        except Exception as error:
+            outcome.set_exception(error)
+        return replace(self, draft=replace(self.draft, seconds=time.perf_counter() - start), prepare=outcome.result)
+
     def run(self, settings: Settings) -> Result:
         return self._timed(lambda: self.prepare().search(self.draft, settings))
 
@@ -112,7 +123,7 @@ class Crosscheck:
             result = replace(self.draft, verdict=Verdict.ERROR, message=str(error))
         except Exception as error:
             result = replace(self.draft, verdict=Verdict.ERROR, message=f"{type(error).__name__}: {error}")
-        return replace(result, kind="crosscheck", seconds=time.perf_counter() - start)
+        return replace(result, kind="crosscheck", seconds=round(self.draft.seconds + time.perf_counter() - start, 4))
 
 
 def _simpler(value: int) -> list[int]:

@@ -1,5 +1,6 @@
 """The cross-checks of `--backend cuda`."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
 
@@ -8,7 +9,9 @@ from warpproof.claims.obligation import Task
 from warpproof.crosscheck.calls import each_value, trace_call
 from warpproof.crosscheck.claims import ClaimTrial
 from warpproof.crosscheck.forms import Form, all_forms
-from warpproof.crosscheck.gpu.assembly import Assembler, AssemblyComparison
+from warpproof.crosscheck.gpu.assembly import AssemblyComparison
+from warpproof.crosscheck.gpu.bundles import Bundles
+from warpproof.crosscheck.gpu.cuda_claims import KernelTrial, RunnableFiles
 from warpproof.crosscheck.gpu.device import Device
 from warpproof.crosscheck.gpu.functions import DevicePair, FunctionComparison
 from warpproof.crosscheck.gpu.headers import header_pairs
@@ -20,9 +23,11 @@ from warpproof.crosscheck.instructions import form_draft, form_group
 from warpproof.crosscheck.pairs import case_draft
 from warpproof.crosscheck.recording import record_all
 from warpproof.crosscheck.trial import Crosscheck, Trial
+from warpproof.errors import Skipped
 from warpproof.options import CompileOptions
 
 SWEPT = "swept on the GPU"
+_FORMS_A_MODULE = 64
 _UNSWEPT = ("set", "setp")  # thousands of forms that differ only in how they combine a comparison
 
 
@@ -47,6 +52,7 @@ class Backend:
 
     def __init__(self, device: Device, options: CompileOptions, *, sweep: bool = False) -> None:
         self.device, self._options, self._sweep = device, options, sweep
+        self._files = RunnableFiles(device, options)
 
     @cached_property
     def _pairs(self) -> list[DevicePair]:
@@ -60,8 +66,14 @@ class Backend:
         return [form for form in all_forms().values() if keyword.lower() in f"ptx.{form.name}".lower()]
 
     def _pair_trial(self, pair: DevicePair) -> Trial:
-        comparison = FunctionComparison(pair, self.device, self._options)
-        return swept_comparison(comparison) if self._sweep else comparison
+        if self._sweep:
+            return swept_comparison(FunctionComparison(pair, self.device, self._options))
+        return self._functions.comparison(pair)
+
+    def _assembled(self, forms: list[Form]) -> Callable[[Form], AssemblyComparison]:
+        runnable = [form for form in forms if form.sm <= self.device.sm]
+        bundles = [runnable[start : start + _FORMS_A_MODULE] for start in range(0, len(runnable), _FORMS_A_MODULE)]
+        return Bundles(bundles, partial(AssemblyComparison, device=self.device), ahead=True).comparison
 
     def _swept_form(self, form: Form) -> Trial:
         return swept_comparison(AssemblyComparison(form, self.device, tied=_converts_two_floats(form)))
@@ -73,20 +85,25 @@ class Backend:
             forms = list(filter(_fits_a_sweep, forms))
             pairs = [*sweep_pairs(), *(pair for pair in pairs if not pair.values and _pair_fits_a_sweep(pair))]
         method = SWEPT if self._sweep else "on the GPU"
-        form_trial = self._swept_form if self._sweep else Assembler(forms, self.device).comparison
+        form_trial = self._swept_form if self._sweep else self._assembled(forms)
         return [
             *(Crosscheck(case_draft(pair, method), partial(self._pair_trial, pair)) for pair in pairs),
             *(Crosscheck(form_draft(form, method), partial(form_trial, form), form_group(form)) for form in forms),
         ]
 
-    def claim_trial(self, task: Task) -> Trial:
+    def _claim_trial(self, task: Task, debug: bool) -> Trial:
         if self._sweep:
             return swept_claim(ClaimTrial(task.build()), self.device)
+        if task.draft.origin == "ptx":
+            raise Skipped("a .ptx file cannot be built again to check its assertions on a GPU; give the .cu file")
+        if task.draft.origin == "cuda":
+            return KernelTrial(task, self._files, build=int(debug))
         return GpuClaimTrial(task, self._functions)
 
-    def claim_check(self, task: Task) -> Crosscheck:
-        return Crosscheck(replace(task.draft, method=SWEPT * self._sweep), partial(self.claim_trial, task))
+    def claim_check(self, task: Task, *, debug: bool = False) -> Crosscheck:
+        """With `debug`, a CUDA claim runs on its unoptimised build."""
+        return Crosscheck(replace(task.draft, method=SWEPT * self._sweep), partial(self._claim_trial, task, debug))
 
-    def record(self, keyword: str, seed: int, jobs: int) -> bytes:
+    def record(self, keyword: str, seed: int) -> bytes:
         forms = [form for form in self._forms(keyword) if form.sm <= self.device.sm]
-        return record_all(forms, Assembler(forms, self.device).comparison, seed, self.device.tools, jobs)
+        return record_all(forms, self._assembled(forms), seed, self.device.tools)

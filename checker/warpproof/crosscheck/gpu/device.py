@@ -1,11 +1,13 @@
 """The GPU, through CuPy. Code is compiled here and not by CuPy, whose own compiler flushes subnormals."""
 
 import ctypes
+import os
 import re
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -26,11 +28,21 @@ class DeviceFault(Stopped):
 
 
 class Module:
-    def __init__(self, cupy: Any, cubin: bytes) -> None:
-        self._cupy = cupy
-        cupy.cuda.runtime.free(0)  # gives this thread the context
-        self._module = cupy.cuda.function.Module()
-        self._module.load(cubin)
+    """Compiled in the background, while Python prepares other checks. The first use waits for that."""
+
+    def __init__(self, cupy: Any, cubin: Future[bytes]) -> None:
+        self._cupy, self._cubin = cupy, cubin
+
+    def wait(self) -> None:
+        """Raises `CompileError` if the source does not compile."""
+        self._cubin.result()
+
+    @cached_property
+    def _module(self) -> Any:
+        self._cupy.cuda.runtime.free(0)  # gives this thread the context
+        module = self._cupy.cuda.function.Module()
+        module.load(self._cubin.result())
+        return module
 
     @contextmanager
     def _faults_named(self, kernel: str) -> Iterator[None]:
@@ -39,10 +51,15 @@ class Module:
         except (self._cupy.cuda.runtime.CUDARuntimeError, self._cupy.cuda.driver.CUDADriverError) as error:
             raise DeviceFault(f"the GPU stopped in {kernel}: {error}") from None
 
+    def _passed(self, argument: Array | np.generic) -> Any:
+        if isinstance(argument, np.ndarray):
+            return self._cupy.asarray(argument)
+        return np.array([argument])  # CuPy passes a NumPy array of one element by value, whatever its size
+
     def launch(self, kernel: str, blocks: int, threads: Sequence[int], *arguments: Array | np.generic) -> list[Array]:
         """An array is passed by its address and a scalar by value. Returns the arrays as the kernel left them."""
         with self._faults_named(kernel):
-            passed = [self._cupy.asarray(item) if isinstance(item, np.ndarray) else item for item in arguments]
+            passed = [self._passed(item) for item in arguments]
             self._module.get_function(kernel)((blocks, 1, 1), (*threads, 1, 1)[:3], tuple(passed))
             self._cupy.cuda.get_current_stream().synchronize()
             return [item.get() for item in passed if isinstance(item, self._cupy.ndarray)]
@@ -59,9 +76,10 @@ class Module:
 class Device:
     def __init__(self, cupy: Any) -> None:
         self._cupy = cupy
-        properties = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.runtime.getDevice())
+        self._compilers = ThreadPoolExecutor(os.cpu_count())
+        self._ordinal = cupy.cuda.runtime.getDevice()
+        properties = cupy.cuda.runtime.getDeviceProperties(self._ordinal)
         self.sm: int = 10 * properties["major"] + properties["minor"]
-        self.resident_threads: int = properties["multiProcessorCount"] * properties["maxThreadsPerMultiProcessor"]
         major, minor = divmod(cupy.cuda.runtime.driverGetVersion() // 10, 100)
         self._newest_ptx = (major - _PTX_BEHIND_CUDA, minor)
         self.tools = {
@@ -73,8 +91,9 @@ class Device:
     def load(self, source: str, name: str, options: CompileOptions, *, debug: bool = False) -> Module:
         """Compile for this chip, whatever architecture the options name; its suffix, as in sm_90a, is kept."""
         suffix = options.arch[-1] if options.arch[-1] in "af" and self.sm >= 90 else ""
-        ptx = compile_ptx(source, name, replace(options, arch=f"sm_{self.sm}{suffix}"), debug=debug)
-        return Module(self._cupy, self._assemble(ptx, name))
+        chosen = replace(options, arch=f"sm_{self.sm}{suffix}")
+        cubin = self._compilers.submit(lambda: self._assemble(compile_ptx(source, name, chosen, debug=debug), name))
+        return Module(self._cupy, cubin)
 
     def _assemble(self, ptx: str, name: str) -> bytes:
         from cuda.bindings import driver
@@ -84,7 +103,7 @@ class Device:
             return ".version {}.{}".format(*min((int(line[1]), int(line[2])), self._newest_ptx))
 
         text = re.sub(r"(?m)^\.version (\d+)\.(\d+)", readable, ptx).encode() + b"\0"
-        self._cupy.cuda.runtime.free(0)
+        self._cupy.cuda.runtime.setDevice(self._ordinal)  # gives this thread the context
         log = bytearray(_LOG_BYTES)
         keys = [driver.CUjit_option.CU_JIT_ERROR_LOG_BUFFER, driver.CUjit_option.CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES]
         status, link = driver.cuLinkCreate(len(keys), keys, [log, _LOG_BYTES])

@@ -1,14 +1,10 @@
 """Models against real CUDA functions: intrinsics, the upstream headers, and a user's own."""
 
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import cached_property
 
-from gpuspec.evaluator import Array
 from warpproof.claims.results import Result
-from warpproof.crosscheck.comparison import Observation
-from warpproof.crosscheck.draws import Batch
-from warpproof.crosscheck.gpu.device import Device, Module
-from warpproof.crosscheck.gpu.real import RealCall, observe_on_gpu, translation_unit
+from warpproof.crosscheck.gpu.device import Device
+from warpproof.crosscheck.gpu.real import GpuComparison, RealCall, architecture_obstacle
 from warpproof.crosscheck.independent.registry import Case
 from warpproof.crosscheck.pairs import CaseComparison
 from warpproof.errors import Skipped
@@ -29,13 +25,7 @@ class DevicePair(Case):
         return architecture_obstacle(device, self.sm)
 
 
-def architecture_obstacle(device: Device, sm: int) -> str | None:
-    return f"needs sm_{sm}, and this GPU is sm_{device.sm}" if device.sm < sm else None
-
-
-class FunctionComparison(CaseComparison):
-    other_side = "the GPU"
-
+class FunctionComparison(GpuComparison, CaseComparison):
     def __init__(self, pair: DevicePair, device: Device, options: CompileOptions) -> None:
         if obstacle := pair.obstacle(device, options):
             raise Skipped(obstacle)
@@ -44,12 +34,5 @@ class FunctionComparison(CaseComparison):
         self.real = RealCall(self.call, pair.code)
         self.source = pair.source if pair.header is None else f"{pair.source}\n#include <{pair.header}>"
 
-    @cached_property
-    def _module(self) -> Module:
-        return self.device.load(translation_unit(self.source, self.real.batch_kernel()), "crosscheck.cu", self.options)
-
-    def observe(self, batch: Batch, defined: list[Array]) -> Observation:
-        return observe_on_gpu(self, self.real, self._module, batch, defined)
-
     def annotate(self, result: Result) -> Result:
-        return replace(super().annotate(result), tools=self.device.tools, compile_args=self.options.arguments())
+        return replace(super().annotate(result), compile_args=self.options.arguments())

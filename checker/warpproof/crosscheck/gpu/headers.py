@@ -51,7 +51,8 @@ def _drjit() -> Iterator[DevicePair]:
     for dtype in (f16, f32, f64):
         yield pair(drjit.fma_, "fma_(a, b, c)", dtype=dtype)
     for name in ("add_", "mul_", "sub_", "max_", "min_"):
-        yield from (pair(getattr(drjit, name), f"{name}(a, b)", dtype=dtype) for dtype in (f16, f32, f64, u32, s64))
+        yield from (pair(getattr(drjit, name), f"{name}(a, b)", dtype=dtype) for dtype in (f16, f32, f64, u32))
+        yield pair(getattr(drjit, name), f"{name}(int64_t(a), int64_t(b))", dtype=s64)
     for op in ("add", "mul", "max", "min"):
         for dtype, name in ((f16, "half"), (f32, "float"), (s32, "int")):
             functor = f"reduction_{op}<{name}>()"

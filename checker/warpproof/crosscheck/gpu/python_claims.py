@@ -1,9 +1,7 @@
 """Python claims on the GPU: the real functions that their models stand for, or else the claim emitted as CUDA."""
 
-import threading
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,9 +11,10 @@ from gpuspec.evaluator import Program
 from gpuspec.terms import Op, Term, postorder, variables
 from warpproof.claims.obligation import Task
 from warpproof.claims.results import Result, Verdict
-from warpproof.crosscheck.calls import values_in
+from warpproof.crosscheck.calls import trace_call, values_in
 from warpproof.crosscheck.claims import ClaimTrial
 from warpproof.crosscheck.draws import Batch
+from warpproof.crosscheck.gpu.bundles import Bundles
 from warpproof.crosscheck.gpu.device import Device, Module
 from warpproof.crosscheck.gpu.emitter import Emitter
 from warpproof.crosscheck.gpu.functions import DevicePair, FunctionComparison
@@ -53,18 +52,22 @@ class RealFunctions:
     """Finds the real function, if this GPU and these headers have one, for a call of a model."""
 
     def __init__(self, pairs: Sequence[DevicePair], device: Device, options: CompileOptions) -> None:
-        self.device, self.options = device, options
+        self.device = device
         self._waiting = [pair for pair in pairs if pair.obstacle(device, options) is None]
-        self._known: dict[Hashable, FunctionComparison] = {}
-        self._lock = threading.Lock()
+        self._known: dict[Hashable, DevicePair] = {}
+        by_header: dict[Hashable, list[DevicePair]] = {}
+        for pair in self._waiting:
+            by_header.setdefault((pair.source, pair.header), []).append(pair)
+        bundles = Bundles(list(by_header.values()), lambda pair: FunctionComparison(pair, device, options))
+        self.comparison = bundles.comparison
 
     def find(self, call: tracing.ModelCall) -> FunctionComparison | None:
-        with self._lock:
-            for pair in [pair for pair in self._waiting if pair.model is call.model]:
-                self._waiting.remove(pair)
-                comparison = FunctionComparison(pair, self.device, self.options)
-                self._known[pair.model, _shape(list(comparison.call.arguments.values()))] = comparison
-            return self._known.get((call.model, _shape(list(call.arguments.values()))))
+        for pair in [pair for pair in self._waiting if pair.model is call.model]:
+            self._waiting.remove(pair)
+            arguments = trace_call(pair.model, pair.fixed, pair.dtype).arguments
+            self._known[pair.model, _shape(list(arguments.values()))] = pair
+        found = self._known.get((call.model, _shape(list(call.arguments.values()))))
+        return None if found is None else self.comparison(found)
 
 
 def _emittable(roots: Sequence[Term]) -> None:
@@ -86,10 +89,11 @@ class GpuClaimTrial(ClaimTrial):
                 if not any(term.op is Op.ELEMENT for term in postorder(terms)):
                     self._calls[comparison, terms] = None
         self._variables = variables([self.tried, self.fails])
+        self._module = None if self._calls else self._emitted()
 
     def confirm(self, batch: Batch) -> None:
-        if not self._calls:
-            self._run_emitted(batch)
+        if self._module is not None:
+            self._run_emitted(self._module, batch)
         for comparison, terms in self._calls:
             arguments = Batch(dict(zip(comparison.variables, batch.run(Program(terms)), strict=True)), batch.count)
             if (failed := comparison.judge(arguments).failed).any():
@@ -97,8 +101,7 @@ class GpuClaimTrial(ClaimTrial):
                 inputs = brief(Result(name="", verdict=Verdict.REFUTED, counterexample=example))
                 raise Stopped(f"the model {comparison.case.name} and the real function differ: {inputs}")
 
-    @cached_property
-    def _module(self) -> Module:
+    def _emitted(self) -> Module:
         emitter = Emitter()
         try:
             _emittable([self.tried, self.fails])
@@ -113,8 +116,8 @@ class GpuClaimTrial(ClaimTrial):
             raise Skipped(f"it calls no real function, and cannot be written as CUDA: {error}") from None
         return self.device.load(translation_unit("", _KERNEL.format(body=emitter.text())), "claim.cu", CompileOptions())
 
-    def _run_emitted(self, batch: Batch) -> None:
-        module, inputs = self._module, np.zeros((len(self._variables) + 1, batch.count), np.uint64)
+    def _run_emitted(self, module: Module, batch: Batch) -> None:
+        inputs = np.zeros((len(self._variables) + 1, batch.count), np.uint64)
         for slot, variable in enumerate(self._variables):
             inputs[slot] = batch.columns.get(variable, 0)
         outputs = np.zeros((2, batch.count), bool)

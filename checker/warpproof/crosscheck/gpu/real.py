@@ -1,7 +1,8 @@
 """Real CUDA that stands beside a model: the code that wraps it, and a kernel that runs it on a batch."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,14 @@ import numpy as np
 from gpuspec import Lanes, SInt, Value, bf16, boolean, f16, f32, f64
 from gpuspec.evaluator import Array, storage
 from gpuspec.values.lanes import WARP_SIZE
+from warpproof.claims.results import Result
 from warpproof.crosscheck.calls import Call, Leaf, each_value, leaves
 from warpproof.crosscheck.comparison import Comparison, Observation
 from warpproof.crosscheck.draws import Batch
-from warpproof.crosscheck.gpu.device import Module
+from warpproof.crosscheck.gpu.device import Device, Module
 from warpproof.crosscheck.gpu.emitter import prelude
 from warpproof.errors import Unsupported
+from warpproof.options import CompileOptions
 
 BLOCK = 128
 _NAMED_TYPES: dict[type[Value], str] = {
@@ -24,7 +27,7 @@ _NAMED_TYPES: dict[type[Value], str] = {
     f32: "float",
     f64: "double",
 }
-_INTEGER_TYPES = {1: "char", 2: "short", 4: "int", 8: "long"}
+_INTEGER_TYPES = {1: "char", 2: "short", 4: "int", 8: "long long"}
 _HEADERS = {"__half": "cuda_fp16.h", "__nv_bfloat16": "cuda_bf16.h"}
 
 # A thread for each row, or a warp if there are lanes. A row's slots hold its values in order, and lanes take 32.
@@ -136,22 +139,41 @@ class RealCall:
         )
 
 
-def observe_on_gpu(
-    comparison: Comparison, real: RealCall, module: Module, batch: Batch, defined: list[Array]
-) -> Observation:
-    """Rows on which the model has no result at all stay off the GPU, where they might hang or trap."""
-    rows = np.flatnonzero(np.any(defined, axis=0))
-    outputs = np.zeros((batch.count, len(comparison.outputs)), np.uint64)
-    called = np.zeros((batch.count, real.lanes), bool)
-    if len(rows):
-        inputs = np.zeros((len(rows), max(len(comparison.variables), 1)), np.uint64)
-        for slot, variable in enumerate(comparison.variables):
-            inputs[:, slot] = batch.columns[variable][rows]
-        blocks = -(-len(rows) * real.lanes // BLOCK)
-        arguments = inputs, outputs[rows], called[rows], np.uint32(len(rows))
-        _, outputs[rows], called[rows] = module.launch(f"wp_batch_{real.label}", blocks, [BLOCK], *arguments)
-    return Observation(
-        [outputs[:, slot].astype(storage(output.value.sort)) for slot, output in enumerate(comparison.outputs)],
-        [called.any(1) if output.lane is None else called[:, output.lane] for output in comparison.outputs],
-        np.ones(batch.count, bool),
-    )
+class GpuComparison(Comparison):
+    """A subclass sets these four."""
+
+    device: Device
+    options: CompileOptions
+    real: RealCall
+    source: str  # what the real code needs before it
+
+    other_side = "the GPU"
+
+    @cached_property
+    def module(self) -> Module:
+        return self.device.load(translation_unit(self.source, self.real.batch_kernel()), "crosscheck.cu", self.options)
+
+    def observe(self, batch: Batch, defined: list[Array]) -> Observation:
+        """Rows on which the model has no result at all stay off the GPU, where they might hang or trap."""
+        rows, lanes = np.flatnonzero(np.any(defined, axis=0)), self.real.lanes
+        outputs = np.zeros((batch.count, len(self.outputs)), np.uint64)
+        called = np.zeros((batch.count, lanes), bool)
+        if len(rows):
+            inputs = np.zeros((len(rows), max(len(self.variables), 1)), np.uint64)
+            for slot, variable in enumerate(self.variables):
+                inputs[:, slot] = batch.columns[variable][rows]
+            kernel, blocks = f"wp_batch_{self.real.label}", -(-len(rows) * lanes // BLOCK)
+            arguments = inputs, outputs[rows], called[rows], np.uint32(len(rows))
+            _, outputs[rows], called[rows] = self.module.launch(kernel, blocks, [BLOCK], *arguments)
+        return Observation(
+            [outputs[:, slot].astype(storage(output.value.sort)) for slot, output in enumerate(self.outputs)],
+            [called.any(1) if output.lane is None else called[:, output.lane] for output in self.outputs],
+            np.ones(batch.count, bool),
+        )
+
+    def annotate(self, result: Result) -> Result:
+        return replace(super().annotate(result), tools=self.device.tools)
+
+
+def architecture_obstacle(device: Device, sm: int) -> str | None:
+    return f"needs sm_{sm}, and this GPU is sm_{device.sm}" if device.sm < sm else None

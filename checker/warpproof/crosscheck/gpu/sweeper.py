@@ -12,11 +12,9 @@ from gpuspec.terms import build as T
 from warpproof.claims.results import Counterexample, Result
 from warpproof.crosscheck.calls import each_value
 from warpproof.crosscheck.draws import Batch, Draws
-from warpproof.crosscheck.gpu.assembly import AssemblyComparison
 from warpproof.crosscheck.gpu.device import Device
 from warpproof.crosscheck.gpu.emitter import Emitter
-from warpproof.crosscheck.gpu.functions import FunctionComparison
-from warpproof.crosscheck.gpu.real import translation_unit
+from warpproof.crosscheck.gpu.real import GpuComparison, translation_unit
 from warpproof.crosscheck.trial import Judgement, Settings, Trial
 from warpproof.errors import Skipped, Stopped
 from warpproof.options import CompileOptions
@@ -71,7 +69,7 @@ class Sweep:
         tried: Term,
         fails: Term,
         *,
-        real: FunctionComparison | AssemblyComparison | None = None,
+        real: GpuComparison | None = None,
     ) -> None:
         self._bits = low = domain_bits(variables)
         self._launch_bits = min(self._bits, _LAUNCH_BITS)
@@ -110,7 +108,7 @@ class Sweep:
         return Totals(tried, failed, least if failed else None, seconds)
 
 
-def swept_comparison(comparison: FunctionComparison | AssemblyComparison) -> "Swept":
+def swept_comparison(comparison: GpuComparison) -> "Swept":
     """The emitted model beside the real code, compiled and ready to run."""
     if comparison.real.lanes > 1:
         raise Skipped("a sweep runs one thread's function, not a warp's")

@@ -39,8 +39,7 @@ def _narrow_formats() -> list[DevicePair]:
         name, source = f"__NV_{kind.__name__.upper()}", "#include <cuda_fp8.h>"
         for saturate, mode in ((True, "__NV_SATFINITE"), (False, "__NV_NOSAT")):
             fixed = {"format": kind, "rounding": "rn", "saturate": saturate}
-            # CUDA's software conversion keeps the sign of an overflow that becomes a NaN; the model's NaN has none.
-            code = f"unsigned char d = __nv_cvt_float_to_fp8(x, {mode}, {name}); if (d == 0xff) d = 0x7f; return d;"
+            code = f"__nv_cvt_float_to_fp8(x, {mode}, {name})"
             pairs.append(DevicePair(formats.encode, code, fixed=fixed, source=source))
         code = f"__half2float(__nv_cvt_fp8_to_halfraw(code, {name}))"
         pairs.append(DevicePair(formats.decode, code, dtype=kind, source=source))

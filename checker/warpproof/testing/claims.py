@@ -1,0 +1,88 @@
+"""Claims as tests: all those in a file, or one at one input."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Literal
+
+from warpproof.claims.results import Choice, Counterexample, Result
+from warpproof.options import CompileOptions
+from warpproof.reports.explain import explain, fact_lines
+
+PathName = str | PathLike[str]
+
+
+@dataclass(frozen=True)
+class ClaimFiles:
+    paths: tuple[Path, ...]
+    options: CompileOptions
+    archs: tuple[str, ...]
+
+
+def _callers_folder() -> Path:
+    """So that a test finds its files whatever folder pytest is run from."""
+    return Path(sys._getframe(2).f_globals.get("__file__", "./-")).absolute().parent
+
+
+def _several(items: PathName | Sequence[PathName]) -> tuple[str, ...]:
+    return (str(items),) if isinstance(items, str | PathLike) else tuple(map(str, items))
+
+
+def claims_in(
+    path: PathName,
+    *more: PathName,
+    include_dirs: Sequence[PathName] = (),
+    defines: Sequence[str] = (),
+    archs: Sequence[str] = (),
+    compiler: Literal["nvrtc", "nvcc"] = "nvrtc",
+    flags: Sequence[str] = (),
+) -> ClaimFiles:
+    """Assign this to any name in a test file, and pytest proves each claim in these files and folders.
+
+    Paths are relative to the test file. The options are those of `warpproof prove`.
+    """
+    if compiler not in ("nvrtc", "nvcc"):
+        raise ValueError(f'compiler is "nvrtc" or "nvcc", not {compiler!r}')
+    here = _callers_folder()
+    options = CompileOptions(
+        include_dirs=tuple(here / folder for folder in _several(include_dirs)),
+        defines=_several(defines),
+        compiler=compiler,
+        flags=_several(flags),
+    )
+    return ClaimFiles(tuple(here / name for name in (path, *more)), options, _several(archs))
+
+
+def failure_text(result: Result) -> str:
+    """A test has no results file, so the command that would replay it is left out."""
+    facts = [fact for fact in explain(result, None) if fact.label != "replay"]
+    return "\n".join([f"{result.name}: {result.verdict}", *(label + line for label, line in fact_lines(facts))])
+
+
+def assert_holds(
+    path: PathName | None,
+    name: str,
+    inputs: Mapping[str, int | Sequence[int]],
+    *,
+    choices: Sequence[tuple[str, int, int | None, int]] = (),
+    arguments: Sequence[str] = (),
+) -> None:
+    """Assert that one claim of a file, or with None of the catalogue, does not fail at these raw bits.
+
+    It needs no solver and no GPU. `warpproof replay --output` writes such calls: `choices` are the outcomes that the
+    vendor leaves open, each as (kind, serial, index, bits), and `arguments` are compile options of `warpproof prove`.
+    """
+    __tracebackhide__ = True
+    from warpproof.crosscheck.replay import named, parse_arguments, replay_in_evaluator, tasks_in
+
+    here = _callers_folder()
+    example = Counterexample(
+        inputs={key: list(map(hex, bits)) if isinstance(bits, Sequence) else hex(bits) for key, bits in inputs.items()},
+        choices=[Choice("", kind, serial, hex(bits), index) for kind, serial, index, bits in choices],
+    )
+    task = named(tasks_in(None if path is None else here / path, parse_arguments(arguments, here)), name)
+    result = replay_in_evaluator(task, example)
+    if result.verdict != "sampled":
+        raise AssertionError(failure_text(result))
