@@ -18,22 +18,30 @@ def within_one_ulp(got: f32, wanted: f32) -> boolean:
     return (distance >= -1) & (distance <= 1)
 
 
+def is_ordinary(x: f32) -> boolean:
+    """Neither x nor its reciprocal can be flushed."""
+    return (abs(x) >= 2.0**-126) & (abs(x) < 2.0**126)
+
+
+def has_flushed_special_values(y: f32, x: f32) -> boolean:
+    return (
+        implies(abs(x) < 2.0**-126, y == where(x.sign_bit(), f32(-math.inf), math.inf))
+        & implies(x.is_inf(), same_bits(y, where(x.sign_bit(), f32(-0.0), 0.0)))
+        & implies(x.is_nan(), y.is_nan())
+    )
+
+
 @claim
 def fast_rcp_is_within_one_ulp(x: f32) -> boolean:
     """For 2^-126 <= |x| < 2^126, the result is at most one float away from the rounded 1 / x."""
-    assume((abs(x) >= 2.0**-126) & (abs(x) < 2.0**126))
+    assume(is_ordinary(x))
     return within_one_ulp(deepgemm.fast_rcp(x), 1 / x)
 
 
 @claim
 def fast_rcp_of_special_values(x: f32) -> boolean:
     """Zeros and subnormals give an infinity and infinities a zero, of the same sign; a NaN gives a NaN."""
-    y = deepgemm.fast_rcp(x)
-    return (
-        implies(abs(x) < 2.0**-126, y == where(x.sign_bit(), f32(-math.inf), math.inf))
-        & implies(x.is_inf(), same_bits(y, where(x.sign_bit(), f32(-0.0), 0.0)))
-        & implies(x.is_nan(), y.is_nan())
-    )
+    return has_flushed_special_values(deepgemm.fast_rcp(x), x)
 
 
 @claim(

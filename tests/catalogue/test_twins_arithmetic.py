@@ -1,29 +1,18 @@
 """Each theorem about DeepGEMM, Dr.Jit and the dividers is refuted once one small fault is put into its code."""
 
-import importlib
-import inspect
-import textwrap
-
 import pytest
 
-import warpproof
+from catalogue.faults import ITSELF, claims_of, prove_twin, theorems_without_a_twin, twins
 from gpuspec import deepgemm, dividers, drjit, xetla
 from gpuspec.deepgemm import floats as deepgemm_floats
 from gpuspec.dividers import libdivide, magic, round_up
 from gpuspec.drjit import arithmetic
-from warpproof import Claim, Verdict
+from warpproof import Verdict
 
-TOPICS = (
+CLAIMS = claims_of(
     "deepgemm_exponents", "deepgemm_floats", "deepgemm_integers", "deepgemm_scaling", "deepgemm_warp",
     "drjit_arithmetic", "drjit_division", "drjit_reductions", "drjit_status", "gcd", "index_dividers", "libdivide",
 )  # fmt: skip
-CLAIMS = {
-    name: value
-    for topic in TOPICS
-    for name, value in vars(importlib.import_module(f"warpproof_catalogue.{topic}")).items()
-    if isinstance(value, Claim)
-}
-ITSELF = None  # the theorem uses no model, or states a repair, so the fault goes into its own text
 
 # (the code, its text, the faulty text): the theorems that must notice
 FAULTS = {
@@ -134,31 +123,50 @@ FAULTS = {
     (ITSELF, "(-0.0)", "(0.0)"): ["negative_zero_is_the_identity_of_a_sum"],
     (ITSELF, "math.inf", "f16.max"): ["infinity_is_the_identity_of_a_half_min"],
 }
-TWINS = [pytest.param(name, *fault, id=name) for fault, names in FAULTS.items() for name in names]
+
+# A faulty model no longer matches the real header.
+SOURCE_CLAIMS = claims_of("source_deepgemm", "source_drjit")
+SOURCE_FAULTS = {
+    (deepgemm.ceil_div, "y), 1)", "y), 0)"): ["deepgemm_source_ceil_div_and_align"],
+    (deepgemm.constexpr_gcd, "[0]", "[1]"): ["deepgemm_source_gcd_at_chosen_arguments"],
+    (deepgemm.constexpr_min, "a < b", "a <= b"): ["deepgemm_source_min[f32"],
+    (deepgemm.advance_ptr, "ptr + num_bytes", "ptr + 4 * num_bytes"): ["deepgemm_source_advance_ptr_and_swap"],
+    (deepgemm.fma2, "a.y.fma(b.y, c.y)", "a.y * b.y + c.y"): ["deepgemm_source_fma2"],
+    (ITSELF, "1 / x", "1.0000001 / x"): ["deepgemm_source_fast_rcp"],
+    (deepgemm.cast_into_bf16_and_pack, "rn(x, y)", "rn(y, x)"): ["deepgemm_source_bf16_pack"],
+    (deepgemm.fast_log2_ceil, "x.bits >> 23", "(x.bits >> 23) & 0xFF"): ["deepgemm_source_exponents"],
+    (deepgemm.get_e4m3_sf_and_sf_inv, "448", "447"): ["deepgemm_source_e4m3_scales"],
+    (deepgemm.warp_inclusive_sum, "index >= offset", "index > offset"): ["deepgemm_source_inclusive_sum"],
+    (deepgemm.reduce_max, "a > b", "a >= b"): ["deepgemm_source_reduce_operator[Max"],
+    (deepgemm.warp_reduce, "reversed(_DISTANCES)", "_DISTANCES"): [
+        "deepgemm_source_warp_reduce",
+        "deepgemm_source_warp_reduce_sum[f32",
+    ],
+    (drjit.sub_, "a, b, arch", "b, a, arch"): ["drjit_source_arithmetic", "drjit_source_half_fallbacks"],
+    (drjit.fma_, "a, b, c)", "a, c, b)"): ["drjit_source_fma"],
+    (drjit.reduction_init, "0x7BFF", "0x7C00"): ["drjit_source_reductions"],
+    (drjit.vec_reduce, "f(a, b)", "f(b, a)"): ["drjit_source_vectors"],
+    (drjit.memcpy_cast, "source)", "abs(source))"): ["drjit_source_memcpy_cast"],
+    (drjit.load_with_status, "first_status, 0)", "first_status, 1)"): ["drjit_source_status[u64"],
+    (drjit.div_rem, "by_magic * value", "by_magic * magic"): ["drjit_source_divisor"],
+}
 
 
-def faulty_code(function, text, faulty_text):
-    source = textwrap.dedent(inspect.getsource(function))
-    assert text in source, f"{function.__name__} no longer contains {text!r}"
-    source = source[source.index("def ") :].replace(text, faulty_text)
-    namespace = dict(function.__globals__)
-    exec(compile(source, function.__code__.co_filename, "exec"), namespace)
-    return namespace[function.__name__].__code__
-
-
-@pytest.mark.parametrize(("name", "code", "text", "faulty_text"), TWINS)
+@pytest.mark.parametrize(("name", "code", "text", "faulty_text"), twins(FAULTS))
 def test_the_twin_is_refuted(name, code, text, faulty_text, monkeypatch):
-    family = CLAIMS[name.partition("[")[0]]
-    theorem = next(member for member in family.members() if member.name.startswith(name))
-    function = getattr(code or theorem, "function", code)
-    monkeypatch.setattr(function, "__code__", faulty_code(function, text, faulty_text))
-    result = warpproof.prove(theorem, timeout=120)
+    result = prove_twin(CLAIMS, name, code, text, faulty_text, monkeypatch)
+    assert result.verdict is Verdict.REFUTED, result.message
+
+
+@pytest.mark.parametrize(("name", "code", "text", "faulty_text"), twins(SOURCE_FAULTS))
+def test_a_faulty_model_differs_from_the_source(name, code, text, faulty_text, monkeypatch, shared):
+    result = prove_twin(SOURCE_CLAIMS, name, code, text, faulty_text, monkeypatch, include_dirs=[shared / "headers"])
     assert result.verdict is Verdict.REFUTED, result.message
 
 
 def test_every_theorem_has_a_twin():
-    theorems = {name for name, claim in CLAIMS.items() if claim.expected is Verdict.PROVED}
-    assert theorems == {name.partition("[")[0] for names in FAULTS.values() for name in names}
+    assert not theorems_without_a_twin(CLAIMS, FAULTS)
+    assert not theorems_without_a_twin(SOURCE_CLAIMS, SOURCE_FAULTS)
 
 
 def test_every_finding_names_a_theorem_as_its_repair():

@@ -107,6 +107,7 @@ def test_gcd_has_turns_enough_for_its_worst_case(dtype):
         (lambda: deepgemm.ceil_div(1, 0, dtype=u32), UndefinedError, "division by zero"),
         (lambda: deepgemm.ceil_div(2**31 - 1, 1, dtype=s32), UndefinedError, "signed overflow"),
         (lambda: deepgemm.ceil_div(7, 2), TypeError, "dtype="),
+        (lambda: deepgemm.constexpr_gcd(4, 6, dtype=u16), TypeError, "does not compile"),
         (lambda: deepgemm.fast_log2_ceil(np.ones(3)), TypeError, "must be float32"),
         (lambda: deepgemm.warp_reduce_sum(np.ones(31, np.uint32)), ValueError, "32 lanes"),
         (lambda: deepgemm.warp_reduce_sum(np.ones(32, np.uint32), lanes_per_group=3), ValueError, "1, 2, 4"),

@@ -33,6 +33,12 @@ FOUND_BY_READING = (
     ),
     Reading(
         header=_HEADER,
+        function="constexpr_gcd",
+        kind="precondition",
+        consequence="It does not compile for a type narrower than int, since its a % b is then an int.",
+    ),
+    Reading(
+        header=_HEADER,
         function="cast_into_bf16_and_pack",
         kind="precondition",
         consequence="It reads four bytes of each argument as a float, whatever its type: past the end of a half.",

@@ -49,6 +49,8 @@ def constexpr_align(a: T, b: T) -> T:
 @model
 def constexpr_gcd(a: T, b: T) -> T:
     """The recursion is a `Loop` whose state is (a, b)."""
+    if a.width < 32:
+        raise TypeError(f"constexpr_gcd does not compile for {type(a).__name__}, since its a % b is an int")
     euclid = Loop(
         condition=lambda x, y: y != 0,
         step=lambda x, y: (y, c_rem(x, y)),
