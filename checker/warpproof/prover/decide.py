@@ -12,7 +12,7 @@ from warpproof.prover.refutation import Failures, Refutation, is_real
 from warpproof.prover.search import STEPS, Search
 from warpproof.solvers.session import Session
 
-_LAST_LOOK = 5.0
+_LAST_LOOK = 3.0
 # The prover's own steps that no solver checks.
 _TRUSTED = {
     "normalisation": "warpproof's rewriting, normal forms and interval analysis",

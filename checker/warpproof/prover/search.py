@@ -7,12 +7,13 @@ from functools import reduce
 import numpy as np
 
 from gpuspec.evaluator import Program
-from gpuspec.terms import FALSE, TRUE, Op, Term, postorder, variables
+from gpuspec.terms import FALSE, TRUE, Op, Term, evaluate, postorder, variables
 from gpuspec.terms import build as T
 from warpproof.errors import LimitReached
 from warpproof.options import Options
 from warpproof.prover import sampling
 from warpproof.prover.bounded import as_bit_vectors
+from warpproof.prover.choices import without_choices
 from warpproof.prover.enumeration import Domain
 from warpproof.prover.lifting import LinearProver, exclude_by_lifting, has_control, is_arithmetic
 from warpproof.prover.memory import flatten
@@ -57,10 +58,20 @@ def _crux(parts: list[Term], suspects: list[Term]) -> Term:
     return min([part for part in unmet if part in suspects] or suspects or unmet, key=lambda part: part.op is Op.EQ)
 
 
+def _smallest_domain(facts: list[Term]) -> Domain:
+    """Over the choices too where they are few; else a solution is only a candidate."""
+    whole, inputs = Domain(facts), [variable for variable in variables(facts) if variable.param.kind == "input"]
+    hopeless = sum(variable.sort.width > 1 for variable in inputs) > 8
+    return (
+        whole if hopeless or whole.size <= 1 << 16 else min(whole, Domain(without_choices(facts)), key=lambda d: d.size)
+    )
+
+
 class Search:
     def __init__(self, session: Session, steps: frozenset[str] = STEPS) -> None:
         self.session, self.steps = session, steps
         self.used: dict[str, None] = {}  # the steps that the proofs so far rest on
+        self._excluded = {FALSE}  # two builds of one claim often normalise to the same terms
         self._normaliser, self._linear = Normaliser(), LinearProver(session)
 
     def find(self, targets: Sequence[Term], assumed: Term = TRUE) -> Found | None:
@@ -94,9 +105,12 @@ class Search:
         if "normalisation" in self.steps and targets:
             self.used["normalisation"] = None
             assumed, *targets = self._normaliser.all([assumed, *targets])
-            targets = [target for target in dict.fromkeys(targets) if target is not FALSE]
-        if not targets:
-            return
+        targets = [target for target in dict.fromkeys(targets) if target not in self._excluded]
+        if targets:
+            self._exclude_anew(targets, assumed)
+            self._excluded.update(targets)
+
+    def _exclude_anew(self, targets: list[Term], assumed: Term) -> None:
         self._try_samples(targets, 0.003, seed=0)
         facts, cases = _common_and_rest(targets if len(targets) > 1 else [*targets, assumed])
         facts, cases = self._simplified(facts, cases[: len(targets)])
@@ -162,7 +176,7 @@ class Search:
         sums = sum(term.op in (Op.ADD, Op.SUB) and term.args[1].value is None for term in terms)
         if (sums >= _MANY_OPERATIONS or any(map(is_arithmetic, terms))) and self._arithmetic(facts, [case]):
             return
-        exhaustive = Domain(whole).estimated_seconds()
+        exhaustive = _smallest_domain(whole).estimated_seconds()
         affordable = "enumeration" in self.steps and exhaustive < self.session.remaining / 4
         if affordable and (self._blast(whole, exhaustive / 2) or self._enumerate(whole, exhaustive)):
             return
@@ -171,12 +185,14 @@ class Search:
             raise LimitReached("no step that is switched on decides this")
 
     def _enumerate(self, facts: list[Term], seconds: float) -> bool:
-        if "enumeration" not in self.steps or (domain := Domain(facts)).estimated_seconds() > seconds:
+        if "enumeration" not in self.steps or (domain := _smallest_domain(facts)).estimated_seconds() > seconds:
             return False
         if any(term.op is Op.ELEMENTARY for term in postorder(facts)):
             return False  # the evaluator's transcendental functions are not exact
         if (point := domain.first_solution(self.session.check_time)) is not None:
-            raise Found(point, "enumeration")
+            if all(evaluate(facts, point)):
+                raise Found(point, "enumeration")
+            return False
         self.used["enumeration"] = None
         return True
 
