@@ -178,7 +178,7 @@ def convert(words, target, source, mode, x):
 def one_element(form, name, words, *x):
     source, target = TYPES[form.source_types[-1 if name == "slct" else 0]], TYPES[form.result_types[0]]
     mode = next((word for word in words if word in ("rn", "rna", "rz", "rm", "rp")), "rn")
-    if "ftz" in words and source.is_float and (name != "cvt" or source.element == "f32"):
+    if "ftz" in words and source.is_float and (name != "cvt" or (source.element == "f32" and target.element != "f16")):
         x = [math.copysign(0, v) if type(v) is float and abs(v) < limits(source.element)[1] else v for v in x]
     arithmetic = {
         "add": lambda a, b: total(a, b, mode),
@@ -295,6 +295,9 @@ def test_constants_against_fractions(form, operands):
         ("cvt.rn.ftz.f32.f64", (0x380FFFFFF0000000,), 0x00800000),
         ("fma.rn.ftz.f32", (0x7F7FFFFF, 0, 0x00800000), 0x00800000),
         ("cvt.rna.tf32.f32", (0x7F800001,), 0x7F800000),
+        ("cvt.rna.satfinite.tf32.f32", (0x7F800001,), 0x7F7FE000),
+        ("cvt.rna.satfinite.tf32.f32", (0xFF802000,), 0xFF800000),
+        ("cvt.rp.ftz.f16.f32", (1,), 1),
         ("cvt.rn.tf32.f32", (0x7F800001,), 0x7FFFE000),
         ("cvt.rn.satfinite.e5m2x2.f32", (0xFFC00000, 0xFF800000), 0x7FFB),
         ("slct.b32.f32", (1, 2, 0x80000000), 1),

@@ -104,7 +104,7 @@ def bfind(f, a):
 
 
 def fns(f, mask, base, offset):
-    if base > 31:
+    if base > 31 or offset == -(2**31):
         return None
     visited = range(base, 32) if offset > 0 else range(base, -1, -1) if offset else [base]
     found = [position for position in visited if mask >> position & 1][max(abs(offset), 1) - 1 :]
@@ -112,12 +112,16 @@ def fns(f, mask, base, offset):
 
 
 def bfe(f, a, position, length):
+    if f.width == 64 and max(position, length) > 255:
+        return None
     position, length = position % 256, length % 256
     fill = f.signed and length and a >> min(position + length - 1, f.width - 1)
     return join([a >> position + i if i < length and position + i < f.width else fill for i in range(f.width)], 1)
 
 
 def bfi(f, a, b, position, length):
+    if f.width == 64 and max(position, length) > 255:
+        return None
     position, length = position % 256, length % 256
     return join([a >> i - position if 0 <= i - position < length else b >> i for i in range(f.width)], 1)
 

@@ -26,25 +26,23 @@ class ErrorBound(NamedTuple):
     high: float = math.inf
 
 
-_TRIGONOMETRIC = (
-    ErrorBound("absolute", 2**-20.5, high=2 * math.pi),
-    ErrorBound("absolute", 2**-14.7, high=100 * math.pi),
-)
+_FAR_FROM_ZERO = ErrorBound("absolute", 2**-14.7, high=100 * math.pi)
+# The manual's, but for two that an H200 exceeds: cos reaches 2^-20.427 for 2^-20.5, and tanh.bf16 2^-7.9999 for 2^-8.
 _BOUNDS: dict[str, tuple[ErrorBound, ...]] = {
     "rcp.approx.f32": (ErrorBound("ulp", 1),),
     "div.approx.f32": (ErrorBound("ulp", 2, 2.0**-126, 2.0**126),),
     "div.full.f32": (ErrorBound("ulp", 2),),
     "sqrt.approx.f32": (ErrorBound("relative", 2**-23),),
     "rsqrt.approx.f32": (ErrorBound("relative", 2**-22.9),),
-    "sin.approx.f32": _TRIGONOMETRIC,
-    "cos.approx.f32": _TRIGONOMETRIC,
+    "sin.approx.f32": (ErrorBound("absolute", 2**-20.5, high=2 * math.pi), _FAR_FROM_ZERO),
+    "cos.approx.f32": (ErrorBound("absolute", 2**-20.4, high=2 * math.pi), _FAR_FROM_ZERO),
     "lg2.approx.f32": (ErrorBound("absolute", 2**-22, 0.5, 2.0), ErrorBound("relative", 2**-22)),
     "ex2.approx.f32": (ErrorBound("ulp", 2),),
     "ex2.approx.f16": (ErrorBound("relative", 2**-9.9),),
     "ex2.approx.bf16": (ErrorBound("relative", 2**-7),),
     "tanh.approx.f32": (ErrorBound("relative", 2**-11),),
     "tanh.approx.f16": (ErrorBound("absolute", 2**-10.987),),
-    "tanh.approx.bf16": (ErrorBound("absolute", 2**-8),),
+    "tanh.approx.bf16": (ErrorBound("absolute", 2**-7.99),),
     "rcp.approx.f64": (),
     "rsqrt.approx.f64": (),
 }
@@ -55,12 +53,12 @@ def _family(op: Opcode) -> str:
 
 
 def error_bound(opcode: str) -> tuple[ErrorBound, ...]:
-    """The manual's bounds, of which the first that applies counts. An exact instruction errs by 0 ulp."""
+    """The bounds, of which the first that applies counts. An exact instruction errs by 0 ulp."""
     return _BOUNDS.get(_family(Opcode.parse(instruction(opcode).opcode)), (ErrorBound("ulp", 0),))
 
 
 def _trusted_bounds(op: Opcode) -> tuple[ErrorBound, ...]:
-    trust(f"{_family(op)} stays within the error bound in the PTX manual")
+    trust(f"{_family(op)} stays within its error bound, as gpuspec.ptx.error_bound gives it")
     return _BOUNDS[_family(op)]
 
 

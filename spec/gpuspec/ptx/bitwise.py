@@ -147,7 +147,8 @@ def find_nth_set_bit(op: Opcode, mask: Term, base: Term, offset: Term) -> Term:
         distance = T.ite(T.ult(T.popc(T.and_(ahead, _ones_below(further))), wanted), further, distance)
     found = T.ite(_is_zero(offset), T.bit(ahead, 0), T.ule(wanted, T.popc(ahead)))
     d = T.ite(found, T.ite(downward, T.sub(base, distance), T.add(base, distance)), _NOT_FOUND)
-    return T.ite(T.ult(base, const(_WORD, 32)), d, choice("unspecified", "fns from a base above 31", _WORD))
+    in_range = T.and_(T.ult(base, const(_WORD, 32)), T.ne(offset, const(_WORD, 1 << 31)))
+    return T.ite(in_range, d, choice("unspecified", "fns from a base above 31, or by an offset of -2^31", _WORD))
 
 
 def _extend_low_bits(a: Term, length: Term, *, signed: bool) -> Term:
@@ -161,18 +162,28 @@ def _extend_low_bits(a: Term, length: Term, *, signed: bool) -> Term:
     return T.ashr(T.shl(a, spare), spare)
 
 
+def _open_past_a_byte(op: Opcode, d: Term, position: Term, length: Term) -> Term:
+    """The manual reads the low byte of a field's position and length. For 64 bits, the chip reads them whole."""
+    if d.sort is _WORD:
+        return d
+    fits = T.ult(T.or_(position, length), const(_WORD, 256))
+    return T.ite(fits, d, choice("unspecified", f"a 64-bit {op.name} with a position or length above 255", d.sort))
+
+
 @syntax("bfe.u32|u64|s32|s64", "T u32 u32 -> T")
-def extract_field(op: Opcode, a: Term, position: Term, length: Term) -> Term:
-    position, length = _low_byte(position, a.sort), _low_byte(length, a.sort)
+def extract_field(op: Opcode, a: Term, b: Term, c: Term) -> Term:
+    position, length = _low_byte(b, a.sort), _low_byte(c, a.sort)
     if position.value is not None and length.value and position.value + length.value <= a.sort.width:
-        return T.resize(T.extract(a, position.value, length.value), a.sort.width, signed=op.type.signed)
-    return _extend_low_bits((T.ashr if op.type.signed else T.lshr)(a, position), length, signed=op.type.signed)
+        d = T.resize(T.extract(a, position.value, length.value), a.sort.width, signed=op.type.signed)
+    else:
+        d = _extend_low_bits((T.ashr if op.type.signed else T.lshr)(a, position), length, signed=op.type.signed)
+    return _open_past_a_byte(op, d, b, c)
 
 
 @syntax("bfi.b32|b64", "T T u32 u32 -> T")
 def insert_field(op: Opcode, a: Term, b: Term, position: Term, length: Term) -> Term:
-    position, length = _low_byte(position, a.sort), _low_byte(length, a.sort)
-    return _multiplex(T.shl(_ones_below(length), position), T.shl(a, position), b)
+    low, count = _low_byte(position, a.sort), _low_byte(length, a.sort)
+    return _open_past_a_byte(op, _multiplex(T.shl(_ones_below(count), low), T.shl(a, low), b), position, length)
 
 
 @syntax("szext.clamp|wrap.u32|s32", "T u32 -> T")

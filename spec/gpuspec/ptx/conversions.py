@@ -88,6 +88,10 @@ def float_to_float(op: Opcode, a: Term) -> Term:
         d = numbers.flush_rounded(lambda scale: T.fconvert(F32, scale(x), rounding))
     elif op.has("ftz") and target is F32 and x.sort is BF16:
         d = numbers.flush(d)
+    elif op.has("ftz") and target is F16 and rounding in ("rm", "rp"):
+        # The manual flushes the source and the chip does not, which only a rounding away from zero shows.
+        flushes = T.bit(tracing.choice("approximation", "whether cvt.ftz to f16 flushes its source", bits(1)), 0)
+        d = T.ite(flushes, d, T.fconvert(target, T.from_bits(F32, a), rounding))
     return numbers.write(op, encodings.saturate_to_finite(d) if op.has("satfinite") else d)
 
 
@@ -115,8 +119,9 @@ def float_to_tf32(op: Opcode, a: Term) -> Term:
     nan = T.to_bits(const(F32, math.nan), wish)
     if op.rounding == "rna":
         # The chip only clears the low bits, so a NaN whose payload lies in those becomes an infinity.
-        cleared_is_nan = T.is_nan(T.from_bits(F32, T.and_(a, _TF32_BITS)))
-        nan = T.ite(T.or_(cleared_is_nan, T.is_nan(T.from_bits(F32, wish))), nan, a)
+        # With .satfinite it then steps down by one code, as it does from a true infinity.
+        cleared = T.sub(T.and_(a, _TF32_BITS), const(a.sort, op.has("satfinite") << 13))
+        nan = T.ite(T.or_(T.is_nan(T.from_bits(F32, cleared)), T.is_nan(T.from_bits(F32, wish))), nan, cleared)
     return T.ite(T.is_nan(T.from_bits(F32, a)), T.and_(nan, _TF32_BITS), T.concat(_encoded(op, a), const(bits(13), 0)))
 
 
