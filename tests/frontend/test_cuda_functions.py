@@ -124,7 +124,7 @@ def test_an_output_that_is_never_set_has_no_value(load):
 
 
 def test_a_result_is_never_silently_narrowed(load):
-    with pytest.raises(UsageError, match="does not give the type that `returns` names"):
+    with pytest.raises(UsageError, match="does not give the type declared as its result"):
         load("x * x", {"x": u64}, u32, preamble="// alone")(3)
 
 

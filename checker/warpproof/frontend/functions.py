@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpuspec import Lanes, Value, boolean, tracing
+from gpuspec.evaluator import Program
 from gpuspec.oracle.arguments import Binding, is_symbolic
 from gpuspec.oracle.results import concretise
 from gpuspec.terms import BOOL, FALSE, TRUE, Op, Term, bits, const, rebuild, transform
@@ -111,7 +112,11 @@ def _unset_memory_as_choices(value: Value) -> Value:
 
 
 def _no_element_meets(binding: Binding, condition: Term, _: bool) -> bool:
-    return not np.ma.filled(concretise("", boolean.of(condition), binding, masked=True), True).any()
+    """Whether the condition is false for all of a call's arrays, so that a loop has run long enough for them."""
+    program = Program([_unset_memory_as_choices(boolean.of(condition)).term])
+    columns = [array.reshape(-1) for array in np.broadcast_arrays(*binding.arrays.values())]
+    count = len(columns[0]) if columns else 1
+    return not program.run(dict(zip(binding.arrays, columns, strict=True)), count)[0].any()
 
 
 class CudaFunction:

@@ -36,7 +36,7 @@ class Landing(NamedTuple):
 def _misplaced(request: Request, target: Target) -> tuple[CheckKind, str] | None:
     region = target.region
     if region is None and target.offset.value is not None:
-        return "undefined", "an access through a null or dangling pointer"
+        return "undefined", "an access through a pointer that is null, dangling or from another space"
     if region is None:
         return "unsupported", "an access through a pointer that is not derived from a parameter or a variable"
     if request.space not in ("", region.space):

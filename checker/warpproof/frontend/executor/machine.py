@@ -34,6 +34,7 @@ from warpproof.prover.ranges import never_true
 MOST_STEPS = 5_000_000
 MOST_TERMS = 2_000_000
 _SEARCH_SECONDS = 1.0
+_RESERVED = Declaration("reserved", ("shared", "b8"), 16, (1024,), None, None)  # cooperative groups' scratch space
 _DECODERS: dict[str, Callable[[Operation], Step]] = {
     "mov": arithmetic.move,
     **dict.fromkeys(("ld", "ldu"), transfers.load),
@@ -124,6 +125,8 @@ class Machine:
             region = self.region_of(name, state)
         elif (special := self.special.read(name.text, state.group)) is not None:
             return special
+        elif name.text in ("%reserved_smem_offset_0", "%reserved_smem_offset_1"):
+            region = self.region_of(_RESERVED, state)
         elif name.text.startswith("%") or "." in name.text:
             raise Unsupported(f"there is no model of the register {name.text}")
         else:

@@ -8,7 +8,7 @@ from warpproof.claims.obligation import Typed
 from warpproof.claims.results import Location
 from warpproof.frontend.c_types import CType
 from warpproof.frontend.executor.lockstep import Piece, Spread, State, at
-from warpproof.frontend.executor.operands import Step, expect, reader
+from warpproof.frontend.executor.operands import Step, expect, reader, writer
 from warpproof.frontend.executor.special import WORD
 from warpproof.frontend.ptx.blocks import Operation
 from warpproof.frontend.ptx.parser import MalformedError
@@ -47,6 +47,21 @@ def _show(operation: Operation) -> Step:
     return step
 
 
+def _divide(operation: Operation) -> Step:
+    target, a, b, signed, remainder = expect(operation.operands, 5)
+    wide = bits(128)
+    readers, write = [reader(a, wide), reader(b, wide)], writer(target, wide)
+    divide = ((T.udiv, T.urem), (T.sdiv, T.srem))[bool(signed)][bool(remainder)]
+
+    def step(machine: "Machine", state: State) -> None:
+        dividend, divisor = (read(machine, state) for read in readers)
+        nonzero = state.group.map(T.ne, divisor, const(wide, 0))
+        machine.recorder.require_each(state.group, nonzero, "undefined", "a wide division by zero", state.location)
+        write(state, state.group.map(divide, dividend, divisor))
+
+    return step
+
+
 def _hand_back(machine: "Machine", state: State) -> None:
     machine.outputs.append((state.group, _take_shown(state)))
 
@@ -77,6 +92,8 @@ def marker(operation: Operation) -> Step:
     name = operation.opcode.removeprefix("warpproof.")
     if name == "show":
         return _show(operation)
+    if name == "divide":
+        return _divide(operation)
     if name == "results":
         return _hand_back
     if name not in ("assume", "assert"):

@@ -11,6 +11,7 @@
 //   WP_ASSERT_EQ(got, wanted)         as ==, but never flushing subnormals; a failure shows both sides
 //   WP_ASSERT_SAME_BITS(got, wanted)  for two values of one size: floats, packed types, structs
 //   wp::wide, wp::uwide               128-bit integers, in which 64-bit sums and products are exact
+//   wp::quotient(a, b), wp::remainder(a, b)   their / and %, for a of either type
 //
 // A claim is a kernel: `extern "C" __global__ void wp_claim_NAME(parameters...)`, or for a list a template of
 // that name on T or N. Ordinarily the macros leave comments in its PTX, and launching it does nothing useful.
@@ -31,10 +32,8 @@ __device__ unsigned wp_outcome[4];
 #endif
 
 namespace wp {
-#if defined(__SIZEOF_INT128__) || defined(__CUDACC_RTC_INT128__)
 using wide = __int128;
 using uwide = unsigned __int128;
-#endif
 
 namespace detail {
 #define WP_DETAIL_INLINE __device__ __forceinline__
@@ -216,7 +215,26 @@ WP_DETAIL_INLINE void require_same_bits(A got, B wanted) {
   show(wanted);
   require<kLine>(holds);
 }
+
+template <int kSigned, int kRemainder, class Wide>
+WP_DETAIL_INLINE Wide divide(Wide a, Wide b) {
+#ifdef WP_RUN
+  return kRemainder ? a % b : a / b;
+#else
+  Word low, high;
+  asm volatile("// warpproof.divide {%0, %1}, {%2, %3}, {%4, %5}, %6, %7;"
+               : "=l"(low), "=l"(high)
+               : "l"(Word(a)), "l"(Word(a >> 64)), "l"(Word(b)), "l"(Word(b >> 64)), "n"(kSigned), "n"(kRemainder));
+  return Wide(high) << 64 | low;
+#endif
+}
 }  // namespace detail
+
+// As / and %, in one step. For those the compiler emits a long routine, about which little can be proved.
+template <class B> WP_DETAIL_INLINE wide quotient(wide a, B b) { return detail::divide<1, 0, wide>(a, b); }
+template <class B> WP_DETAIL_INLINE wide remainder(wide a, B b) { return detail::divide<1, 1, wide>(a, b); }
+template <class B> WP_DETAIL_INLINE uwide quotient(uwide a, B b) { return detail::divide<0, 0, uwide>(a, b); }
+template <class B> WP_DETAIL_INLINE uwide remainder(uwide a, B b) { return detail::divide<0, 1, uwide>(a, b); }
 }  // namespace wp
 
 #define WP_ASSUME(...) ::wp::detail::assume<__LINE__>(static_cast<bool>(__VA_ARGS__))

@@ -8,7 +8,7 @@ template <class To, class From>
 WP_DETAIL_INLINE To exactly(From value) {
   static_assert(sizeof(To) == sizeof(From) && (is_float<To> == is_float<From> || __is_class(From)) &&
                     is_same<To, bool> == is_same<From, bool> && (is_same<To, From> || !(is_float<To> && is_float<From>)),
-                "the code does not give the type that `returns` names; change one of them, or cast");
+                "the code does not give the type declared as its result; change one of them, or cast");
   To result;
   memcpy(&result, &value, sizeof(To));
   return result;

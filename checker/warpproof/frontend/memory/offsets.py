@@ -41,8 +41,8 @@ def _scaled(term: Term) -> tuple[Term, int]:
     """A term as a value widened from 32 bits or fewer, times a factor too small to wrap; a factor of 0 if it is not."""
     factor = 1
     if term.op in (Op.MUL, Op.SHL) and term.args[1].value is not None:
-        term, count = term.args[0], term.args[1].value
-        factor = count if term.op is Op.MUL else 1 << min(count, 64)
+        count = term.args[1].value
+        term, factor = term.args[0], count if term.op is Op.MUL else 1 << min(count, 64)
     widened = term.op in (Op.ZEXT, Op.SEXT) and term.args[0].sort.width <= 32 and term.sort is ADDRESS
     return term, factor if widened and factor < 1 << 24 else 0
 

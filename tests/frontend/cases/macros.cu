@@ -1,0 +1,85 @@
+// What warpproof.cuh promises. This file is also compiled with fast math, and by nvcc.
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#include <warpproof.cuh>
+
+template <class A, class B> __device__ A first(A a, B) { return a; }
+
+// proved
+WP_CLAIM(first, int a) { WP_ASSERT_EQ(first<int, char>(a, 0), a); }
+
+// refuted
+WP_CLAIM(nan_is_not_equal_to_itself, float x) { WP_ASSERT_EQ(x, x); }
+
+// proved
+WP_CLAIM(nan_has_its_own_bits, float x, __half2 pair, uint4 quad) {
+  WP_ASSERT_SAME_BITS(x, __float_as_uint(x));
+  WP_ASSERT_SAME_BITS(pair, pair);
+  WP_ASSERT_SAME_BITS(quad, make_uint4(quad.x, quad.y, quad.z, quad.w));
+}
+
+// proved
+WP_CLAIM(zeros_are_equal) { WP_ASSERT_EQ(0.0f, -0.0); }
+
+// refuted
+WP_CLAIM(zeros_differ_in_bits) { WP_ASSERT_SAME_BITS(0.0f, -0.0f); }
+
+// refuted
+WP_CLAIM(subnormal_is_not_zero, unsigned bits) {
+  WP_ASSUME(bits < 16);
+  WP_ASSERT_EQ(__uint_as_float(bits), 0);
+}
+
+// refuted
+WP_CLAIM(subnormal_is_not_zero_as_a_double, unsigned bits) {
+  WP_ASSUME(bits < 16);
+  WP_ASSERT_EQ(0.0, __uint_as_float(bits));
+}
+
+// refuted
+WP_CLAIM(subnormal_bfloat_is_not_zero, unsigned short bits) {
+  WP_ASSUME(bits < 16);
+  WP_ASSERT_EQ(__ushort_as_bfloat16(bits), __ushort_as_bfloat16(0));
+}
+
+// refuted
+WP_CLAIM(wide_side_is_not_cut_short, unsigned a) { WP_ASSERT_EQ(a, a + (1ull << 32)); }
+
+// refuted
+WP_CLAIM(condition_is_not_cut_short, unsigned long long a) {
+  WP_ASSUME(a << 32);
+  WP_ASSERT(a == 0);
+}
+
+// proved
+WP_CLAIM(wide_arithmetic_is_exact, unsigned long long a, unsigned long long b) {
+  WP_ASSERT_EQ((a & b) + ((a ^ b) >> 1), (wp::uwide(a) + b) >> 1);
+}
+
+// proved
+WP_CLAIM(wide_division, unsigned long long a, short b) {
+  WP_ASSERT_EQ(wp::quotient(wp::uwide(a) << 64, 1ull << 63), wp::uwide(a) * 2);
+  WP_ASSERT_EQ(wp::remainder(wp::wide(b), 4), b % 4);
+}
+
+// refuted: division by zero
+WP_CLAIM(wide_division_by_zero, unsigned a) { WP_ASSERT(wp::quotient(wp::uwide(0), a) == 0); }
+
+enum class Mode : unsigned char { kOff, kOn };
+
+// refuted
+WP_CLAIM(enum_takes_any_value, Mode mode) { WP_ASSERT(mode == Mode::kOff || mode == Mode::kOn); }
+
+struct HostMade {
+  unsigned half;
+  __host__ explicit HostMade(unsigned n) : half(n / 2) {}
+};
+
+// proved
+WP_CLAIM(host_constructor_runs_too, unsigned n) { WP_ASSERT_EQ(HostMade(n).half, n >> 1); }
+
+// proved
+WP_CLAIM_TYPES(complement_twice, (unsigned char, long long), 1, T a) { WP_ASSERT_EQ(T(~T(~a)), a); }
+
+// proved
+WP_CLAIM_SIZES(block_has_its_size, (1, 3), (N) * 32) { WP_ASSERT_EQ(blockDim.x, 32u * N); }
