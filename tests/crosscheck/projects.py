@@ -1,8 +1,17 @@
 """A user's claims, each with one fault and its repair, and the command line that checks them."""
 
+import io
 import json
+import os
+import signal
+from contextlib import chdir, redirect_stderr, redirect_stdout
+from subprocess import CompletedProcess
+from unittest import mock
+
+import pytest
 
 from core.commands import run
+from warpproof import cli
 
 PYTHON = """\
 from gpuspec import Lanes, cuda, f32, same_float, u32
@@ -69,14 +78,29 @@ def repair(path, change):
     path.write_text(path.read_text().replace(*change))
 
 
-def warpproof(folder, *arguments, **options):
-    process = run(*arguments, cwd=folder, **options)
-    assert "Traceback" not in process.stderr, process.stderr
-    return process
+def warpproof(folder, *arguments):
+    """The command line in this process, which spares the imports and Hypothesis's drawing each time."""
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    with (
+        chdir(folder),
+        mock.patch("sys.argv", ["warpproof", *map(str, arguments)]),
+        mock.patch.dict(os.environ),
+        redirect_stdout(io.StringIO()) as out,
+        redirect_stderr(io.StringIO()) as err,
+        pytest.raises(SystemExit) as ending,
+    ):
+        cli.main()
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
+    return CompletedProcess(arguments, ending.value.code, out.getvalue(), err.getvalue())
 
 
-def crosscheck(folder, *arguments):
-    """The finished process, and its results by name."""
-    process = warpproof(folder, "crosscheck", "--json", "results.json", *arguments)
+def in_new_process(folder, *arguments, **options):
+    return run(*arguments, cwd=folder, **options)
+
+
+def crosscheck(folder, *arguments, command=warpproof):
+    """The finished command, and its results by name."""
+    process = command(folder, "crosscheck", "--json", "results.json", *arguments)
     assert process.returncode != 2, process.stderr
     return process, {result["name"]: result for result in json.loads((folder / "results.json").read_text())["results"]}

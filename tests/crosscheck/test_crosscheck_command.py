@@ -2,12 +2,12 @@ import os
 
 import pytest
 
-from crosscheck.projects import CUDA, PYTHON, crosscheck, warpproof, write
+from crosscheck.projects import CUDA, PYTHON, crosscheck, in_new_process, warpproof, write
 
 
 def test_claims_are_sampled_and_a_failure_is_shrunk(tmp_path):
     write(tmp_path, "claims.py", PYTHON)
-    process, results = crosscheck(tmp_path, "claims.py", "--junit", "junit.xml")
+    process, results = crosscheck(tmp_path, "claims.py", "--junit", "junit.xml", command=in_new_process)
     assert process.returncode == 1
     assert {name: (result["kind"], result["verdict"]) for name, result in results.items()} == {
         "halves_add_up": ("crosscheck", "refuted"),
@@ -23,9 +23,10 @@ def test_claims_are_sampled_and_a_failure_is_shrunk(tmp_path):
 
 
 def test_a_seed_repeats_its_run(tmp_path):
-    write(tmp_path, "claims.py", PYTHON)
-    runs = [crosscheck(tmp_path, "claims.py", "-k", "butterfly", "--seed", seed)[1] for seed in (5, 5, 6)]
-    first, again, other = (run["butterfly_returns"]["samples"] for run in runs)
+    write(tmp_path, "claims.py", PYTHON.replace("x < 100", "x[0] != x[1]"))
+    runs = [(5, in_new_process), (5, in_new_process), (6, warpproof)]
+    results = [crosscheck(tmp_path, "claims.py", "-k", "butt", "--seed", seed, command=how)[1] for seed, how in runs]
+    first, again, other = (run["butterfly_returns"]["samples"] for run in results)
     assert first == again != other
 
 
@@ -63,7 +64,7 @@ def test_cuda_claims_run_in_the_evaluator(tmp_path):
 def test_the_cuda_backend_never_falls_back(tmp_path, stand_in, advice):
     write(tmp_path, "cupy.py", stand_in)
     environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])}
-    process = warpproof(tmp_path, "crosscheck", "--backend", "cuda", "-k", "byte_perm", env=environment)
+    process = in_new_process(tmp_path, "crosscheck", "--backend", "cuda", "-k", "byte_perm", env=environment)
     assert (process.returncode, process.stdout) == (2, "")
     assert advice in process.stderr
 

@@ -1,6 +1,6 @@
+import runpy
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -28,10 +28,14 @@ def cuda_project(tmp_path):
     return tmp_path
 
 
-def pytest_passes(test):
-    done = subprocess.run([sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", test], capture_output=True)
-    assert done.returncode in (0, 1), done.stdout
-    return done.returncode == 0
+def pytest_passes(path):
+    (test,) = [function for name, function in runpy.run_path(str(path)).items() if name.startswith("test_")]
+    try:
+        test()
+    except AssertionError as failure:
+        assert ": refuted" in str(failure)
+        return False
+    return True
 
 
 def build(test):

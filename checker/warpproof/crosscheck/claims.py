@@ -56,10 +56,7 @@ class ClaimTrial(Trial):
         seed = int(draws.random.integers(1 << 32))
         guided = sampling.draw([self.fails], count, facts=[self.failures.witness], seed=seed)
         half = np.arange(count) % 2 == 0
-        columns = {
-            v: np.where(half, typed.get(v, 0), guided.get(v, typed.get(v))).astype(storage(v.sort))
-            for v in typed | guided
-        }
+        columns = typed | {v: np.where(half, typed.get(v, 0), x).astype(storage(v.sort)) for v, x in guided.items()}
         exact = {v: column for v, column in columns.items() if v.param.kind != "overapproximation"}
         return self._repaired(Batch(exact, count), draws)
 

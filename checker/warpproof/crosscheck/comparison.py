@@ -106,7 +106,7 @@ class Comparison(Trial):
 
     def judge(self, batch: Batch) -> Judgement:
         seen, defined, wrong = self._compare(batch)
-        failed = wrong.any(0)
+        failed = np.asarray(wrong.any(0))
         return Judgement((defined & np.array(seen.present)).any(0) & seen.compared | failed, failed)
 
     def explain(self, batch: Batch) -> Counterexample:

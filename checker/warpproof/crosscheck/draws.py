@@ -65,7 +65,7 @@ def examples(strategy: st.SearchStrategy[Any], seed: int) -> list[Any]:
 
 
 @cache
-def _pools(kind: type[Value], seed: int) -> tuple[Array, Array]:
+def _pools(kind: Any, seed: int) -> tuple[Array, Array]:
     """What Hypothesis drew for the type, and its fixed edge cases."""
     stored = storage(kind.sort)
     if stored.kind != "O":
@@ -92,7 +92,7 @@ class Draws:
         picks = self.random.choice(len(options), options[0].shape, p=np.divide(weights, sum(weights)))
         return np.take_along_axis(np.stack(options), picks[None], 0)[0]  # type: ignore[no-any-return]
 
-    def values(self, kind: type[Value], shape: tuple[int, ...]) -> Array:
+    def values(self, kind: Any, shape: tuple[int, ...]) -> Array:
         drawn, edges = (self.random.choice(pool, shape) for pool in _pools(kind, self.seed))
         if drawn.dtype.kind != "u":
             return self.mix([drawn, edges], [1, 1])
@@ -114,7 +114,9 @@ class Draws:
         few = np.take_along_axis(table, self.random.integers(0, min(3, lanes), table.shape), 1)
         alike = np.repeat(table[:, :1], lanes, 1)
         nearly = np.where(self.random.random(table.shape) < 1.5 / lanes, table, alike)
-        return np.stack([table, table, few, alike, nearly])[self.random.integers(0, 5, count), np.arange(count)]
+        styles = np.stack([table, table, few, alike, nearly])
+        mixed: Array = styles[self.random.integers(0, len(styles), count), np.arange(count)]
+        return mixed
 
     def columns(self, groups: Sequence[tuple[type[Value], Sequence[Term]]], count: int) -> dict[Term, Array]:
         """For each type and its variables: one, or one a lane."""

@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from gpuspec.terms import evaluate
 from warpproof.claims.obligation import Problem, Task
@@ -38,7 +39,8 @@ def parse_arguments(words: Sequence[str], folder: Path = Path()) -> CompileOptio
         "defines": given.defines,
         "flags": given.flags,
     }
-    return CompileOptions(**vars(given) | {name: tuple(items) for name, items in lists.items()})
+    fields: dict[str, Any] = vars(given) | {name: tuple(items) for name, items in lists.items()}
+    return CompileOptions(**fields)
 
 
 def tasks_in(path: Path | None, options: CompileOptions) -> list[Task]:

@@ -19,7 +19,8 @@ _MOST_SHOWN = 3
 
 def _steps_apart(shape: Layout, a: Array, b: Array) -> Array:
     """How many representable values lie from one to the other; the two zeros are one value."""
-    x, y = (shape.to_bits(side).astype(np.uint64) for side in (a, b))
+    x: Array = shape.to_bits(a).astype(np.uint64)
+    y: Array = shape.to_bits(b).astype(np.uint64)
     if shape.is_float:
         opposite = (x ^ y) & shape.sign != 0
         x, y = x & (shape.mask ^ shape.sign), y & (shape.mask ^ shape.sign)

@@ -54,10 +54,10 @@ def _drjit() -> Iterator[DevicePair]:
         yield from (pair(getattr(drjit, name), f"{name}(a, b)", dtype=dtype) for dtype in (f16, f32, f64, u32))
         yield pair(getattr(drjit, name), f"{name}(int64_t(a), int64_t(b))", dtype=s64)
     for op in ("add", "mul", "max", "min"):
-        for dtype, name in ((f16, "half"), (f32, "float"), (s32, "int")):
+        for kind, name in ((f16, "half"), (f32, "float"), (s32, "int")):
             functor = f"reduction_{op}<{name}>()"
-            yield pair(drjit.reduction_init, f"{functor}.init()", dtype=dtype, fixed={"op": op})
-            yield pair(drjit.reduction, f"{functor}(a, b)", dtype=dtype, fixed={"op": op})
+            yield pair(drjit.reduction_init, f"{functor}.init()", dtype=kind, fixed={"op": op})
+            yield pair(drjit.reduction, f"{functor}(a, b)", dtype=kind, fixed={"op": op})
 
 
 _DIVISORS = (0, 1, 2, 3, 5, 7, 10, 641, 1000, 2**16 + 1, 2**31 - 1, 2**31, 2**31 + 1, 2**32 - 1)

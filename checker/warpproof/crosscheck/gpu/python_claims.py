@@ -39,7 +39,7 @@ extern "C" __global__ void wp_claim(const u64* inputs, bool* outputs, u32 count)
 """
 
 
-def _shape(argument: Any) -> Hashable:
+def _shape(argument: Any) -> object:
     """An argument's types, or the argument itself if it is a compile-time one."""
     if isinstance(argument, Value | Lanes):
         return (argument.type, len(argument)) if isinstance(argument, Lanes) else type(argument)

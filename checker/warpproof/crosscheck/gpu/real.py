@@ -167,7 +167,7 @@ class GpuComparison(Comparison):
             _, outputs[rows], called[rows] = self.module.launch(kernel, blocks, [BLOCK], *arguments)
         return Observation(
             [outputs[:, slot].astype(storage(output.value.sort)) for slot, output in enumerate(self.outputs)],
-            [called.any(1) if output.lane is None else called[:, output.lane] for output in self.outputs],
+            [np.asarray(called.any(1)) if output.lane is None else called[:, output.lane] for output in self.outputs],
             np.ones(batch.count, bool),
         )
 
