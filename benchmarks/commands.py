@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 CATALOGUE = Path(__file__).parents[1] / "proofs" / "warpproof_catalogue"
-HEADLINE = ["byte_permutes", "drjit_division", "deepgemm_exponents", "deepgemm_warp", "gcd", "xetla_powers"]
+HEADLINE = ["byte_permutes", "drjit_division", "deepgemm_exponents", "deepgemm_warp", "gcd", "next_power_of_2"]
 BLOCK_SUM = """#include <warpproof.cuh>
 __device__ unsigned warp_total(unsigned v) {
   for (int step = 1; step < 32; step *= 2) v += __shfl_xor_sync(~0u, v, step);

@@ -79,6 +79,7 @@ def test_float_equality_is_ieee_and_same_bits_is_not():
     assert not same_bits(f32(0.0), f32(-0.0))
     assert f32(math.nan) != f32(math.nan)
     assert same_bits(f32(math.nan), f32(math.nan))
+    assert [bool(f32(nan).sign_bit()) for nan in (math.nan, -math.nan)] == [False, True]
     assert same_bits(minimum(f32(0.0), f32(-0.0)), f32(-0.0))
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from warpproof.claims.obligation import Problem, Task
 from warpproof.claims.results import Result
+from warpproof.crosscheck.recorded import unchecked
 from warpproof.errors import LimitReached, Stopped, UsageError
 from warpproof.options import Options
 from warpproof.prover.decide import decide, stopped_result
@@ -54,11 +55,6 @@ def _with_hardware_note(result: Result) -> Result:
     instructions = [model for model in result.models if model.startswith("ptx.")]
     if not instructions:
         return result
-    try:
-        from warpproof.crosscheck.recorded import unchecked
-    except ModuleNotFoundError:
-        unchecked = list
-
     names = [name.removeprefix("ptx.") for name in unchecked(instructions)]
     note = f"the models of {', '.join(names)}, which no recorded hardware result has checked"
     return replace(result, trusts=[*result.trusts, note]) if names else result
