@@ -260,7 +260,9 @@ class Branch:
                 return int(low)
             seen = [value for value in self.seen(poly) if low <= value <= high]
             middle = seen[len(seen) // 2] if seen and not self.rare else (low + high + 1) // 2
-            self.decide(poly - max(middle, low + 1))
+            row = poly - max(middle, low + 1)
+            # Deciding may record only a factor of the row, which would leave the range as it is for ever.
+            self.confine(row if self.decide(row) else -row - 1, 0, None)
 
     def _quotient_range(self, dividend: Poly, divisor: Poly) -> Bounds:
         (low, high), (least, most) = self.range(dividend), self.range(divisor)
