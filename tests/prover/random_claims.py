@@ -11,7 +11,7 @@ from prover import identities
 from prover.expressions import FLOATS, Expr, Judge, constant, e4m3, e5m2, typed, wrapped
 from warpproof import arbitrary, assume, claim
 
-KINDS = ("integers",) * 12 + ("lanes",) * 3 + ("floats",) * 3 + ("planted",) * 2
+KINDS = ("integers",) * 13 + ("lanes",) * 3 + ("floats",) * 3 + ("planted",)
 _SMALL_WIDTHS = [(8,), (7,), (6, 6), (5, 5), (5, 5), (4, 4), (4, 4, 4), (4, 4, 4), (8, 4), (7, 5), (5, 4, 3)]
 _OPERATORS = ["add", "sub", "mul", "div", "rem", "shl", "shr"] * 2 + ["and", "or", "xor", "min", "max", "high"]
 _SIBLINGS = [("add", "sub"), ("div", "rem"), ("min", "max"), ("lt", "le"), ("shl", "shr"), ("or", "xor")]

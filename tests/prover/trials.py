@@ -36,12 +36,14 @@ SEARCHES = {
     "lifting": {"lifting"},
     "normalised lifting": {"normalisation", "lifting"},
 }
-_LIFTED = ["lifted leaf", "lifted leaf", "lifting", "normalised lifting"]
+# How often each kind of claim takes each way.
+_LIFTED = {"lifted leaf": 8, "lifting": 2, "normalised lifting": 3}
+_DECIDED = {"bit-blasting": 2, "normalised bit-blasting": 3, "normalised enumeration": 6, "all but enumeration": 1}
 _WAYS = {
-    "integers": [*_LIFTED, *_LIFTED, "ordering", "normalised enumeration", *VERDICTS],
-    "lanes": ["lifted leaf", "ordering", "ordering", *VERDICTS],
-    "floats": ["abstraction", "ordering", "ordering", *VERDICTS],
-    "planted": [*_LIFTED, "normalised bit-blasting", "all but enumeration"],
+    "integers": _LIFTED | _DECIDED | {"ordering": 1},
+    "lanes": _DECIDED | {"lifted leaf": 1, "ordering": 4},
+    "floats": _DECIDED | {"abstraction": 2, "ordering": 5},
+    "planted": _LIFTED | {"normalised bit-blasting": 1, "all but enumeration": 1},
 }
 _SAMPLES = 64
 
@@ -118,7 +120,9 @@ def try_claim(claim, ways, options):
 
 
 def try_seed(seed, seconds):
-    """Every claim meets normalisation alone, and one other way, with either choice of solvers."""
+    """One way, with either choice of solvers; and normalisation alone, if that way leaves it out."""
     claim, random = random_claim(seed), Random(f"way {seed}")
     options = Options(timeout=seconds, solver=random.choice(["auto", "auto", "auto", "z3"]))
-    return list(try_claim(claim, ["normalisation", random.choice(_WAYS[claim.kind])], options))
+    (way,) = random.choices(list(_WAYS[claim.kind]), list(_WAYS[claim.kind].values()))
+    normalises = "normalisation" in (VERDICTS | SEARCHES).get(way, ())
+    return list(try_claim(claim, [way] if normalises else [way, "normalisation"], options))
