@@ -3,6 +3,7 @@
 The claims shuffle lane numbers, which shows the route; one family then shows that any values follow that route.
 """
 
+from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any, TypeVar
 
@@ -12,16 +13,16 @@ from warpproof_catalogue._segments import MODES, Mode, is_width, lane_labels, se
 
 V = TypeVar("V", bound=Value)
 _SUB_GROUPS = (16, 32)  # CUTLASS's Xe kernels have 16 lanes
+_SHUFFLES: dict[Mode, Callable[..., Any]] = {
+    "idx": cutlass.shfl_sync,
+    "up": cutlass.shfl_up_sync,
+    "down": cutlass.shfl_down_sync,
+    "xor": cutlass.shfl_xor_sync,
+}
 
 
 def _shuffle(mode: Mode, values: Lanes[V], operand: s32 | Lanes[s32], width: s32 | int, **options: Any) -> Lanes[V]:
-    shuffles = {
-        "idx": cutlass.shfl_sync,
-        "up": cutlass.shfl_up_sync,
-        "down": cutlass.shfl_down_sync,
-        "xor": cutlass.shfl_xor_sync,
-    }
-    shuffled: Lanes[V] = shuffles[mode](values, operand, width, **options)
+    shuffled: Lanes[V] = _SHUFFLES[mode](values, operand, width, **options)
     return shuffled
 
 
@@ -94,6 +95,17 @@ def cutlass_sycl_shuffles_move_whole_values(values: Annotated[Lanes[u32], 16], o
         route = _shuffle(mode, lane_labels(16), operand, width, target="sycl")[lane]
         moved = _shuffle(mode, values, operand, width, target="sycl")[lane]
         check(implies(is_defined(route), moved == values[route]), f"width {int(width)}")
+
+
+@claim
+def cutlass_shuffles_default_to_32_lanes(operand: s32) -> None:
+    """Without a width, the shuffles of CUTLASS and of syclcompat take 32, and without a mask all lanes call."""
+    assume((operand >= 0) & (operand < 64))
+    labels = lane_labels(32)
+    for mode, shuffle in _SHUFFLES.items():
+        check(shuffle(labels, operand) == shuffle(labels, operand, 32, mask=u32.max), mode)
+    for compat in (sycl.shift_sub_group_left, sycl.shift_sub_group_right, sycl.permute_sub_group_by_xor):
+        check(compat(labels, u32(operand)) == compat(labels, u32(operand), 32), compat.name)
 
 
 @claim

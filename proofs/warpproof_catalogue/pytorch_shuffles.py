@@ -151,13 +151,16 @@ def pytorch_complex_shuffle_keeps_its_parts_together(delta: u32, width: s32, pla
 
 
 @claim(over={"platform": _PLATFORMS})
-def pytorch_int64_shuffle_ignores_its_width_on_rocm_alone(delta: u32, width: s32, platform: str) -> Lanes[boolean]:
-    """The int64 WARP_SHFL_DOWN moves all 64 bits as the uint64 one does: on CUDA with its width, on ROCm without."""
+def pytorch_int64_shuffle_ignores_its_width_on_rocm_alone(delta: u32, width: s32, platform: str) -> None:
+    """The int64 WARP_SHFL_DOWN moves both halves as the 32-bit one does: on CUDA with its width, on ROCm without."""
     target, lanes = _PLATFORMS[platform]
     assume(is_width(width, lanes))
     values = arbitrary(s64, "values", lanes=lanes)
-    generic = pytorch.warp_shfl_down(values.map(u64), delta, width if target == "cuda" else None, target=target)
-    return pytorch.warp_shfl_down(values, delta, width, target=target).map(u64) == generic
+    moved = pytorch.warp_shfl_down(values, delta, width, target=target)
+    for low in (0, 32):
+        halves = each_lane(s64.field, values, low, 32)
+        generic = pytorch.warp_shfl_down(halves, delta, width if target == "cuda" else None, target=target)
+        check(each_lane(s64.field, moved, low, 32) == generic)
 
 
 @claim(over={"wave": _WAVES})

@@ -142,9 +142,10 @@ def warp_shfl_down(
     if value.type is f16:
         promoted = value.map(lambda half: s32(bit_cast(u16, half)))
         return down(promoted, width).map(lambda word: bit_cast(value.type, u16(word)))
-    if value.type is s64 and _use_rocm(target):
-        x = down(value.map(lambda both: s32(s64(both))), None)
-        y = down(value.map(lambda both: s32(s64(both) >> 32)), None)
+    if value.type is s64:
+        width = None if _use_rocm(target) else width
+        x = down(value.map(lambda both: s32(s64(both))), width)
+        y = down(value.map(lambda both: s32(s64(both).field(32, 32))), width)
         return each_lane(lambda low, high: bit_cast(value.type, join_bits(high, low)), x, y)
     return _shuffle(cuda.shfl_down, hip.shfl_down, value, delta, width, mask, active, target)
 

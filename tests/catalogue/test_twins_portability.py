@@ -76,6 +76,7 @@ FAULTS = {
     ],
     (cutlass.shfl_sync, "cuda.shfl(var,", "cuda.shfl(var & 0x7F,"): ["cutlass_cuda_shuffles_move_whole_values"],
     (cutlass.shfl_sync, "from_group(var,", "from_group(var & 0x7F,"): ["cutlass_sycl_shuffles_move_whole_values"],
+    (ITSELF, "u32(operand), 32)", "u32(operand), 16)"): ["cutlass_shuffles_default_to_32_lanes"],
     (cutlass._shuffle, "var.type(0)", "var[0]"): ["cutlass_host_shuffles_give_zero"],
     (sycl.permute_sub_group_by_xor, "target_offset < u32(width)", "target_offset <= u32(width)"): [
         "cutlass_sycl_shfl_xor_is_repaired_by_passing_width"
@@ -103,7 +104,9 @@ FAULTS = {
     (pytorch.warp_shfl_down_complex, "imag, delta, width", "imag, delta, None"): [
         "pytorch_complex_shuffle_keeps_its_parts_together"
     ],
-    (pytorch.warp_shfl_down, ">> 32", ">> 31"): ["pytorch_int64_shuffle_ignores_its_width_on_rocm_alone[rocm32"],
+    (pytorch.warp_shfl_down, "field(32,", "field(31,"): [
+        "pytorch_int64_shuffle_ignores_its_width_on_rocm_alone[rocm32"
+    ],
     (pytorch.warp_ballot, "predicate != 0", "predicate > 0"): [
         "pytorch_cuda_ballot_has_a_bit_for_each_member",
         "pytorch_ballots_agree_in_32_lanes",
