@@ -1,11 +1,16 @@
 """The CUDA back end on a real chip. `warpproof crosscheck --backend cuda` runs all of it; these run a part."""
 
+import pytest
+
 from crosscheck.projects import CUDA, CUDA_REPAIR, PYTHON, crosscheck, repair, warpproof, write
 from gpuspec import cuda
+from warpproof import UsageError
 from warpproof.crosscheck import recorded
+from warpproof.crosscheck.gpu.backend import Backend
 from warpproof.crosscheck.gpu.intrinsics import intrinsic_pairs
 from warpproof.crosscheck.recording import recorded_checks
 from warpproof.crosscheck.trial import Settings
+from warpproof.options import CompileOptions
 
 ON_GPU = ("--backend", "cuda")
 
@@ -26,6 +31,11 @@ def test_recorded_rows_check_the_models_again(gpu, tmp_path):
     checks = recorded_checks(recorded.read(tmp_path / "rows.gz"))
     assert {check.group for check in checks} == {"ptx.shf", "ptx.shfl", "ptx.shl", "ptx.shr"}
     assert {check.run(Settings()).verdict for check in checks} == {"sampled"}
+
+
+def test_a_recording_is_never_empty(device):
+    with pytest.raises(UsageError, match="nothing to record"):
+        Backend(device, CompileOptions()).record("byte_perm", seed=0)
 
 
 def test_python_claims(gpu, tmp_path):

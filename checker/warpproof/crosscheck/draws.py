@@ -82,7 +82,7 @@ def _wrapped(sort: Sort, values: Array) -> Array:
 
 
 class Draws:
-    """Each check has its own stream, so that selecting other checks does not change its inputs."""
+    """Each check has its own random stream, which those before it do not advance."""
 
     def __init__(self, seed: int, name: str) -> None:
         self.seed = seed

@@ -16,13 +16,16 @@ from warpproof.crosscheck.instructions import InstructionComparison, form_draft,
 from warpproof.crosscheck.trial import Crosscheck, Settings
 from warpproof.errors import Stopped
 
-_ROWS, _WARP_ROWS = 24, 8
+_ROWS, _WARP_ROWS = 32, 8
+_DRAWN = 512  # some instructions have a result for few inputs
 
 
 def record(comparison: InstructionComparison, seed: int) -> tuple[recorded.Columns, recorded.Columns]:
-    """Instructions of the same operand types get the same inputs, which are then stored once."""
+    """Instructions of the same operand types mostly get the same inputs, which are then stored once."""
     form = comparison.form
-    batch = comparison.draw(Draws(seed, " ".join(form.sources)), _WARP_ROWS if form.in_warp else _ROWS)
+    drawn = comparison.draw(Draws(seed, " ".join(form.sources)), _DRAWN)
+    defined_first = np.argsort(~np.any(comparison.defined(drawn), axis=0), kind="stable")
+    batch = drawn.take(defined_first[: _WARP_ROWS if form.in_warp else _ROWS])
     everywhere = [np.ones(batch.count, bool)]
     inputs = [batch.columns[variable].tolist() for variable in comparison.variables]
     return inputs, [column.tolist() for column in comparison.observe(batch, everywhere).values]

@@ -21,7 +21,7 @@ def inline_ptx(form: Form, arguments: Sequence[str]) -> str:
     """Every operand crosses as plain bits, so that the compiler has no type of its own to reason about."""
     before, after, inputs = [".reg .b32 t; .reg .pred q;"], [], []
     for i, (name, (kind, width)) in enumerate(zip(arguments, map(_register, form.sources), strict=True)):
-        # No wider than needed: ptxas 13.0 misreads an f16x2 cut from 64 bits, in an atomic on shared memory.
+        # No wider than needed: ptxas 13.0 misreads an f16x2 that is cut from 64 bits, in an atomic on shared memory.
         carrier, constraint = ("u64", "l") if width == 64 else ("u32", "r")
         operand = f"%{len(form.results) + i}"
         load = f"setp.ne.u32 s{i}, {operand}, 0" if kind == "pred" else f"cvt.u{width}.{carrier} s{i}, {operand}"

@@ -23,7 +23,7 @@ from warpproof.crosscheck.instructions import form_draft, form_group
 from warpproof.crosscheck.pairs import case_draft
 from warpproof.crosscheck.recording import record_all
 from warpproof.crosscheck.trial import Crosscheck, Trial
-from warpproof.errors import Skipped
+from warpproof.errors import Skipped, UsageError
 from warpproof.options import CompileOptions
 
 SWEPT = "swept on the GPU"
@@ -106,4 +106,6 @@ class Backend:
 
     def record(self, keyword: str, seed: int) -> bytes:
         forms = [form for form in self._forms(keyword) if form.sm <= self.device.sm]
+        if not forms:
+            raise UsageError(f"there is nothing to record: no instruction of this GPU has {keyword!r} in its name")
         return record_all(forms, self._assembled(forms), seed, self.device.tools)
