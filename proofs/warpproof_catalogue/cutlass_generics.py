@@ -72,7 +72,7 @@ def cutlass_host_branches_give_zero(x: u64, y: u64, z: u64, a: u32, b: u32, s: u
 def cutlass_block_dim_works_on_the_host(x: u32) -> boolean:
     """A block has at least one thread, on the host too."""
     assume(x >= 1)
-    return cutlass.block_dim((u64(x), 1, 1), target="host").x >= 1
+    return cutlass.block_dim((u64(x), u64(1), u64(1)), target="host").x >= 1
 
 
 @claim(over={"target": ("cuda", "sycl")})

@@ -1,11 +1,16 @@
 """The four memsets that `gpu_generics.h` defines for SYCL, seen at one arbitrary byte, which held `old`."""
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from gpuspec import Int, all_of, boolean, cutlass, u8, u16, u32, u64, u128, where
 from warpproof import Finding, assume, claim
 
 T = TypeVar("T", bound=Int)
+_MEMSETS: dict[int, Any] = {
+    8: cutlass.cu_memset_d8_async,
+    16: cutlass.cu_memset_d16_async,
+    32: cutlass.cu_memset_d32_async,
+}
 
 
 def _filled(old: u8, offset: u64, value: Int, count: u64) -> u8:
@@ -21,8 +26,7 @@ def _as_cuda_sets_it(old: u8, offset: u64, value: u32, count: u64) -> u8:
 @claim(over={"T": (u8, u16, u32)})
 def cutlass_cu_memset_writes_count_elements(old: u8, offset: u64, value: T, count: u64) -> boolean:
     """cuMemsetD8Async, D16 and D32 write `count` copies of their value and nothing else, as CUDA's do."""
-    memsets = {8: cutlass.cu_memset_d8_async, 16: cutlass.cu_memset_d16_async, 32: cutlass.cu_memset_d32_async}
-    written: u8 = memsets[value.width](old, offset, value, count)
+    written: u8 = _MEMSETS[value.width](old, offset, value, count)
     return written == _filled(old, offset, value, count)
 
 
@@ -63,7 +67,7 @@ def cutlass_cuda_memset_sets_its_own_bytes_exactly_for_even_values(
 def cutlass_cuda_memset_stays_within_its_count(old: u8, offset: u64, count: u64) -> boolean:
     """Clearing `count` bytes leaves every later byte alone."""
     assume(offset >= count)
-    return cutlass.cuda_memset_async(old, offset, 0, count) == old
+    return cutlass.cuda_memset_async(old, offset, u32(0), count) == old
 
 
 @claim(

@@ -126,11 +126,11 @@ def cutlass_sycl_shfl_xor_is_repaired_by_passing_width(lane_mask: s32) -> None:
 
 
 @claim
-def cutlass_sycl_shfl_xor_is_a_plain_permute(lane_mask: s32, width: s32) -> Lanes[boolean]:
+def cutlass_sycl_shfl_xor_is_a_plain_permute(lane_mask: s32, width: s32) -> None:
     """For masks below 32, SYCL's xor shuffle is permute_group_by_xor over 32 lanes, whatever the width."""
     assume((lane_mask >= 0) & (lane_mask < 32))
     shuffled = cutlass.shfl_xor_sync(lane_labels(32), lane_mask, width, target="sycl")
-    return shuffled == sycl.permute_group_by_xor(lane_labels(32), u32(lane_mask))
+    check(shuffled == sycl.permute_group_by_xor(lane_labels(32), u32(lane_mask)))
 
 
 @claim
@@ -200,9 +200,9 @@ def cutlass_sycl_shuffles_take_large_operands(values: Lanes[u32], operand: s32, 
         repair="cutlass_sycl_shuffles_equal_cudas_within_a_segment",
     ),
 )
-def cutlass_sycl_default_width_suits_16_lanes(value: u32) -> Lanes[boolean]:
+def cutlass_sycl_default_width_suits_16_lanes(value: u32) -> None:
     """In a sub-group of 16 that all hold one value, shfl_down_sync by 1 gives every lane that value."""
-    return cutlass.shfl_down_sync(Lanes([value] * 16), 1, target="sycl") == value
+    check(cutlass.shfl_down_sync(Lanes([value] * 16), 1, target="sycl") == value)
 
 
 @claim(

@@ -37,7 +37,7 @@ _NO_OVERFLOW = 2**31 - 64  # below this, a lane plus a delta is still a positive
 
 
 def _shuffle(mode: Mode, values: Lanes[V], operand: u32, width: s32 | None, **options: Any) -> Lanes[V]:
-    shuffles = {
+    shuffles: dict[Mode, Any] = {
         "idx": pytorch.warp_shfl,
         "up": pytorch.warp_shfl_up,
         "down": pytorch.warp_shfl_down,
@@ -131,13 +131,13 @@ def pytorch_rocm_reads_zero_from_an_inactive_lane(
 
 
 @claim(over={"platform": _PLATFORMS})
-def pytorch_half_shuffle_keeps_every_bit(delta: u32, width: s32, platform: str) -> Lanes[boolean]:
+def pytorch_half_shuffle_keeps_every_bit(delta: u32, width: s32, platform: str) -> None:
     """The Half overload of WARP_SHFL_DOWN moves the 16 bits as the generic one does, NaN payloads too."""
     target, lanes = _PLATFORMS[platform]
     assume(is_width(width, lanes))
     halves = arbitrary(f16, "halves", lanes=lanes)
     generic = pytorch.warp_shfl_down(halves.map(lambda half: half.bits), delta, width, target=target)
-    return same_bits(pytorch.warp_shfl_down(halves, delta, width, target=target), generic.map(f16.from_bits))
+    check(same_bits(pytorch.warp_shfl_down(halves, delta, width, target=target), generic.map(f16.from_bits)))
 
 
 @claim(over={"platform": _PLATFORMS})
@@ -184,10 +184,10 @@ def pytorch_rocm_int64_shuffle_is_right_exactly_when(delta: u32, width: s32, wav
         repair="pytorch_rocm_int64_shuffle_is_right_exactly_when",
     ),
 )
-def pytorch_rocm_int64_shuffle_keeps_its_width(values: Annotated[Lanes[s64], "wave"]) -> Lanes[boolean]:
+def pytorch_rocm_int64_shuffle_keeps_its_width(values: Annotated[Lanes[s64], "wave"]) -> None:
     """On ROCm, shuffling down by 1 in segments of 16 treats int64 as it treats uint64."""
     generic = pytorch.warp_shfl_down(values.map(u64), 1, 16, target="rocm")
-    return pytorch.warp_shfl_down(values, 1, 16, target="rocm").map(u64) == generic
+    check(pytorch.warp_shfl_down(values, 1, 16, target="rocm").map(u64) == generic)
 
 
 @claim(

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Annotated, Any
 
-from gpuspec import Lanes, boolean, cutlass, s32, u32, u64
+from gpuspec import Lanes, cutlass, s32, u32, u64
 from warpproof import arbitrary, check, claim, cuda_function
 from warpproof_catalogue._ties import by_members, matches, shuffle_cases
 
@@ -47,9 +47,9 @@ def cutlass_indices_match_their_source() -> None:
 
 
 @claim
-def cutlass_byte_perm_matches_its_source(x: u32, y: u32, s: u32) -> boolean:
+def cutlass_byte_perm_matches_its_source(x: u32, y: u32, s: u32) -> None:
     """The compiled byte_perm is its model."""
-    return cutlass.byte_perm(x, y, s) == _byte_perm(x, y, s)
+    check(_byte_perm(x, y, s) == cutlass.byte_perm(x, y, s))
 
 
 @claim(over={"threads": (1, 96)})

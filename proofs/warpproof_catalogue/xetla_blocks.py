@@ -38,7 +38,7 @@ def xetla_descriptor_holds_the_block_exactly_up_to_255(
 @claim
 def xetla_descriptor_of_width_256_is_all_ones(size_y: u32, arr_len: u8) -> boolean:
     """A block 256 wide sets every bit of the word, whatever its height and array length."""
-    return xetla.reset_tile_desc_core(256, size_y, 1, arr_len, False) == u32.max
+    return xetla.reset_tile_desc_core(u32(256), size_y, u32(1), arr_len, boolean(False)) == u32.max
 
 
 @claim(
