@@ -1,12 +1,28 @@
 """Seeded random terms over every operation and sort, and values that favour their edges."""
 
+import itertools
 import math
 from random import Random
 
 import numpy as np
 
 from gpuspec.evaluator import storage
-from gpuspec.terms import BF16, BOOL, F16, F32, F64, INT, Op, Symbol, bits, const, floating, postorder, softfloat
+from gpuspec.terms import (
+    BF16,
+    BOOL,
+    F16,
+    F32,
+    F64,
+    INT,
+    Op,
+    Symbol,
+    bits,
+    const,
+    evaluate,
+    floating,
+    postorder,
+    softfloat,
+)
 from gpuspec.terms import build as T
 
 ROUNDINGS = ("rn", "rna", "rz", "rm", "rp")
@@ -60,7 +76,15 @@ def random_points(random, roots, count):
     terms = postorder(roots)
     sorts = {t: t.sort for t in terms if t.op is Op.VAR}
     sorts |= {t.args[0]: t.sort for t in terms if t.op is Op.FROM_BITS and t.args[0] in sorts}
-    return [{v: random_pattern(random, sort) for v, sort in sorts.items()} for _ in range(count)]
+    points = [{v: random_pattern(random, sort) for v, sort in sorts.items()} for _ in range(count)]
+    fused = [
+        t for t in terms if t.op is Op.FFMA and all(arg.op is Op.FROM_BITS and arg.args[0] in sorts for arg in t.args)
+    ]
+    for term, point in itertools.product(fused[:1], points[::3]):
+        # An addend that nearly cancels the product, which is where fusing shows.
+        (product,) = evaluate([T.fmul(*term.args[:2])], point)
+        point[term.args[2].args[0]] = softfloat.encode(term.sort, -product) ^ random.getrandbits(2)
+    return points
 
 
 def as_columns(points):

@@ -40,7 +40,7 @@ def use(lemma: Claim, *arguments: Any, when: Any = True) -> None:
             for fault, happens in value.faults.items():
                 tracer.add(T.not_(T.and_(_guard(when), happens)), "step", fault.reason, location)
     # A lemma that is proved by induction says nothing of what its loops hold when unrolling cuts them short.
-    finished = T.all_of(check.holds for check in stated.checks if check.kind != "assertion")
+    finished = T.all_of(check.holds for check in stated.checks if check.kind in ("limit", "unsupported"))
     conclusion = T.implies(finished, T.all_of(check.holds for check in stated.checks if check.kind == "assertion"))
     premise, conclusion = substitute([stated.context, conclusion], binding)
     message = f"the assumptions of {lemma.name} do not hold here"
