@@ -74,6 +74,8 @@ class Ordering:
         if isinstance(view, Sort):
             if op is Op.TO_BITS and args[0].sort is view:
                 return [(args[0], view)]
+            if term.sort.kind == "bits":
+                return [(term, other) for other in self._views[term.sort.width] if isinstance(other, str)][:1]
             return [(arg, view) for arg in args if op in _FLOAT_SELECTIONS]
         if view != "truth" or not args:
             return [(arg, view) for arg in args if _INTEGER_VIEWS.get(op) == view]
@@ -120,6 +122,14 @@ class Ordering:
             rank, negative = self._unknown("Real", -sort.infinity_bits, sort.infinity_bits), self._unknown("Bool")
             self._constraints.append(f"(ite {negative} (<= {rank} 0) (>= {rank} 0))")
             return [rank, self._unknown("Bool"), negative]
+        if len(operands[0]) == 1:
+            # The same bits are also compared as an integer, signed or not.
+            (whole,), half = operands[0], 1 << (sort.width - 1)
+            size = self._bind(
+                f"(ite (< {whole} 0) (+ {whole} {half}) (ite (< {whole} {half}) {whole} (- {whole} {half})))"
+            )
+            negative = self._bind(f"(or (< {whole} 0) (>= {whole} {half}))")
+            return [f"(ite {negative} (- {size}) {size})", f"(> {size} {sort.infinity_bits})", negative]
         (rank, nan, negative), other = operands[0], operands[-1]
         if term.op is Op.FNEG:
             return [f"(- {rank})", nan, f"(not {negative})"]

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from gpuspec.terms import BOOL, TRUE, Op, Sort, Term, const
 from gpuspec.terms import build as T
+from gpuspec.terms.scalar import to_signed
 from warpproof.prover.normal.wiring import Wiring
 
 # Summand -> coefficient, never zero. A Boolean counts as 0 or 1, so TRUE carries the constant.
@@ -116,6 +117,8 @@ class Sums:
     def canonical(self, term: Term) -> Term:
         if term.op is Op.EQ and term.args[0].sort.kind == "bits":
             return self._compared(term)
+        if term.op in (Op.ULT, Op.SLT) and term.args[0].sort.kind == "bits":
+            return self._ordered(term)
         total = self._sum(term) if term.sort.kind == "bits" else None
         if total is None or total == {term: 1} or len(total) > _MOST_SUMMANDS:
             return term
@@ -138,3 +141,17 @@ class Sums:
         left = {summand: factor for summand, factor in difference.items() if factor <= sort.mask >> 1}
         right = _combined(left, difference, -1, sort.mask)
         return T.eq(_as_term(left, sort), _as_term(right, sort))
+
+    def _ordered(self, term: Term) -> Term:
+        """Two counts of conditions cannot wrap, so what both count cancels under `<` as well."""
+        (a, b), sort = map(self.of, term.args), term.args[0].sort
+        if not any(summand in b for summand in a if summand is not TRUE):
+            return term
+        for count in (a, b):
+            weights = {summand: to_signed(factor, sort.width) for summand, factor in count.items()}
+            start = weights.pop(TRUE, 0)
+            fits = start + sum(min(w, 0) for w in weights.values()) >= 0
+            fits &= start + sum(max(w, 0) for w in weights.values()) <= sort.mask >> 3
+            if not fits or any(summand.sort is not BOOL for summand in count):
+                return term
+        return T.slt(_as_term(_combined(a, b, -1, sort.mask), sort), const(sort, 0))
