@@ -8,8 +8,9 @@ import pytest
 from gpuspec import Lanes, all_of, bit_cast, f32, maximum, s32, same_bits, u32, where
 from warpproof import assume, claim
 from warpproof.claims.translate import claim_task
+from warpproof.errors import LimitReached
 from warpproof.options import Options
-from warpproof.prover import decide
+from warpproof.prover.search import Search
 from warpproof.solvers.session import Session
 
 
@@ -53,5 +54,10 @@ def rank_is_below_the_count(x: Lanes[s32], faulty):
 )
 def test_only_the_right_one_is_proved(function, faulty):
     task = claim_task(claim(over={"faulty": [faulty]})(function).members()[0], Options().compile)
-    steps = frozenset({"normalisation", "ordering"})
-    assert decide(task.draft, task.build(), Session(Options()), steps).verdict == ("unknown" if faulty else "proved")
+    (obligation,) = task.build().obligations
+    search = Search(Session(Options()), frozenset({"normalisation", "ordering"}))
+    if faulty:
+        with pytest.raises(LimitReached, match="no step"):
+            search.find([check.fails for check in obligation.checks])
+    else:
+        assert search.find([check.fails for check in obligation.checks]) is None
