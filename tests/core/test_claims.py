@@ -25,6 +25,14 @@ def test_a_counterexample_is_the_first_failing_value():
     assert found.location.text == "return n + n >= n"
 
 
+def test_the_first_failing_value_of_a_magic_multiplier():
+    def divides_by_seven(n: u32):
+        return n.mul_high(0x92492493) >> 2 == n // 7
+
+    first = next(n for n in range(2**34 // 5 - 20, 2**32) if n * 0x92492493 >> 34 != n // 7)
+    assert prove(divides_by_seven).counterexample.inputs == {"n": hex(first)}
+
+
 def test_signed_inputs_shrink_by_magnitude():
     def is_positive(n: s32):
         return n > -5

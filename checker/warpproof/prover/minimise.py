@@ -11,8 +11,8 @@ from gpuspec.terms import build as T
 from gpuspec.terms.scalar import to_signed
 from warpproof.errors import LimitReached
 from warpproof.prover import sampling
-from warpproof.prover.bounded import as_bit_vectors
-from warpproof.solvers.session import Point, Session
+from warpproof.prover.search import Search
+from warpproof.solvers.session import Point
 
 _MOST_ROUNDS = 250
 _WORK = 400_000  # the work allowed, so that the result does not depend on the machine's speed
@@ -106,8 +106,8 @@ class Shrinker:
                 groups += [group[len(group) // 2 :], group[: len(group) // 2]]
         return set(free)
 
-    def descend(self, variable: Term, session: Session) -> bool:
-        """Moves one bit-vector to its least failing value, by bisection; says whether a solver confirmed that."""
+    def descend(self, variable: Term, search: Search) -> bool:
+        """Moves one bit-vector to its least failing value, by bisection; says whether that is proved."""
         sort = variable.sort
         size = variable
         if variable in self._signed:
@@ -118,14 +118,14 @@ class Shrinker:
                 current = self._size(variable, self.point[variable])
                 if floor >= current:
                     return True
-                bound = (floor + current + 1) // 2 if attempt % 2 else current
-                facts = as_bit_vectors([self._fails, T.ult(size, const(sort, bound))])
-                answer = session.solve(facts, 1.0, final=False)
-                if answer.status == "unsat":
+                # Shrinking often ends at the least value already, which one query shows.
+                bound = current if attempt % 4 == 0 else (floor + current + 1) // 2
+                found = search.find([T.and_(self._fails, T.ult(size, const(sort, bound)))])
+                if found is None:
                     floor = bound
-                elif answer.status == "sat" and evaluate([self._fails], answer.point)[0]:
-                    self.point.update(answer.point)
-                    self._rounds = 40
+                elif evaluate([self._fails], found.point)[0]:
+                    self.point = {each: found.point.get(each, 0) for each in self.variables}
+                    self._rounds = 8
                     self.shrink()
                 else:
                     break

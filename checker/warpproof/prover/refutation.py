@@ -15,7 +15,7 @@ from warpproof.prover.outcome import Found
 from warpproof.prover.search import Search
 from warpproof.solvers.session import Point, Session
 
-_SECONDS_FOR_THE_LEAST = 2.0
+_SECONDS_FOR_THE_LEAST = 3.5
 
 
 class Refutation(NamedTuple):
@@ -74,7 +74,7 @@ class Failures:
         least = False
         if len(free) == 1 and free[0].sort.kind == "bits":
             brief = replace(search.session.options, timeout=_SECONDS_FOR_THE_LEAST, recheck=False)
-            least = shrinker.descend(free[0], Session(brief))
+            least = shrinker.descend(free[0], Search(Session(brief)))
         point = shrinker.point
         _reject_if_overapproximated(fails, point, search)
         needed = set(shrinker.variables) - shrinker.irrelevant()

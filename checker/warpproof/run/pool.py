@@ -24,7 +24,7 @@ from warpproof.prover.decide import stopped_result
 from warpproof.solvers.session import Session
 
 _POLL = 0.1
-_GRACE = 4.0  # past the timeout, for a counterexample to be minimised
+_GRACE = 5.0  # past the timeout, for a counterexample to be minimised
 T = TypeVar("T")
 
 
