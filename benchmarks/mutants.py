@@ -19,6 +19,7 @@ import pkgutil
 import signal
 import sys
 import time
+import traceback
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -43,6 +44,7 @@ from warpproof.run.discovery import catalogue_claims, module_claims
 MODELS = [f"gpuspec.{name}" for name in ("cutlass", "deepgemm", "dividers", "drjit", "hip", "pytorch", "sycl", "xetla")]
 OUTCOMES = ("killed", "equivalent", "broken", "survived")
 TIMEOUTS = (0.3, 3.0)  # every claim gets the first before any gets the second
+EQUIVALENCE_TIMEOUT = 20.0
 LONGEST_TRACE = 5.0  # seconds of CPU
 Lines = set[tuple[str, int]]  # (module, line)
 
@@ -110,11 +112,13 @@ def terms_of(claim: Claim) -> list[Term]:
 
 
 @contextmanager
-def lines_run() -> Iterator[Lines]:
+def lines_run(*, in_inner_models: bool = True) -> Iterator[Lines]:
     lines: Lines = set()
 
     def on_line(frame: Any, event: str, argument: Any) -> Any:
-        lines.add((frame.f_globals["__name__"], frame.f_lineno))
+        callers = (outer.f_code for outer, _ in traceback.walk_stack(frame))
+        if in_inner_models or sum(code is Model.__call__.__code__ for code in callers) == 1:
+            lines.add((frame.f_globals["__name__"], frame.f_lineno))
         return on_line
 
     before, prefixes = sys.gettrace(), tuple(MODELS)
@@ -229,8 +233,9 @@ class Trial:
         originals = {}
         for instance, lines in self.instances.items():
             if reaches(lines, mutant):
-                # A default may not suit the other arguments, as CUDA does not suit 64 lanes.
-                with suppress(ValueError), lines_run() as own_lines:
+                # A default may not suit the other arguments, as CUDA does not suit 64 lanes. A model that reaches the
+                # mutant only through another needs no proof, since that one is an instance too.
+                with suppress(ValueError), lines_run(in_inner_models=not mutant.in_function) as own_lines:
                     results = results_of(instance)
                     originals |= {instance: results} if reaches(own_lines, mutant) else {}
         if not originals:
@@ -243,7 +248,7 @@ class Trial:
                     return f"{instance.model.function} now raises {error!r}"
                 if [(x.term, x.faults) for x in before] == [(x.term, x.faults) for x in after]:
                     continue
-                result = warpproof.prove(same_results(instance, before, after), timeout=TIMEOUTS[-1])
+                result = warpproof.prove(same_results(instance, before, after), timeout=EQUIVALENCE_TIMEOUT)
                 if result.verdict is not Verdict.PROVED:
                     inputs = str(result.counterexample.inputs)[:200] if result.counterexample else result.message
                     return f"equivalence of {instance.model.function} is {result.verdict}: {inputs}"

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from gpuspec import all_of, boolean, implies, join_bits, minimum, u8, u32, uint, where, xetla
+from gpuspec import all_of, boolean, join_bits, minimum, u8, u32, uint, where, xetla
 from warpproof import Finding, arbitrary, assume, check, claim
 
 Access = Literal["load", "store"]
@@ -128,5 +128,5 @@ def xetla_message_is_1d_exactly_for_one_row(
     """Exactly a row-major tile of one row moves as a 1D block; others as 2D blocks if global, else by scatter."""
     message = xetla.msg_type_query(tile_size_y, space, layout)
     one_row = (tile_size_y == 1) & (layout == "row_major")
-    otherwise = xetla.MessageType.BLOCK_2D if space == "global" else xetla.MessageType.SCATTER
-    return ((message == xetla.MessageType.BLOCK_1D) == one_row) & implies(~one_row, message == otherwise)
+    block_1d, block_2d, scatter = 0, 1, 2  # the numbers of `xetla.MessageType`
+    return message == where(one_row, u8(block_1d), u8(block_2d if space == "global" else scatter))
