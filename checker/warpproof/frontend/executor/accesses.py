@@ -30,7 +30,7 @@ class Landing(NamedTuple):
     group: Group
     when: Term  # tells this landing from the same threads' others
     region: Region
-    span: Span
+    span: Span  # of the whole access, or of its first part if it must be taken in parts
 
 
 def _misplaced(request: Request, target: Target) -> tuple[CheckKind, str] | None:
@@ -39,7 +39,8 @@ def _misplaced(request: Request, target: Target) -> tuple[CheckKind, str] | None
         return "undefined", "an access through a pointer that is null, dangling or from another space"
     if region is None:
         return "unsupported", "an access through a pointer that is not derived from a parameter or a variable"
-    if request.space not in ("", region.space):
+    # A function that takes its parameter's address gets a local one.
+    if request.space not in ("", region.space) and (request.space, region.space) != ("local", "param"):
         return "undefined", f"an access to {request.space} memory with the address of {region.name}"
     if request.writes and region.space == "const":
         return "undefined", "a write to constant memory"
@@ -70,8 +71,10 @@ def _checked_span(
         message = f"an access of {size} bytes may be misaligned, as {region.name} is aligned only to {region.alignment}"
         aligned = _is_multiple(machine.memory.address_within(region, offset), size)
         recorder.require_each(group, aligned, "undefined", message, state.location)
-    if known.maybe & size - 1:
-        # An aligned address at an odd offset takes an array that starts between two of the access's units.
+    if known.maybe & size - 1 and size > region.alignment and region.drift is not None:
+        size = region.alignment  # the array may start between two of the access's units, so it is taken in parts
+    elif known.maybe & size - 1:
+        # A variable's place is fixed, so an address that is aligned by luck would go unnoticed.
         kind: CheckKind = "unsupported" if size > region.alignment else "undefined"
         message = f"an access of {size} bytes is not at a multiple of {size} from the start of {region.name}"
         recorder.require_each(group, _is_multiple(offset, size), kind, message, state.location)
@@ -151,7 +154,7 @@ def check_races(machine: "Machine", state: State, request: Request, group: Group
         for other, thread, when in history.clashes(rival, access):
             found.setdefault(rival.position, []).append((rival, other, thread, when))
             if when is TRUE and len(group.paths) == 1:
-                return _report_race(machine, region, access, found[rival.position][-1:])
+                _report_race(machine, region, access, found[rival.position][-1:])
+                return
     for clashes in found.values():
         _report_race(machine, region, access, clashes)
-    return None

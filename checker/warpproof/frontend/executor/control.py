@@ -1,14 +1,17 @@
 """Branches, loops, calls and the ways that a thread can end."""
 
+from itertools import takewhile
 from typing import TYPE_CHECKING, cast
 
+from gpuspec import tracing
 from gpuspec.terms import BOOL, Term, const, postorder
 from gpuspec.terms import build as T
 from gpuspec.values.lanes import WARP_SIZE
 from warpproof.errors import Unsupported
-from warpproof.frontend.executor.lockstep import Frame, Group, Spread, State
+from warpproof.frontend.executor.lockstep import Frame, Group, Spread, State, at
 from warpproof.frontend.executor.operands import Step, reader
 from warpproof.frontend.executor.special import WORD
+from warpproof.frontend.memory.contents import exact_span
 from warpproof.frontend.memory.offsets import ADDRESS
 from warpproof.frontend.ptx.blocks import Operation
 from warpproof.frontend.ptx.parser import MalformedError
@@ -18,6 +21,7 @@ if TYPE_CHECKING:
     from warpproof.frontend.executor.machine import Machine
 
 _MOST_CALL_DEPTH = 128
+_LONGEST_TEXT = 200
 _TURNS_ALWAYS_LOOKED_AT = 66
 _TURNS_SEARCHED = range(9, 258)
 _LARGEST_CHEAP_TERM = 600
@@ -117,6 +121,7 @@ def _enter(machine: "Machine", state: State, name: str, arguments: tuple[Operand
 
 
 def _call_through(machine: "Machine", state: State, pointers: Spread, arguments: tuple[Operand, ...]) -> None:
+    _note_divergence(machine, state.group, pointers)
     for pointer, part in state.group.by_value(pointers):
         for when, region, offset in machine.memory.targets(pointer):
             if (group := part.branch(when)[0]) is None:
@@ -134,7 +139,7 @@ def call(operation: Operation) -> Step:
         raise MalformedError("it names no function")
     arguments = tuple(argument for part in lists for argument in part)
     if callee == Name("__assertfail"):
-        return _failure("an assert() fails")
+        return _failed_assert(arguments)
 
     def step(machine: "Machine", state: State) -> bool:
         if callee == Name("vprintf"):
@@ -171,8 +176,34 @@ def _failure(message: str) -> Step:
     return step
 
 
+def _text_at(machine: "Machine", pointer: Term) -> str:
+    """As much of a string as does not depend on the input."""
+    _, region, offset = machine.memory.targets(pointer)[0]
+    if region is None or offset.value is None or len(machine.memory.targets(pointer)) > 1:
+        return ""
+    places = range(offset.value, min(region.size or 0, offset.value + _LONGEST_TEXT))
+    letters = takewhile(bool, (region.contents.initial(exact_span(place, 1), 0).value for place in places))
+    return bytes(letters).decode("utf-8", "replace")
+
+
+def _failed_assert(arguments: tuple[Operand, ...]) -> Step:
+    def step(machine: "Machine", state: State) -> bool | None:
+        text = ""
+        if arguments and isinstance(arguments[0], Declaration) and arguments[0].size == 8:
+            pointers = machine.region_of(arguments[0], state).contents.read(exact_span(0, 8), state.group)
+            with tracing.tracing():  # reading a message is nothing that the verdict trusts
+                text = _text_at(machine, at(pointers, state.group.first))
+        return _failure(f"an assert() fails: {text}" if text else "an assert() fails")(machine, state)
+
+    return step
+
+
 def trap(operation: Operation) -> Step:
     return _failure(f"a {'trap' if operation.opcode == 'trap' else 'breakpoint'} is reached")
+
+
+def unreachable(_: Operation) -> Step:
+    return _failure("a __builtin_assume() is false, or a __builtin_unreachable() is reached")
 
 
 def exit_(_: Operation) -> Step:

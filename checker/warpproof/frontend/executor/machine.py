@@ -144,8 +144,7 @@ class Machine:
     def call_in_progress(self, prefix: Position) -> dict[Declaration, Region] | None:
         """The variables of the call at this place, if other threads are still inside it."""
         others = [arrival.state for arrival in self._waiting.values()]
-        if self._order and self._order[0][: len(prefix)] == prefix:
-            others.append(self._ready[self._order[0]][0])
+        others += [states[0] for position, states in self._ready.items() if position[: len(prefix)] == prefix]
         for state in others:
             frame: Frame | None = state.frame
             while frame is not None and len(frame.prefix) > len(prefix):

@@ -7,6 +7,7 @@ from gpuspec.terms import build as T
 from warpproof.claims.obligation import Typed
 from warpproof.claims.results import Location
 from warpproof.frontend.c_types import CType
+from warpproof.frontend.executor import control
 from warpproof.frontend.executor.lockstep import Piece, Spread, State, at
 from warpproof.frontend.executor.operands import Step, expect, reader, writer
 from warpproof.frontend.executor.special import WORD
@@ -94,6 +95,8 @@ def marker(operation: Operation) -> Step:
         return _show(operation)
     if name == "divide":
         return _divide(operation)
+    if name == "unreachable":
+        return control.unreachable(operation)
     if name == "results":
         return _hand_back
     if name not in ("assume", "assert"):
@@ -102,7 +105,7 @@ def marker(operation: Operation) -> Step:
     read, record = reader(flag, WORD), _assume if name == "assume" else _assert
 
     def step(machine: "Machine", state: State) -> None:
-        place = state.location if machine.module.files else machine.launch.location
+        place = (state.location if machine.module.files else None) or machine.launch.location
         location = place and Location(place.file, _constant(line))
         record(machine, state, state.group.map(_is_set, read(machine, state)), location)
 

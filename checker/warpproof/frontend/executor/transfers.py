@@ -1,6 +1,7 @@
 """Loads, stores, atomics and conversions of addresses."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 from gpuspec import ptx
@@ -11,8 +12,8 @@ from warpproof.errors import Unsupported
 from warpproof.frontend.executor.accesses import Landing, Request, check_races, gathered, landings
 from warpproof.frontend.executor.lockstep import Group, Spread, State, at, spread
 from warpproof.frontend.executor.operands import Step, expect, reader, sort_of, writer
-from warpproof.frontend.memory.contents import WORD, Span
-from warpproof.frontend.memory.offsets import ADDRESS, address
+from warpproof.frontend.memory.contents import WORD, Span, exact_span
+from warpproof.frontend.memory.offsets import ADDRESS, address, index_of
 from warpproof.frontend.memory.regions import SHARED_WINDOW, Target
 from warpproof.frontend.ptx.blocks import Operation
 from warpproof.frontend.ptx.parser import MalformedError
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 
 _ORDERED = ("relaxed", "acquire", "release", "acq_rel")
 _HINTS = ("weak", "volatile", "nc", "noftz", "cta", "cluster", "gpu", "sys", "ca", "cg", "cs", "lu", "cv", "wb", "wt")
+_MOST_COUNTERS = 256
 _ATOMICS = ("add", "min", "max", "inc", "dec", "and", "or", "xor", "exch", "cas")
 
 
@@ -50,17 +52,9 @@ def _space(opcode: str, also: tuple[str, ...] = ()) -> str:
 def _places(operand: Operand, space: str) -> Callable[["Machine", State], Spread | Target]:
     if not (isinstance(operand, Compound) and operand.form == "[" and len(operand.parts) == 1):
         raise MalformedError("it needs an address in brackets")
-    base, *rest = parts(operand.parts[0], "+")
-    displacement = rest[0] if rest else 0
-    while (
-        isinstance(base, Compound)
-        and base.form == "+"
-        and isinstance(base.parts[1], int)
-        and isinstance(displacement, int)
-    ):
-        base, displacement = base.parts[0], displacement + base.parts[1]
-    if not isinstance(displacement, int):
-        raise MalformedError("an address adds something other than a constant")
+    base, displacement = operand.parts[0], 0
+    while isinstance(base, Compound) and base.form == "+" and isinstance(added := base.parts[-1], int):
+        base, displacement = base.parts[0], displacement + added
     offset = address(displacement)
     if isinstance(base, Declaration):
         return lambda machine, state: Target(TRUE, machine.region_of(base, state), offset)
@@ -78,9 +72,9 @@ def _places(operand: Operand, space: str) -> Callable[["Machine", State], Spread
 
 def _words(span: Span, element: int, size: int) -> list[Span]:
     """One element of a vector, in parts that memory can hold; the lowest first."""
-    if span.size == size <= WORD:
+    if span.size == size <= WORD and element == 0:
         return [span]
-    step = min(size, WORD)
+    step = min(size, span.size, WORD)
     starts = range(element * size, (element + 1) * size, step)
     return [Span(T.add(span.offset, address(at)), step, span.low + at, span.high + at) for at in starts]
 
@@ -101,14 +95,18 @@ def _writers(landing: Landing) -> Iterator[Group]:
         yield from (Group({thread: path}) for thread, path in landing.group.paths.items())
 
 
+def _bits_from(low: int, width: int, value: Term) -> Term:
+    return T.extract(value, low, width)
+
+
 def write(
     machine: "Machine", state: State, request: Request, landing: Landing, words: list[Span], values: Spread
 ) -> None:
     for group in _writers(landing):
         for place, word in enumerate(words):
             check_races(machine, state, request, group, landing.region, word)
-            low = 8 * WORD * place
-            part = values if len(words) == 1 else group.map(lambda x, low=low: T.extract(x, low, 8 * WORD), values)
+            low, width = 8 * word.size * place, 8 * word.size
+            part = values if len(words) == 1 else group.map(partial(_bits_from, low, width), values)
             landing.region.contents.write(word, group, part)
 
 
@@ -167,6 +165,20 @@ def store(operation: Operation) -> Step:
     return step
 
 
+def _is_among_few(span: Span) -> bool:
+    return span.offset.value is None and span.high - span.low < _MOST_COUNTERS * span.size
+
+
+def _count_in_each(landing: Landing, amount: Term) -> None:
+    """Adds the amount or zero to each counter that the index may choose, which leaves plain sums to prove."""
+    group, _, region, span = landing
+    index = index_of(span.offset, span.size)
+    for place in range(-(-span.low // span.size), span.high // span.size + 1):
+        counter = exact_span(place * span.size, span.size)
+        added = T.ite(T.eq(index, address(place)), amount, const(amount.sort, 0))
+        region.contents.write(counter, group, T.add(at(region.contents.read(counter, group), group.first), added))
+
+
 def atomic(operation: Operation) -> Step:
     """Threads take turns. Where that order is only one of several, what each reads back is left open."""
     words, operands = operation.opcode.split("."), operation.operands
@@ -179,7 +191,8 @@ def atomic(operation: Operation) -> Step:
     places, readers = _places(place, request.space), [reader(source, sort) for source in sources]
 
     def step(machine: "Machine", state: State) -> None:
-        values, loaded = [read(machine, state) for read in readers], []
+        values = [read(machine, state) for read in readers]
+        loaded: list[tuple[Landing, Spread]] = []
         for landing in landings(machine, state, request, places(machine, state)):
             if landing.region.history is None:
                 machine.recorder.dead_end(landing.group, "undefined", "an atomic on local memory", state.location)
@@ -190,7 +203,11 @@ def atomic(operation: Operation) -> Step:
                 old = T.concat(*[at(contents.read(part, group), group.first) for part in reversed(parts)])
                 given = [at(value, group.first) for value in values]
                 new = ptx.atomic(name, words[-1], old, *given, space=landing.region.space)
-                write(machine, state, request, own, parts, new)
+                if request.atomic.startswith(("add.u", "add.s")) and _is_among_few(landing.span):
+                    check_races(machine, state, request, group, landing.region, landing.span)
+                    _count_in_each(own, given[0])
+                else:
+                    write(machine, state, request, own, parts, new)
                 if state.position in machine.contended:
                     old = choice("overapproximation", "what an atomic read, which depends on the threads' order", sort)
                 loaded.append((own, old))

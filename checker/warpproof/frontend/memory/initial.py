@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from gpuspec.terms import Symbol, Term, bits, const
 from gpuspec.terms import build as T
+from gpuspec.terms.node import SymbolKind
 from gpuspec.tracing import fresh_symbol
 from warpproof.frontend.executor.operands import literal
 from warpproof.frontend.memory.contents import Initial, Span
@@ -39,14 +40,14 @@ def listed(values: list[Term]) -> Initial:
     return lambda span, _: _elements(span, size, element)
 
 
-def unknown(name: str, *, private: bool = False) -> Initial:
+def unknown(name: str, *, private: bool = False, kind: SymbolKind = "unspecified") -> Initial:
     """Bytes that nothing has set. Private ones differ from thread to thread."""
     symbols: dict[int, Symbol] = {}
 
     def read(span: Span, thread: int) -> Term:
         owner = thread if private else 0
         if owner not in symbols:
-            symbols[owner] = fresh_symbol("unspecified", name)
+            symbols[owner] = fresh_symbol(kind, name)
         return array(symbols[owner], 1)(span, thread)
 
     return read

@@ -16,7 +16,8 @@ from warpproof.frontend.ptx.module import Module
 from warpproof.frontend.ptx.parser import MalformedError
 from warpproof.frontend.ptx.syntax import Declaration
 
-SHARED_WINDOW = 1 << 62  # a generic address less this is a shared one, which fits 32 bits
+# A generic address less this is a shared one, which fits 32 bits. Merely cutting it to 32 bits gives none.
+SHARED_WINDOW = (1 << 62) + (1 << 31)
 _SLOT_BITS, _SHARED_SLOT_BITS = 44, 22
 _DRIFT_BITS = 40
 _MOST_SHARED_BYTES = 227 * 1024
@@ -79,8 +80,13 @@ class AddressSpace:
     def _first_contents(self, declaration: Declaration) -> Initial:
         if declaration.space == "shared":
             return initial.unknown("uninitialised shared memory")
-        if declaration.initial is None and (declaration.space == "const" or "extern" in declaration.directives):
-            return initial.unknown(f"what the host put in {declaration.name}")
+        if declaration.initial is None:
+            name = f"what the host put in {declaration.name}"
+            if declaration.space == "const" or "extern" in declaration.directives:
+                return initial.unknown(name)
+            # In PTX, const zeros look the same. The optimiser leaves no read of those, unless they are in an array.
+            if not self._module.is_debug:
+                return initial.unknown(name, kind="overapproximation" if declaration.dimensions else "unspecified")
 
         @cache
         def load() -> bytes:
@@ -160,7 +166,7 @@ class AddressSpace:
         region = self._nearest(number, shared=True)
         if region is None or short.sort.width != 32:
             return None
-        within = total(inner, const(short.sort, number - region.base))
+        within = total(inner, const(short.sort, number - (region.base - SHARED_WINDOW)))
         return region, T.add(T.resize(within, 64, signed=True), address(constant - SHARED_WINDOW))
 
     def _searched_targets(self, pointer: Term, when: Term) -> list[Target]:

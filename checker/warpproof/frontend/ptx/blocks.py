@@ -72,7 +72,8 @@ class _Names:
 
 def never_returns(operation: Operation) -> bool:
     head = operation.opcode.partition(".")[0]
-    return head in ("trap", "brkpt") or (head == "call" and Name("__assertfail") in operation.operands[:1])
+    fails = head in ("trap", "brkpt") or operation.opcode == "warpproof.unreachable"
+    return fails or (head == "call" and Name("__assertfail") in operation.operands[:1])
 
 
 class _Splitter:

@@ -7,6 +7,7 @@ from math import inf
 
 from warpproof.claims.results import Location
 from warpproof.frontend.ptx.blocks import CARRY, Block, Operation, basic_blocks, never_returns
+from warpproof.frontend.ptx.frames import with_separate_locals
 from warpproof.frontend.ptx.syntax import Compound, Declaration, Function, Operand, Register
 
 _NO_DESTINATION = ("bra", "warpproof", "nanosleep", "call", "bar", "barrier")
@@ -129,7 +130,7 @@ def _liveness(blocks: list[Block]) -> dict[Block, int]:
 
 
 def lay_out(function: Function, files: dict[int, str], start: Location) -> Routine:
-    entry = basic_blocks(function, files, start)
+    entry = basic_blocks(with_separate_locals(function), files, start)
     _fuse_chains(entry)
     blocks = _ordered(entry)
     starts, length = {}, 0

@@ -41,6 +41,7 @@ class Module:
         """`name` says in messages where the PTX came from."""
         self.name = name
         self.target = ""
+        self.is_debug = False
         self.files: dict[int, str] = {}
         maker = re.search(r"Cuda compilation tools, .*V([\d.]+)", text[:2000])
         self.compiler_version = maker[1] if maker else None
@@ -90,7 +91,7 @@ class Module:
 
     def _note(self, directive: str, value: str, offset: int) -> None:
         if directive == "target":
-            self.target = value.partition(",")[0].strip()
+            self.target, self.is_debug = value.partition(",")[0].strip(), "debug" in value
         elif directive == "address_size" and value != "64":
             raise self._refuse(offset, "only PTX with 64-bit addresses is supported")
         elif directive == "file" and (found := _FILE.match(value)):

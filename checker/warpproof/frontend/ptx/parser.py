@@ -171,7 +171,7 @@ class _Builder(Transformer[Token, Any]):
         ]
 
     def parameter(self, words: list[str], declarator: tuple[Any, ...]) -> Declaration:
-        return self.variable(self.declaration(words, declarator))[0]  # type: ignore[no-any-return]
+        return self.variable(self.declaration(words, declarator))[0]
 
     def parameters(self, *declarations: Declaration) -> tuple[Declaration, ...]:
         return declarations
