@@ -101,3 +101,13 @@ def test_random_sums_and_wirings_keep_their_meaning(seed):
         for _ in range(30):
             pool.append(_moved_or_summed(random, pool[:2] + pool[-6:]))
         assert_equivalent(pool, normalise(pool))
+
+
+def test_comparisons_of_counts_keep_their_meaning_where_a_count_may_wrap():
+    sort, flags = bits(6), [variable(name, BOOL) for name in "pqrs"]
+    for random in map(Random, range(300)):
+        weights = random.choice([(0, 1, 1, 2), (-1, 0, 1, 3), (1, 1, 15, 16, 31)])
+        parts = [[T.ite(flag, const(sort, random.choice(weights)), const(sort, 0)) for flag in flags] for _ in "ab"]
+        counts = [reduce(T.add, side, const(sort, random.choice(weights))) for side in parts]
+        tests = [compare(*counts) for compare in (T.ult, T.slt, T.eq)]
+        assert_equivalent(tests, normalise(tests))
