@@ -1,4 +1,4 @@
-"""Each claim in cases/ has its verdict in the comment above it, as `// VERDICT` or `// VERDICT: part of the message`."""
+"""Each claim in cases/ has its verdict above it, as `// VERDICT` or `// VERDICT: part of the message`."""
 
 import re
 from functools import cache

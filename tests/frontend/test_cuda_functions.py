@@ -96,7 +96,7 @@ def test_the_debug_build_is_checked_too(load):
 
 def test_failures_inside_the_function_travel_with_its_result(load):
     checked = load("lib::checked", {"a": s32}, s32)
-    with pytest.raises(UndefinedError, match=r"assert\(\) fails at .*lib.cuh:"):
+    with pytest.raises(UndefinedError, match=r"assert\(\) fails: a != 5 at .*lib.cuh:"):
         checked(5)
     assert checked(np.array([4, 5], np.int32), masked=True).mask.tolist() == [False, True]
 

@@ -13,7 +13,7 @@ from warpproof.frontend.ptx.syntax import Name, Operand, parts
 
 _TEXT, _MEMBERS, _REFUTED = "wp_text_", "wp_members_", "wp_refuted_"
 _LARGEST_BLOCK = (1024, 1024, 64)
-_NOT_A_NAME = re.compile(r"(un)?signed|char|short|int|long|float|double|bool|const|volatile|__restrict(__)?|\w+_t")
+_NOT_A_NAME = re.compile(r"(un)?signed|char|short|int|long|float|double|bool|const|volatile|__restrict(__)?")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,11 +42,12 @@ def split_list(text: str) -> list[str]:
 
 def _parameter_names(text: str, count: int) -> list[str]:
     declarations = split_list(text)
-    names = []
+    names: list[str] = []
     for place in range(count):
         declaration = declarations[place] if len(declarations) == count else ""
         found = re.search(r"[\s*&>]([^\W\d]\w*)[\s)]*$", re.sub(r"\[[^\]]*\]|=.*", "", declaration))
-        names.append(found[1] if found and not _NOT_A_NAME.fullmatch(found[1]) else f"parameter {place + 1}")
+        is_named = found and not _NOT_A_NAME.fullmatch(found[1]) and found[1] not in names
+        names.append(found[1] if found and is_named else f"parameter {place + 1}")
     return names
 
 
@@ -66,7 +67,8 @@ def _numbers(values: tuple[Operand, ...]) -> list[int]:
 def _members(module: Module, claim: str) -> list[Kernel]:
     text = os.fsdecode(bytes(value & 255 for value in _numbers(_values(module, _TEXT + claim)))).rstrip("\0")
     file, line, labels, declarations = text.rsplit("\n", 3)
-    location, words, kernels = Location(file, int(line)), _values(module, _MEMBERS + claim), []
+    location, words = Location(file, int(line)), _values(module, _MEMBERS + claim)
+    kernels: list[Kernel] = []
     while words:
         entry, (x, y, z, count) = words[0], _numbers(words[1:5])
         types, words = [CType.decode(code) for code in _numbers(words[5 : 5 + count])], words[6 + count :]

@@ -22,7 +22,7 @@ from warpproof.frontend.sources import Quoter, read_text
 from warpproof.options import CompileOptions
 
 _ARRAYS = "each pointer is an array of its own, as long as the code needs"
-_BARE_PTX = "this PTX as given: there is no unoptimised build, so undefined behaviour that the optimiser folded away is not seen"
+_BARE_PTX = "this PTX as given: with no unoptimised build, undefined behaviour that was folded away is not seen"
 
 
 class _Build(NamedTuple):
@@ -55,12 +55,13 @@ def _arguments(kernel: Kernel, memory: AddressSpace) -> list[Term]:
     return [argument(name, kind) for name, kind in kernel.parameters]
 
 
-def quoted(check: Check, quoter: Quoter) -> Check:
+def _quoted(check: Check, quoter: Quoter) -> Check:
     return replace(check, location=check.location and quoter.located(check.location))
 
 
 def _problem(name: str, unit: _Unit) -> Problem:
-    obligations, assumptions, trusts, models = [], [], list(unit.trusts), []
+    obligations, assumptions, trusts = [], [], list(unit.trusts)
+    models: list[str] = []
     for build in unit.builds:
         if name not in build.claims:
             raise Stopped(f"the claim is missing from the {build.name} build; is it under #if __CUDACC_DEBUG__?")
@@ -81,7 +82,7 @@ def _problem(name: str, unit: _Unit) -> Problem:
         obligations.append(
             Obligation(
                 inputs=(*[_input(*parameter) for parameter in kernel.parameters], *machine.special.inputs.values()),
-                checks=tuple(quoted(check, unit.quoter) for check in machine.recorder.checks),
+                checks=tuple(_quoted(check, unit.quoter) for check in machine.recorder.checks),
                 witness=machine.recorder.witness,
                 build=build.name,
                 routes=tuple(trace.routes),

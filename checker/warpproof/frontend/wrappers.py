@@ -129,7 +129,7 @@ def compiled(
 @cache
 def inferred(sources: Sources, name: str, options: CompileOptions) -> Wrapper:
     """The wrapper of a function with plain parameters. Each pointer or reference to something mutable is an output."""
-    record = f'extern "C" {{ __device__ auto wp_signature = wp::detail::signature(static_cast<decltype(&{name})>(nullptr)); }}'
+    record = f'extern "C" {{ __device__ auto wp_signature = wp::detail::signature(decltype(&{name})()); }}'
     try:
         declaration = _module(sources.text() + record, options, False).variable("wp_signature")
     except CompileError as error:

@@ -83,3 +83,8 @@ WP_CLAIM_TYPES(complement_twice, (unsigned char, long long), 1, T a) { WP_ASSERT
 
 // proved
 WP_CLAIM_SIZES(block_has_its_size, (1, 3), (N) * 32) { WP_ASSERT_EQ(blockDim.x, 32u * N); }
+
+// refuted
+WP_CLAIM(negative_double_may_equal_zero, unsigned long long bits) {
+  WP_ASSERT(__longlong_as_double(bits | 1ull << 63) != 0.0);
+}

@@ -253,3 +253,13 @@ WP_CLAIM_THREADS(atomic_against_a_plain_write, 4, unsigned* total) {
   atomicAdd(total, 1u);
   WP_ASSERT(true);
 }
+
+// proved
+WP_CLAIM_THREADS(product_from_another_thread_is_rounded, 2, float a, float b, float c) {
+  __shared__ float product;
+  if (ME == 0) asm("mul.f32 %0, %1, %2;" : "=f"(product) : "f"(a), "f"(b));
+  __syncthreads();
+  float sum;
+  asm("add.f32 %0, %1, %2;" : "=f"(sum) : "f"(product), "f"(c));
+  if (ME == 1) WP_ASSERT(sum != sum || sum == __fadd_rn(__fmul_rn(a, b), c));
+}

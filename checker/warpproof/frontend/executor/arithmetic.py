@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING
 
 from gpuspec import ptx
-from gpuspec.terms import FALSE, TRUE, Term
+from gpuspec.terms import Term
 from warpproof.frontend.executor.lockstep import Spread, State, spread
 from warpproof.frontend.executor.operands import Step, expect, reader, sort_of, writer
-from warpproof.frontend.memory.offsets import ADDRESS
+from warpproof.frontend.memory.offsets import address
 from warpproof.frontend.ptx.blocks import CARRY, Operation
 from warpproof.frontend.ptx.parser import MalformedError
 from warpproof.frontend.ptx.syntax import Operand, parts
@@ -22,6 +22,13 @@ def move(operation: Operation) -> Step:
     return lambda machine, state: write(state, read(machine, state))
 
 
+def _as_pointers(machine: "Machine", opcode: str, a: Term, b: Term) -> tuple[Term, Term]:
+    """Operands with the same outcome, so that comparing pointers folds although their addresses are arbitrary."""
+    if opcode.startswith(("setp.eq.", "setp.ne.")) and b.value == 0 and machine.recorder.known(a).low > 0:
+        return address(1), b
+    return machine.memory.without_drift(a, b)
+
+
 def _apply(
     machine: "Machine", definition: ptx.Instruction, operands: tuple[Term, ...]
 ) -> tuple[tuple[Term, ...], bool]:
@@ -31,13 +38,9 @@ def _apply(
         return results, True
     choices = machine.choices.count
     if definition.opcode.startswith(("setp.", "sub.")) and definition.source_types[0] in ("u64", "s64", "b64"):
-        operands = (*machine.memory.without_drift(*operands[:2]), *operands[2:])
+        operands = (*_as_pointers(machine, definition.opcode, *operands[:2]), *operands[2:])
     results = definition.apply(*operands)
     machine.built += 1
-    if definition.opcode.startswith("setp.") and operands[0].sort is ADDRESS and operands[1].value == 0:
-        # A test for null, which no address of a region passes.
-        if machine.recorder.known(operands[0]).low > 0 and definition.opcode.split(".")[1:-1] in (["eq"], ["ne"]):
-            results = (TRUE, FALSE) if ".ne." in definition.opcode else (FALSE, TRUE)
     certain = machine.choices.count == choices or all(result.value is not None for result in results)
     if certain:
         machine.results[key] = results

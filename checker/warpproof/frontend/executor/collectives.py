@@ -159,7 +159,7 @@ def elect(operation: Operation) -> Step:
 
 
 def _order_warp(machine: "Machine", warp: Warp, members: Column, _: list[Column]) -> Results:
-    for (mask, path), lane in warp.viewpoints().items():
+    for (_mask, path), lane in warp.viewpoints().items():
         took_part = {warp.first + other: T.and_(path.term, T.bit(members[lane], other)) for other in warp.paths}
         machine.memory.ordering.barrier({thread: when for thread, when in took_part.items() if when is not FALSE})
     return dict.fromkeys(members, ())
@@ -170,7 +170,7 @@ def active_mask(operation: Operation) -> Step:
     write = writer(expect(operation.operands, 1)[0], WORD)
 
     def step(machine: "Machine", state: State) -> None:
-        masks = {}
+        masks: Column = {}
         for warp in warps_of(state.group.paths, const(WORD, -1)):
             company = dict.fromkeys(warp.paths, const(bits(5), 0))
             if warp.first // WARP_SIZE in machine.diverged:

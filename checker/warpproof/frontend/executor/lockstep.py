@@ -102,7 +102,9 @@ class Group:
         return self._with(yes), self._with(no)
 
     def _on(self, path: Path | None) -> "Group | None":
-        return path and (self if path is self.path else Group(dict.fromkeys(self.paths, path), self.mask))
+        if path is None:
+            return None
+        return self if path is self.path else Group(dict.fromkeys(self.paths, path), self.mask)
 
     def _with(self, paths: dict[int, Path]) -> "Group | None":
         return None if not paths else self if paths == self.paths else Group(paths)

@@ -47,6 +47,11 @@ class Warp(NamedTuple):
         """One lane for each distinct mask and path."""
         return {(self.masks[lane], path): lane for lane, path in reversed(self.paths.items())}
 
+    def is_whole(self) -> bool:
+        """The usual case: all lanes are here, on one path, and each names them all."""
+        same = set(self.masks.values()) == {const(WORD, -1)} and len(set(self.paths.values())) == 1
+        return same and len(self.paths) == WARP_SIZE
+
     def present(self, lane: int) -> Term:
         seen = [self.sees(lane, other) for other in range(WARP_SIZE)]
         if all(each.value is not None for each in seen):
@@ -95,8 +100,11 @@ class Meetings:
         self._recorder.require(when, FALSE, kind, message, absence.location, absence.thread)
 
     def check_warp(self, warp: Warp, opcode: str, location: Location | None) -> None:
-        require, missed = self._recorder.require, {}
+        require = self._recorder.require
+        missed: dict[int, dict[int, Term]] = {}
         since = min(self._waiting_since.pop(warp.first + lane, len(self._assertions)) for lane in warp.paths)
+        if not self._absences and warp.is_whole():
+            return
         for lane, path in warp.paths.items():
             message = f"lane {lane} calls {opcode.partition('.')[0]} but is not in its own member mask"
             require(path.term, T.bit(warp.masks[lane], lane), "undefined", message, location, warp.first + lane)

@@ -32,9 +32,6 @@ __device__ unsigned wp_outcome[4];
 #endif
 
 namespace wp {
-using wide = __int128;
-using uwide = unsigned __int128;
-
 namespace detail {
 #define WP_DETAIL_INLINE __device__ __forceinline__
 #define WP_DETAIL_CONSTEXPR __host__ __device__ constexpr
@@ -230,11 +227,16 @@ WP_DETAIL_INLINE Wide divide(Wide a, Wide b) {
 }
 }  // namespace detail
 
+#if defined(__SIZEOF_INT128__) || defined(__CUDACC_RTC_INT128__)
+using wide = __int128;
+using uwide = unsigned __int128;
+
 // As / and %, in one step. For those the compiler emits a long routine, about which little can be proved.
 template <class B> WP_DETAIL_INLINE wide quotient(wide a, B b) { return detail::divide<1, 0, wide>(a, b); }
 template <class B> WP_DETAIL_INLINE wide remainder(wide a, B b) { return detail::divide<1, 1, wide>(a, b); }
 template <class B> WP_DETAIL_INLINE uwide quotient(uwide a, B b) { return detail::divide<0, 0, uwide>(a, b); }
 template <class B> WP_DETAIL_INLINE uwide remainder(uwide a, B b) { return detail::divide<0, 1, uwide>(a, b); }
+#endif
 }  // namespace wp
 
 #define WP_ASSUME(...) ::wp::detail::assume<__LINE__>(static_cast<bool>(__VA_ARGS__))

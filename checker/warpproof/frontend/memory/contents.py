@@ -5,6 +5,7 @@ from collections.abc import Callable
 from itertools import count
 from typing import NamedTuple, TypeAlias
 
+from gpuspec.ptx import without_fusion
 from gpuspec.terms import FALSE, TRUE, Term
 from gpuspec.terms import build as T
 from warpproof.frontend.executor.lockstep import Group, Spread, at, spread
@@ -110,7 +111,11 @@ class Contents:
 
     def read(self, span: Span, group: Group) -> Spread:
         if not self._private:
-            by_path = {path: self._read(span, group.first, path) for path in dict.fromkeys(group.paths.values())}
+            by_path = {path: self._read(span, None, path) for path in dict.fromkeys(group.paths.values())}
+            if any(without_fusion(value) is not value for value in by_path.values()):
+                return spread({thread: self._read(span, thread, path) for thread, path in group.paths.items()})
+            if group.path is not None:
+                return by_path[group.path]
             return spread({thread: by_path[path] for thread, path in group.paths.items()})
         values = None if span.offset.value is None else self._read_together(span, group)
         if values is None:
@@ -119,10 +124,14 @@ class Contents:
                 self.write(span, group, values)  # so that the next read need not resolve it again
         return values
 
-    def _read(self, span: Span, thread: int, path: Path) -> Term:
+    def _read_in_parts(self, span: Span, step: int, thread: int | None, path: Path) -> Term:
+        return joined(span.offset, span.size, step, lambda offset: self._read(span.part(offset, step), thread, path))
+
+    def _read(self, span: Span, thread: int | None, path: Path) -> Term:
+        """With no thread, for any thread that shares these contents."""
         writes = self._writes_near(span)
         if not writes:
-            return self.initial(span, thread)
+            return self.initial(span, thread or 0)
         size = span.size
         first, last = -(-span.low // size), span.high // size
         if span.offset.value is None and not self._scattered and 0 <= last - first < _MOST_OPTIONS:
@@ -132,15 +141,13 @@ class Contents:
         sources: list[tuple[_Write, Term, int]] = []
         covered: Path | None = None
         for write in writes:
-            writer = thread if self._private else write.group.first
+            writer = thread if self._private and thread is not None else write.group.first
             made_on = write.group.paths.get(writer)
             happened = FALSE if made_on is None else made_on.given(path)
             if made_on is None or happened is FALSE or (hits := write.span.overlaps(span)) is FALSE:
                 continue
             if (step := write.span.size) < size:
-                return joined(
-                    span.offset, size, step, lambda at, step=step: self._read(span.part(at, step), thread, path)
-                )
+                return self._read_in_parts(span, step, thread, path)
             sources.append((write, T.and_(happened, hits), writer))
             if hits is TRUE:
                 covered = made_on if covered is None else covered.join(made_on)
@@ -148,9 +155,11 @@ class Contents:
                     break
         else:
             covered = None
-        value = self.initial(span, thread) if covered is None else None
+        value = self.initial(span, thread or 0) if covered is None else None
         for write, when, writer in reversed(sources):
             written = at(write.values, writer)
+            if thread not in (None, writer):
+                written = without_fusion(written)  # an add cannot fuse with another thread's mul
             if write.span.size > size:
                 written = bytes_at(written, remainder_of(span.offset, write.span.size), size)
             value = written if value is None else T.ite(when, written, value)
