@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from gpuspec import Int, Lanes, Value, bf16, deepgemm, f32, s16, s32, s64, u8, u32, u64
 from warpproof import arbitrary, assume, check, claim, cuda_function
-from warpproof_catalogue._agreement import check_tie
+from warpproof_catalogue._ties import check_tie
 from warpproof_catalogue.deepgemm_floats import has_flushed_special_values, is_ordinary, within_one_ulp
 from warpproof_catalogue.deepgemm_warp import GROUP_SIZES
 

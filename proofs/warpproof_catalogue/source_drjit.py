@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from gpuspec import Float, UInt, Value, drjit, f16, f32, f64, s32, s64, same_bits, u16, u32, u64, uint
 from warpproof import arbitrary, check, claim, cuda_function
-from warpproof_catalogue._agreement import check_tie
+from warpproof_catalogue._ties import check_tie
 
 F = TypeVar("F", bound=Float)
 U = TypeVar("U", bound=UInt)
