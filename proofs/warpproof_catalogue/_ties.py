@@ -3,11 +3,15 @@
 from collections.abc import Callable
 from typing import Any
 
-from gpuspec import Float, Lanes, boolean, each_lane, implies, is_defined, same_bits, same_float
+from gpuspec import Float, Int, Lanes, boolean, each_lane, implies, is_defined, same_bits, same_float
 from warpproof import check
 
 MASKS = (0xFFFFFFFF, 0x0F0FFF7E)  # the whole warp, and one with gaps
-WIDTHS_AND_MASKS = (*((width, MASKS[0]) for width in (1, 2, 4, 8, 16, 32)), (8, MASKS[1]))
+
+
+def shuffle_cases(operand: Lanes[Int]) -> list[tuple[Lanes[Int] | int, int, int]]:
+    """Operands, widths and masks: this operand at every width in the whole warp, and 1 in the warp with gaps."""
+    return [*((operand, 1 << power, MASKS[0]) for power in range(6)), (1, 8, MASKS[1])]
 
 
 def by_members(call: str) -> str:

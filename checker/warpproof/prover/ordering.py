@@ -75,7 +75,8 @@ class Ordering:
             if op is Op.TO_BITS and args[0].sort is view:
                 return [(args[0], view)]
             if term.sort.kind == "bits":
-                return [(term, other) for other in self._views[term.sort.width] if isinstance(other, str)][:1]
+                integer_views = [other for other in self._views[term.sort.width] if isinstance(other, str)]
+                return [(term, other) for other in integer_views[:1]]
             return [(arg, view) for arg in args if op in _FLOAT_SELECTIONS]
         if view != "truth" or not args:
             return [(arg, view) for arg in args if _INTEGER_VIEWS.get(op) == view]

@@ -50,12 +50,12 @@ def _collect(future: Any, draft: Result, key: str | None, options: Options) -> R
     from distributed import KilledWorker
 
     try:
-        result: Result
-        result, versions = future.result()
+        outcome: tuple[Result, str] = future.result()
     except KilledWorker:
         return stopped_result(draft, LimitReached("each cluster worker that took this claim died"), Session(options))
     except Exception as error:
         return stopped_result(draft, Stopped(f"the cluster failed: {type(error).__name__}: {error}"), Session(options))
+    result, versions = outcome
     if key is not None and versions == solver_versions():
         Cache(options).store(key, result)
     return result

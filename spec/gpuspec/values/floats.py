@@ -40,7 +40,9 @@ class Float(Value):
             rounded = softfloat.convert(cls.format, "rn", float(value))
             if (math.isinf(rounded) and math.isfinite(value)) or (rounded == 0 and value != 0):
                 raise OverflowError(f"{value} is outside the range of {cls.__name__}")
-        return const(cls.sort, softfloat.encode(cls.format, rounded) | softfloat.is_negative(value) << (cls.width - 1))
+        return const(
+            cls.sort, softfloat.encode(cls.format, rounded) | softfloat.is_negative(float(value)) << (cls.width - 1)
+        )
 
     @classmethod
     def _converted(cls, value: Value) -> Self:
