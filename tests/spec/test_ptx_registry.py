@@ -87,7 +87,7 @@ def test_the_lanes_of_a_float_sum_share_their_value():
         assert value(opcode, apply(opcode, A, B), C) is value(opcode, C, apply(opcode, B, A))
 
 
-def test_a_chain_that_mixes_carries_and_borrows_is_open():
+def test_a_carry_read_as_a_borrow_is_open():
     _, borrow = ptx.instruction("sub.cc.u32").apply(A, B)
     _, carry = ptx.instruction("add.cc.u32").apply(A, B)
 
@@ -95,7 +95,8 @@ def test_a_chain_that_mixes_carries_and_borrows_is_open():
         return {variable.param.kind for variable in variables([apply(opcode, A, B, flag)])}
 
     assert kinds("subc.u32", borrow) == kinds("addc.u32", carry) == {"input"}
-    assert "overapproximation" in kinds("addc.u32", borrow) & kinds("subc.u32", T.ite(T.bit(C, 0), carry, borrow))
+    assert kinds("addc.u32", borrow) == {"input"}
+    assert "overapproximation" in kinds("subc.u32", carry) & kinds("subc.u32", T.ite(T.bit(C, 0), carry, borrow))
 
 
 def test_evaluate_says_what_is_wrong_with_its_arguments():

@@ -119,12 +119,15 @@ def _flag_as(meaning: str, flag: Term, depth: int = 0) -> Term:
     """The flag, read as a carry or a borrow.
 
     The manual says that both are the same bit, but a chip that subtracts by adding the complement keeps a borrow
-    inverted. So a chain that mixes the two reads an open value.
+    inverted. The compiler's own 128-bit division counts on that when it adds a borrow. Nothing vouches for
+    subtracting a carry, so that reads an open value.
     """
     if flag.op is Op.ITE and depth < 8:
         return T.ite(flag.args[0], *[_flag_as(meaning, arm, depth + 1) for arm in flag.args[1:]])
     if flag.op is Op.TAGGED and flag.param == meaning:
         return flag.args[0]
+    if flag.op is Op.TAGGED and flag.param == "borrow":
+        return T.not_(flag.args[0])
     if flag.op in (Op.TAGGED, Op.ITE):
         return choice("overapproximation", "the flag in a chain that mixes carries and borrows", BOOL)
     return flag

@@ -83,11 +83,19 @@ __device__ unsigned value_at(const unsigned* place) { return *place; }
 // refuted
 WP_CLAIM(device_variable_without_a_value_is_arbitrary) { WP_ASSERT_EQ(set_by_the_host, 0u); }
 
-// unknown: what the host put in
+// unknown: what the host put in the global variable table_of_the_host
 WP_CLAIM(device_array_without_values_may_be_anything, unsigned i) { WP_ASSERT_EQ(table_of_the_host[i % 4], 0u); }
 
 // proved
 WP_CLAIM(constant_zero_stays_zero) { WP_ASSERT_EQ(value_at(&kZero), 0u); }
+
+__device__ int next_ticket = 5, never_written = 5;
+
+// refuted
+WP_CLAIM(variable_that_the_kernel_writes_may_have_changed) { WP_ASSERT_EQ(atomicAdd(&next_ticket, 1), 5); }
+
+// proved
+WP_CLAIM(variable_that_is_only_read_keeps_its_value) { WP_ASSERT_EQ(never_written, 5); }
 
 // refuted: from another space
 WP_CLAIM(generic_address_cut_to_32_bits, int a) {
@@ -143,8 +151,53 @@ WP_CLAIM_THREADS(shared_histogram, 32, const unsigned char* x) { check_histogram
 // refuted
 WP_CLAIM_THREADS(shared_histogram_of_another_bin, 32, const unsigned char* x) { check_histogram<true>(x, 1); }
 
-// refuted: a race
+// refuted: a race on the shared variable bins:
 WP_CLAIM_THREADS(shared_histogram_cleared_too_late, 32, const unsigned char* x) { check_histogram<false>(x, 2); }
+
+template <class Step>
+__device__ unsigned after_each_thread(Step step) {
+  __shared__ unsigned cell;
+  if (threadIdx.x == 0) cell = 0;
+  __syncthreads();
+  step(&cell);
+  __syncthreads();
+  return cell;
+}
+
+// proved
+WP_CLAIM_THREADS(equal_atomic_steps_come_in_any_order, 8) {
+  WP_ASSERT_EQ(after_each_thread([](unsigned* cell) { atomicInc(cell, 4); }), 3u);
+}
+
+// unsupported: order of atomic operations
+WP_CLAIM_THREADS(unequal_atomic_steps_have_no_fixed_order, 8) {
+  WP_ASSERT_EQ(after_each_thread([](unsigned* cell) { atomicExch(cell, threadIdx.x); }), 7u);
+}
+
+// proved
+WP_CLAIM_THREADS(signed_and_unsigned_atomic_sums_mix, 4) {
+  WP_ASSERT_EQ(8u, after_each_thread([](unsigned* cell) {
+    atomicAdd(cell, 3u);
+    asm volatile("red.add.s32 [%0], -1;" ::"l"(cell) : "memory");
+  }));
+}
+
+// proved
+WP_CLAIM(hints_change_nothing, const int* x) {
+  Address policy;
+  int got;
+  asm volatile("griddepcontrol.wait;");
+  asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy));
+  asm("ld.global.L2::cache_hint.b32 %0, [%1], %2;" : "=r"(got) : "l"(x), "l"(policy));
+  WP_ASSERT_EQ(got, *x);
+}
+
+// refuted: member mask of a __syncwarp
+WP_CLAIM_THREADS(half_a_warp_waits_for_the_rest, 32) {
+  if (threadIdx.x < 16) __syncwarp();
+  __syncthreads();
+  WP_ASSERT(true);
+}
 
 __device__ __noinline__ unsigned lanes_here() { return __activemask(); }
 __device__ __noinline__ unsigned no_lanes() { return 0; }

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from warpproof.frontend.executor.machine import Machine
 
 _LONGEST = (1 << 63) - 1
-_COMMUTING = ("add.u", "add.s", "min.", "max.", "and.", "or.", "xor.")
+REPEATED = "always "  # starts the name of an atomic operation that goes on to give its constant operands
+COMMUTING = ("add.u", "min.", "max.", "and.", "or.", "xor.", REPEATED)
 
 
 class Request(NamedTuple):
@@ -143,7 +144,7 @@ def check_races(machine: "Machine", state: State, request: Request, group: Group
     if history is None or region.space == "const" or machine.launch.threads == 1:
         return
     access = Access(span, group, request.writes, request.atomic, position, state.location, machine.memory.ordering.time)
-    commutes = request.atomic.startswith(_COMMUTING)
+    commutes = request.atomic.startswith(COMMUTING)
     found: dict[Position, list[tuple[Access, int, int, Term]]] = {}
     for rival in history.rivals(access):
         if commutes and rival.atomic == access.atomic:

@@ -51,6 +51,8 @@ _DECODERS: dict[str, Callable[[Operation], Step]] = {
     **dict.fromkeys(("trap", "brkpt"), control.trap),
     # Only barriers order accesses here, so a fence changes nothing.
     **dict.fromkeys(("fence", "membar", "nanosleep", "prefetch", "prefetchu", "pmevent"), control.nothing),
+    "griddepcontrol": control.nothing,  # it orders whole grids, and one block's inputs are arbitrary anyway
+    "createpolicy": transfers.create_policy,
     "shfl": collectives.shuffle,
     "vote": collectives.vote,
     "match": collectives.match,
@@ -94,11 +96,18 @@ class _CountedSerials(Iterator[int]):
 
 
 class Machine:
-    def __init__(self, module: Module, launch: Launch, trace: tracing.Trace, contended: set[Position]) -> None:
+    def __init__(
+        self,
+        module: Module,
+        launch: Launch,
+        trace: tracing.Trace,
+        contended: set[Position],
+        changed: frozenset[Declaration],
+    ) -> None:
         self.module, self.launch, self.trace = module, launch, trace
         self.choices = trace.serials = _CountedSerials(trace.serials)
         self.recorder = Recorder(names_threads=launch.threads > 1)
-        self.memory = AddressSpace(module)
+        self.memory = AddressSpace(module, changed)
         self.meetings = Meetings(self.recorder, launch.threads)
         self.special = SpecialRegisters(launch.shape, self.recorder.assume)
         self.outputs: list[tuple[Group, list[tuple[CType, Spread]]]] = []
@@ -259,14 +268,16 @@ class Machine:
 def execute(module: Module, launch: Launch) -> Machine:
     """A machine that has run the launch, with its choices and notes in the current trace."""
     contended: set[Position] = set()
+    changed: frozenset[Declaration] = frozenset()
     while True:
         with tracing.tracing() as trace:
-            machine = Machine(module, launch, trace, contended)
+            machine = Machine(module, launch, trace, contended, changed)
             machine.run()
         # An atomic's result has been used before a later rival shows it to be contended, so that takes another run.
-        if machine.contended == contended:
+        # So has a variable's initial value, before a write shows that it cannot be counted on.
+        if machine.contended == contended and machine.memory.overwritten() <= changed:
             break
-        contended = machine.contended
+        contended, changed = machine.contended, changed | machine.memory.overwritten()
     if (outer := tracing.current()) is not None:
         outer.models |= trace.models
         outer.trusts |= trace.trusts

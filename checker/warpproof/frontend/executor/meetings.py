@@ -69,6 +69,10 @@ def warps_of(paths: dict[int, Path], masks: Spread) -> list[Warp]:
     return list(warps.values())
 
 
+def _called(opcode: str) -> str:
+    return "__syncwarp" if opcode.startswith("bar") else opcode.partition(".")[0]
+
+
 class _Absence(NamedTuple):
     thread: int
     callers: dict[int, Term]  # when each waited for it in vain
@@ -93,7 +97,7 @@ class Meetings:
             self._waiting_since.setdefault(thread, len(self._assertions))
 
     def _fail(self, absence: _Absence, when: Term, kind: CheckKind = "undefined") -> None:
-        name, lane = absence.opcode.partition(".")[0], absence.thread % WARP_SIZE
+        name, lane = _called(absence.opcode), absence.thread % WARP_SIZE
         message = f"lane {lane} is in the member mask of a {name} but does not take part in it"
         if kind == "unsupported":
             message = f"lanes may meet at different {name} instructions, depending on the input"
@@ -106,7 +110,7 @@ class Meetings:
         if not self._absences and warp.is_whole():
             return
         for lane, path in warp.paths.items():
-            message = f"lane {lane} calls {opcode.partition('.')[0]} but is not in its own member mask"
+            message = f"lane {lane} calls {_called(opcode)} but is not in its own member mask"
             require(path.term, T.bit(warp.masks[lane], lane), "undefined", message, location, warp.first + lane)
         for (mask, path), lane in warp.viewpoints().items():
             agree = []

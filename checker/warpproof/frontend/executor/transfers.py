@@ -9,7 +9,7 @@ from gpuspec.terms import BOOL, FALSE, TRUE, Term, bits, const
 from gpuspec.terms import build as T
 from gpuspec.tracing import choice
 from warpproof.errors import Unsupported
-from warpproof.frontend.executor.accesses import Landing, Request, check_races, gathered, landings
+from warpproof.frontend.executor.accesses import COMMUTING, REPEATED, Landing, Request, check_races, gathered, landings
 from warpproof.frontend.executor.lockstep import Group, Spread, State, at, spread
 from warpproof.frontend.executor.operands import Step, expect, reader, sort_of, writer
 from warpproof.frontend.memory.contents import WORD, Span, exact_span
@@ -179,6 +179,19 @@ def _count_in_each(landing: Landing, amount: Term) -> None:
         region.contents.write(counter, group, T.add(at(region.contents.read(counter, group), group.first), added))
 
 
+def _family(name: str, kind: str) -> str:
+    """As in `Access`. A sum has the same bits whether signed or not."""
+    return f"{name}.{kind.replace('s', 'u') if name == 'add' else kind}"
+
+
+def _with_operands(request: Request, operands: list[Term]) -> Request:
+    """Steps that are all the same leave the same in any order, whatever the operation."""
+    numbers = [operand.value for operand in operands]
+    if request.atomic.startswith(COMMUTING) or None in numbers:
+        return request
+    return request._replace(atomic=f"{REPEATED}{request.atomic} {numbers}")
+
+
 def atomic(operation: Operation) -> Step:
     """Threads take turns. Where that order is only one of several, what each reads back is left open."""
     words, operands = operation.opcode.split("."), operation.operands
@@ -187,7 +200,7 @@ def atomic(operation: Operation) -> Step:
         raise Unsupported(f"there is no model of {operation.opcode}")
     write_result = writer(operands[0], sort) if words[0] == "atom" and operands else None
     place, *sources = expect(operands[write_result is not None :], 2, 3, 4)[: 3 if name == "cas" else 2]
-    request = Request(_space(operation.opcode, _ATOMICS), sort.width // 8, True, f"{name}.{words[-1]}")
+    request = Request(_space(operation.opcode, _ATOMICS), sort.width // 8, True, _family(name, words[-1]))
     places, readers = _places(place, request.space), [reader(source, sort) for source in sources]
 
     def step(machine: "Machine", state: State) -> None:
@@ -203,11 +216,11 @@ def atomic(operation: Operation) -> Step:
                 old = T.concat(*[at(contents.read(part, group), group.first) for part in reversed(parts)])
                 given = [at(value, group.first) for value in values]
                 new = ptx.atomic(name, words[-1], old, *given, space=landing.region.space)
-                if request.atomic.startswith(("add.u", "add.s")) and _is_among_few(landing.span):
+                if request.atomic.startswith("add.u") and _is_among_few(landing.span):
                     check_races(machine, state, request, group, landing.region, landing.span)
                     _count_in_each(own, given[0])
                 else:
-                    write(machine, state, request, own, parts, new)
+                    write(machine, state, _with_operands(request, given), own, parts, new)
                 if state.position in machine.contended:
                     old = choice("overapproximation", "what an atomic read, which depends on the threads' order", sort)
                 loaded.append((own, old))
@@ -215,6 +228,12 @@ def atomic(operation: Operation) -> Step:
             write_result(state, gathered(state, loaded, sort.width))
 
     return step
+
+
+def create_policy(operation: Operation) -> Step:
+    """An opaque hint, which changes no access."""
+    write_register = writer(expect(operation.operands, 1, 2, 4)[0], ADDRESS)
+    return lambda _, state: write_register(state, choice("overapproximation", "a cache policy's bits", ADDRESS))
 
 
 def convert_address(operation: Operation) -> Step:

@@ -72,6 +72,10 @@ class Contents:
         self._by_word: dict[int, list[_Write]] = defaultdict(list)
         self._scattered: list[_Write] = []  # at symbolic offsets
 
+    @property
+    def is_written(self) -> bool:
+        return bool(self._by_word or self._scattered)
+
     def write(self, span: Span, group: Group, values: Spread) -> None:
         """For contents that are not private, the group is one thread."""
         log = self._scattered if span.offset.value is None else self._by_word[span.low // WORD]

@@ -1,6 +1,7 @@
 """Arithmetic on symbolic addresses, kept close to the index that the source wrote."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 from gpuspec.terms import FALSE, Op, Term, bits, const
 from gpuspec.terms import build as T
@@ -47,6 +48,7 @@ def _scaled(term: Term) -> tuple[Term, int]:
     return term, factor if widened and factor < 1 << 24 else 0
 
 
+@lru_cache(maxsize=4096)  # each access is compared with every thread's
 def index_of(offset: Term, size: int) -> Term:
     """offset // size, for an offset that is not negative."""
     if size == 1:

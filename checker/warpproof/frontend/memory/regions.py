@@ -1,5 +1,6 @@
 """The address space. Each variable and array is a region, so far from the next that an address tells its region."""
 
+import re
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
@@ -45,9 +46,27 @@ class Target(NamedTuple):
     offset: Term
 
 
+def _source_name(symbol: str) -> str:
+    """A mangled variable ends in its own name, after that name's length. Empty for what the compiler made up."""
+    if not symbol.startswith("_Z"):
+        return "" if symbol.startswith("__") or "$" in symbol else symbol
+    for digits in re.finditer(r"(?=([1-9]\d*)([^\W\d]\w*))", symbol):
+        length, rest = int(digits[1]), digits[2]
+        if len(rest) >= length and re.fullmatch(r"E?(_\d+)?", rest[length:]):
+            return rest[:length]
+    return ""
+
+
+def _described(variable: Declaration) -> str:
+    kind, name = "constant" if variable.space == "const" else variable.space, _source_name(variable.name)
+    return f"the {kind} variable {name}" if name else f"a {kind} variable"
+
+
 class AddressSpace:
-    def __init__(self, module: Module) -> None:
+    def __init__(self, module: Module, changed: frozenset[Declaration] = frozenset()) -> None:
+        """`changed` are variables that the kernel writes, as other blocks and earlier launches will have too."""
         self.ordering = Ordering()
+        self._changed = changed
         self._module = module
         self._slots: list[Region | None] = [None]
         self._shared_slots: list[Region | None] = [None]
@@ -72,7 +91,7 @@ class AddressSpace:
             return self._region("a local variable", space, size, alignment, first)
         key = "dynamic shared memory" if space == "shared" and size is None else declaration
         if key not in self._named:
-            name = key if isinstance(key, str) else f"a {'constant' if space == 'const' else space} variable"
+            name = key if isinstance(key, str) else _described(declaration)
             size = _MOST_SHARED_BYTES if isinstance(key, str) else size
             self._named[key] = self._region(name, space, size, alignment, self._first_contents(declaration))
         return self._named[key]
@@ -80,8 +99,10 @@ class AddressSpace:
     def _first_contents(self, declaration: Declaration) -> Initial:
         if declaration.space == "shared":
             return initial.unknown("uninitialised shared memory")
+        if declaration in self._changed:
+            return initial.unknown(f"what other blocks and launches left in {_described(declaration)}")
         if declaration.initial is None:
-            name = f"what the host put in {declaration.name}"
+            name = f"what the host put in {_described(declaration)}"
             if declaration.space == "const" or "extern" in declaration.directives:
                 return initial.unknown(name)
             # In PTX, const zeros look the same. The optimiser leaves no read of those, unless they are in an array.
@@ -94,6 +115,11 @@ class AddressSpace:
             return initial.initial_bytes(declaration, lambda name: self.base(self.named(name)))
 
         return initial.table(load)
+
+    def overwritten(self) -> frozenset[Declaration]:
+        """The variables whose initial values have been written over."""
+        written = [key for key, region in self._named.items() if region.contents.is_written]
+        return frozenset(key for key in written if isinstance(key, Declaration) and key.initial is not None)
 
     def named(self, name: str) -> Region:
         """One of the module's variables or functions."""
