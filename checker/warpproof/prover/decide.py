@@ -18,6 +18,7 @@ _TRUSTED = {
     "normalisation": "warpproof's rewriting, normal forms and interval analysis",
     "enumeration": "warpproof's NumPy evaluator, which tried every input",
     "lifting": "warpproof's case splits and its translation from bit-vectors to integer inequalities",
+    "splitting": "warpproof's split on the values of one input",
     "ordering": "warpproof's reading of comparisons and selections over the real numbers",
     "induction": "warpproof's rules for invariants and lemmas",
 }

@@ -1,5 +1,6 @@
 """Trying every input and every open choice, where there are few."""
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -67,3 +68,14 @@ class Domain:
             if holds.any():
                 return point_at(samples, int(holds.argmax()))
         return None
+
+
+def few_values(facts: Sequence[Term], variable: Term, most: int) -> list[int]:
+    """Values of one variable among which the facts have a solution if they have any; none if there are too many."""
+    if variable.sort.kind == "int":
+        return []
+    axes = _axes(variable, seeds(facts).get(variable, anything(variable.sort.width)), needed_bits(facts)[variable])
+    if math.prod(axis.size for axis in axes) > most:
+        return []
+    choices = [[(axis.first + offset) << axis.shift for offset in range(axis.size)] for axis in axes]
+    return [sum(parts) & variable.sort.mask for parts in itertools.product(*choices)]

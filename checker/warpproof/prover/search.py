@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 
 from gpuspec.evaluator import Program
-from gpuspec.terms import FALSE, TRUE, Op, Term, evaluate, postorder, variables
+from gpuspec.terms import FALSE, TRUE, Op, Term, const, evaluate, postorder, substitute, variables
 from gpuspec.terms import build as T
 from warpproof.errors import LimitReached
 from warpproof.options import Options
@@ -22,14 +22,18 @@ from warpproof.prover.ordering import Ordering, comparison_count
 from warpproof.prover.outcome import Found
 from warpproof.prover.ranges import conjuncts, narrow
 from warpproof.prover.relevance import connected
+from warpproof.prover.steering import steering_input
 from warpproof.solvers.protocol import Query
 from warpproof.solvers.session import OutOfTime, Session
 
-STEPS = frozenset({"sampling", "normalisation", "enumeration", "abstraction", "ordering", "lifting", "bit-blasting"})
+STEPS = frozenset(
+    {"sampling", "normalisation", "enumeration", "splitting", "abstraction", "ordering", "lifting", "bit-blasting"}
+)
 _FLOAT_ARITHMETIC = frozenset({Op.FADD, Op.FMUL, Op.FDIV, Op.FFMA, Op.FSQRT})
 _FEW_GOALS = 6
 _MANY_OPERATIONS = 12
 _BATCH = 32
+_DEEPEST_SPLIT = 2
 _PROBES = 256
 _GLANCE = 0.15  # seconds for a solver, before a step that may do better
 
@@ -71,6 +75,7 @@ class Search:
     def __init__(self, session: Session, steps: frozenset[str] = STEPS) -> None:
         self.session, self.steps = session, steps
         self.used: dict[str, None] = {}  # the steps that the proofs so far rest on
+        self._splits = 0
         self._excluded = {FALSE}  # two builds of one claim often normalise to the same terms
         self._normaliser, self._linear = Normaliser(), LinearProver(session)
 
@@ -146,9 +151,33 @@ class Search:
             return True
         if comparison_count(terms) >= _MANY_OPERATIONS and len(cases) > 1 and self._order(whole, 1.0):
             return True
+        if self._steer(facts, cases):
+            return True
         if any(map(is_arithmetic, terms)):
             return len(cases) > 1 and has_control(whole) and self._arithmetic(facts, cases)
         return len(cases) > _FEW_GOALS and self._blast(whole, 0.3 + len(terms) / 10_000)
+
+    def _steer(self, facts: list[Term], cases: list[Term]) -> bool:
+        """With a steering input fixed, the lanes are wired in one way, which normalisation can see through."""
+        whole = [*facts, T.any_of(cases)]
+        if "splitting" not in self.steps or self._splits >= _DEEPEST_SPLIT or not (found := steering_input(whole)):
+            return False
+        if not self._splits and self._blast(whole, _GLANCE):
+            return True
+        (variable, values), assumed = found, T.all_of(facts)
+        self._splits += 1
+        try:
+            with self.session.at_most(self.session.remaining * 0.6), contextlib.suppress(LimitReached):
+                for value in values:
+                    self.session.check_time()
+                    premise, *fixed = substitute([assumed, *cases], {variable: const(variable.sort, value)})
+                    if (hit := self.find([T.and_(premise, case) for case in fixed], premise)) is not None:
+                        raise Found(hit.point | {variable: value}, hit.method)
+                self.used["splitting"] = None
+                return True
+        finally:
+            self._splits -= 1
+        return False
 
     def _apart(self, facts: list[Term], case: Term, share: float) -> None:
         """Facts about other variables only get in the way, until a solution has to meet them as well."""
