@@ -15,6 +15,7 @@ SETTINGS = {
     "plain": CompileOptions(max_turns=128),
     "fast-math": CompileOptions(flags=("--use_fast_math", "-std=c++17")),
     "nvcc": CompileOptions(compiler="nvcc"),
+    "blackwell": CompileOptions(arch="sm_100a"),  # from here on, the compiler has a newer back end
 }
 
 
@@ -28,7 +29,7 @@ def tasks(file, settings):
 
 
 RUNS = [(file, "plain") for file in sorted(CASES.glob("*.cu"))]
-RUNS += [(CASES / "macros.cu", "fast-math"), (CASES / "macros.cu", "nvcc")]
+RUNS += [(CASES / "macros.cu", "fast-math"), (CASES / "macros.cu", "nvcc"), (CASES / "pitfalls.cu", "blackwell")]
 
 
 @pytest.mark.parametrize(

@@ -164,6 +164,7 @@ class _Builder(Transformer[Token, Any]):
         return fields
 
     def declaration(self, words: list[str], *declarators: tuple[Any, ...]) -> list[Declaration]:
+        words = words[: words.index("ptr")] if "ptr" in words else words  # the rest is about what it points to
         stated = next((int(word) for word in words if word.isdigit()), 0)
         return [
             Declaration(str(name), tuple(words), stated, lengths, count and int(count, 0), initial)
