@@ -35,8 +35,11 @@ __host__ __device__ __forceinline__ void wp_break_promise [[noreturn]] () {
   asm volatile("// warpproof.unreachable 0;");
   __builtin_unreachable();
 }
+__host__ __device__ __forceinline__ constexpr void wp_check_promise(bool holds) {
+  if (!holds) wp_break_promise();
+}
 #define __builtin_unreachable() wp_break_promise()
-#define __builtin_assume(...) ((__VA_ARGS__) ? void() : wp_break_promise())
+#define __builtin_assume(...) wp_check_promise(__VA_ARGS__)
 #endif
 """
 _SUGGEST_NVCC = (

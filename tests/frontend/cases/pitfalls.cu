@@ -43,7 +43,7 @@ WP_CLAIM(locals_of_mixed_alignments, unsigned a, unsigned i) {
 }
 
 __device__ unsigned bytes_of_kind(unsigned kind) {
-  __builtin_assume(kind != 7);
+  ::__builtin_assume(kind != 7);
   switch (kind) {
     case 0: return 2;
     case 1: return 4;
