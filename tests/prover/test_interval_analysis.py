@@ -10,7 +10,7 @@ from gpuspec.terms import BOOL, FALSE, INT, bits, const, make, substitute
 from gpuspec.terms import build as T
 from gpuspec.terms.scalar import SEMANTICS, to_signed
 from terms.brute_force import assert_equivalent, on_every_input
-from terms.random_terms import Recipes, random_constant, variable, whole_operations
+from terms.random_terms import Recipes, random_facts, variable, whole_operations
 from warpproof.prover.enumeration import Domain
 from warpproof.prover.intervals import TRANSFERS, between, exactly, join, meet, transfer
 from warpproof.prover.ranges import narrow, never_true
@@ -67,16 +67,6 @@ def test_meet_is_exactly_the_intersection(width):
 def test_a_range_of_integers_wraps():
     for low, length in itertools.product(range(-20, 20), range(10)):
         assert {value % 8 for value in range(low, low + length + 1)} <= members(between(3, low, low + length), 3)
-
-
-def random_facts(recipes):
-    """Mostly comparisons with constants, which are what narrowing learns from."""
-    random = recipes.random
-    for _ in range(random.randint(1, 4)):
-        sort = recipes.sorts[-1]
-        sides = [recipes.term(sort, random.choice([0, 0, 1, 2])), random_constant(random, sort)]
-        fact = random.choice([T.ult, T.slt, T.ule, T.sle, T.ne, T.ne, T.eq])(*random.sample(sides, 2))
-        yield fact if random.random() < 0.85 else recipes.term(BOOL, 2)
 
 
 @pytest.mark.parametrize("seed", range(0, 1500, 250))

@@ -223,3 +223,13 @@ class Recipes:
             shapes += each("FLOAT_TO_UINT FLOAT_TO_SINT", real, param=rounding)
             shapes += each("TO_BITS", real, sort) * 12 * (real.width == sort.width)
         return shapes
+
+
+def random_facts(recipes):
+    """Mostly comparisons with constants, which are what narrowing learns from."""
+    random = recipes.random
+    for _ in range(random.randint(1, 4)):
+        sort = recipes.sorts[-1]
+        sides = [recipes.term(sort, random.choice([0, 0, 1, 2])), random_constant(random, sort)]
+        fact = random.choice([T.ult, T.slt, T.ule, T.sle, T.ne, T.ne, T.eq])(*random.sample(sides, 2))
+        yield fact if random.random() < 0.85 else recipes.term(BOOL, 2)

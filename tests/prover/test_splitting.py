@@ -1,0 +1,48 @@
+"""A split on a steering input leaves out none of its values."""
+
+from functools import reduce
+
+import pytest
+
+from gpuspec import Lanes, s8, u32
+from gpuspec.terms import build as T
+from gpuspec.terms import const, make, substitute, variables
+from terms.brute_force import on_every_input
+from terms.random_terms import Recipes, random_facts
+from warpproof import arbitrary, assume, claim
+from warpproof.claims.translate import claim_task
+from warpproof.options import CompileOptions, Options
+from warpproof.prover import decide
+from warpproof.prover.enumeration import few_values
+from warpproof.solvers.session import Session
+
+
+def test_the_few_values_hold_a_solution_if_there_is_one():
+    fewer = 0
+    for serial in range(400):
+        facts = list(random_facts(Recipes(serial, make, (1, 4))))
+        for variable in variables(facts)[:1]:
+            if values := few_values(facts, variable, 16):
+                cases = [substitute([T.all_of(facts)], {variable: const(variable.sort, v)})[0] for v in values]
+                whole, split = on_every_input([T.all_of(facts), T.any_of(cases)])
+                assert whole.any() == split.any(), facts
+                fewer += len(values) <= variable.sort.mask
+    assert fewer > 50
+
+
+@pytest.mark.parametrize("faulty_turn", [None, -3, 0, 4])
+def test_a_fault_at_any_value_of_the_steering_input_is_found(faulty_turn):
+    @claim
+    def rotation_keeps_the_sum(turn: s8):
+        assume((turn >= -3) & (turn <= 4))
+        x = arbitrary(u32, "x", lanes=8)
+        rotated = Lanes(x[(turn + lane) & 7] for lane in range(8))
+        return reduce(u32.__add__, rotated) + (0 if faulty_turn is None else u32(turn == faulty_turn)) == sum(x)
+
+    task = claim_task(rotation_keeps_the_sum, CompileOptions())
+    steps = frozenset({"normalisation", "splitting", "enumeration"})
+    result = decide(task.draft, task.build(), Session(Options(timeout=600)), steps)
+    if faulty_turn is None:
+        assert (result.verdict, "splitting" in result.method) == ("proved", True)
+    else:
+        assert result.counterexample.inputs["turn"] == hex(faulty_turn & 0xFF)
