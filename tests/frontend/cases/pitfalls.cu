@@ -70,6 +70,12 @@ WP_CLAIM(promise_to_the_optimiser_is_false, unsigned a) {
   WP_ASSERT((a | 1) != 0);
 }
 
+// proved
+WP_CLAIM(assumption_outlives_a_later_division, unsigned n, unsigned d) {
+  WP_ASSUME(d != 0 && n < 1000);
+  WP_ASSERT(n / d < 1000);
+}
+
 // refuted: an assert() fails: a != 7 && "seven"
 WP_CLAIM(failed_assert_is_quoted, unsigned a) {
   assert(a != 7 && "seven");

@@ -110,6 +110,13 @@ WP_DETAIL_INLINE void assume(bool holds) {
 #endif
 }
 
+// False, but the optimiser cannot tell.
+WP_DETAIL_INLINE bool never() {
+  unsigned zero;
+  asm volatile("mov.u32 %0, 0;" : "=r"(zero));
+  return zero;
+}
+
 template <int kLine>
 WP_DETAIL_INLINE void require(bool holds) {
 #ifdef WP_RUN
@@ -239,7 +246,14 @@ template <class B> WP_DETAIL_INLINE uwide remainder(uwide a, B b) { return detai
 #endif
 }  // namespace wp
 
+#if __CUDA_ARCH__ >= 1000
+// The newer optimiser takes every call to return, and so drops `d != 0` from a condition because of a later `n / d`.
+// It takes a way out in the caller itself to stop that.
+#define WP_ASSUME(...) \
+  (::wp::detail::assume<__LINE__>(static_cast<bool>(__VA_ARGS__)), ::wp::detail::never() ? __trap() : void())
+#else
 #define WP_ASSUME(...) ::wp::detail::assume<__LINE__>(static_cast<bool>(__VA_ARGS__))
+#endif
 #define WP_ASSERT(...) ::wp::detail::require<__LINE__>(static_cast<bool>(__VA_ARGS__))
 #define WP_ASSERT_EQ(...) ::wp::detail::require_equal<__LINE__>(__VA_ARGS__)
 #define WP_ASSERT_SAME_BITS(...) ::wp::detail::require_same_bits<__LINE__>(__VA_ARGS__)
