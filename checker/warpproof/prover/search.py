@@ -123,7 +123,7 @@ class Search:
             return
         if len(cases) > 2 * _BATCH:
             batches = [cases[start : start + _BATCH] for start in range(0, len(cases), _BATCH)]
-            cases = [case for batch in batches if not self._blast([*facts, T.any_of(batch)], 0.5) for case in batch]
+            cases = [case for batch in batches if not self._blast([*facts, T.any_of(batch)], 1.0) for case in batch]
         undecided = None
         for index, case in enumerate(cases):
             try:
@@ -155,7 +155,8 @@ class Search:
             return True
         if any(map(is_arithmetic, terms)):
             return len(cases) > 1 and has_control(whole) and self._arithmetic(facts, cases)
-        return len(cases) > _FEW_GOALS and self._blast(whole, 0.3 + len(terms) / 10_000)
+        # Taken one by one, even easy cases cost this much.
+        return len(cases) > _FEW_GOALS and self._blast(whole, 0.3 + len(terms) / 10_000 + min(len(cases) / 30, 8))
 
     def _steer(self, facts: list[Term], cases: list[Term]) -> bool:
         """With a steering input fixed, the lanes are wired in one way, which normalisation can see through."""

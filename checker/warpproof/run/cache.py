@@ -19,7 +19,7 @@ from warpproof.reports.results_file import result_from_dict, result_to_dict
 from warpproof.solvers.process import solver_versions
 from warpproof.solvers.smtlib import Script
 
-_FINAL = (Verdict.PROVED, Verdict.REFUTED, Verdict.VACUOUS)
+_FINAL = (Verdict.PROVED, Verdict.REFUTED, Verdict.VACUOUS, Verdict.SKIPPED)
 
 
 def _digest(text: str | bytes) -> str:

@@ -16,7 +16,7 @@ from warpproof.run.pool import run_in_workers
 class _Shortcut:
     """The catalogue's obligations follow from its source alone, so its cached results need no tracing.
 
-    That is not so for a user's claims, or where headers are read.
+    That is not so for a user's claims, or where headers are read. With no include folder, those that need one skip.
     """
 
     def __init__(self, tasks: Sequence[Task], options: Options) -> None:
