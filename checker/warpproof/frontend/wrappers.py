@@ -43,7 +43,11 @@ class Sources(NamedTuple):
 
     def text(self) -> str:
         includes = ["<stdint.h>", "<cuda_fp16.h>", "<cuda_bf16.h>", *(f'"{header}"' for header in self.headers)]
-        return "".join(f"#include {each}\n" for each in [*includes, "<wp_function.cuh>"]) + self.preamble + "\n"
+        # A header that is missing stops the compiler before it has spent seconds on the others.
+        probes = "".join(f'#if !__has_include("{header}")\n#include "{header}"\n#endif\n' for header in self.headers)
+        return (
+            probes + "".join(f"#include {each}\n" for each in [*includes, "<wp_function.cuh>"]) + self.preamble + "\n"
+        )
 
 
 def c_name(kind: type[Value]) -> str:

@@ -3,7 +3,6 @@
 import math
 from typing import Any, ClassVar, Self, TypeVar, cast
 
-import ml_dtypes
 import numpy as np
 
 from gpuspec.formats import encodings
@@ -25,7 +24,7 @@ class Narrow(Value):
     __slots__ = ()
     width: ClassVar[int]
 
-    def __init_subclass__(cls, width: int, dtype: Any) -> None:
+    def __init_subclass__(cls, width: int, dtype: str) -> None:
         cls.width, cls.sort = width, bits(width)
         register_dtype(dtype, cls)
 
@@ -63,22 +62,22 @@ class Narrow(Value):
         return (self._as_f32() == other._as_f32()).term
 
 
-class e4m3(Narrow, width=8, dtype=ml_dtypes.float8_e4m3fn): ...
+class e4m3(Narrow, width=8, dtype="float8_e4m3fn"): ...
 
 
-class e5m2(Narrow, width=8, dtype=ml_dtypes.float8_e5m2): ...
+class e5m2(Narrow, width=8, dtype="float8_e5m2"): ...
 
 
-class e2m3(Narrow, width=6, dtype=ml_dtypes.float6_e2m3fn): ...
+class e2m3(Narrow, width=6, dtype="float6_e2m3fn"): ...
 
 
-class e3m2(Narrow, width=6, dtype=ml_dtypes.float6_e3m2fn): ...
+class e3m2(Narrow, width=6, dtype="float6_e3m2fn"): ...
 
 
-class e2m1(Narrow, width=4, dtype=ml_dtypes.float4_e2m1fn): ...
+class e2m1(Narrow, width=4, dtype="float4_e2m1fn"): ...
 
 
-class ue8m0(Narrow, width=8, dtype=ml_dtypes.float8_e8m0fnu): ...
+class ue8m0(Narrow, width=8, dtype="float8_e8m0fnu"): ...
 
 
 Format = TypeVar("Format", bound=Narrow | Float)

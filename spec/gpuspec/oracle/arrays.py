@@ -1,8 +1,9 @@
 """NumPy arrays of each value type, and their raw bits."""
 
+import importlib
+from functools import cache
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from gpuspec.evaluator import Array, storage
@@ -11,35 +12,43 @@ from gpuspec.values.base import Value, boolean
 from gpuspec.values.floats import bf16, f16, f32, f64
 from gpuspec.values.integers import Int, SInt, sint, uint
 
-_TYPES: dict[np.dtype[Any], type[Value]] = {
-    np.dtype(bool): boolean,
-    np.dtype(np.float16): f16,
-    np.dtype(ml_dtypes.bfloat16): bf16,
-    np.dtype(np.float32): f32,
-    np.dtype(np.float64): f64,
-    **{np.dtype(f"u{size}"): uint(8 * size) for size in (1, 2, 4, 8)},
-    **{np.dtype(f"i{size}"): sint(8 * size) for size in (1, 2, 4, 8)},
+# By name, since importing ml_dtypes takes a second and a proof needs no arrays of its types.
+_TYPES: dict[str, type[Value]] = {
+    "bool": boolean,
+    "float16": f16,
+    "bfloat16": bf16,
+    "float32": f32,
+    "float64": f64,
+    **{f"uint{width}": uint(width) for width in (8, 16, 32, 64)},
+    **{f"int{width}": sint(width) for width in (8, 16, 32, 64)},
 }
 
 
-def register_dtype(dtype: Any, kind: type[Value]) -> None:
-    """Let arrays of `dtype` stand for values of `kind`, bit for bit."""
-    _TYPES[np.dtype(dtype)] = kind
+def register_dtype(name: str, kind: type[Value]) -> None:
+    """Let arrays of this ml_dtypes type stand for values of `kind`, bit for bit."""
+    _TYPES[name] = kind
+
+
+@cache
+def _dtype_named(name: str) -> np.dtype[Any]:
+    scalar_type: type[Any] = getattr(np, name, None) or getattr(importlib.import_module("ml_dtypes"), name)
+    return np.dtype(scalar_type)
 
 
 def value_type(dtype: Any) -> type[Value]:
-    """The value type for a NumPy dtype; a value type stands for itself."""
+    """The value type for a NumPy dtype or its name; a value type stands for itself."""
     if isinstance(dtype, type) and issubclass(dtype, Value):
         return dtype
-    if np.dtype(dtype) not in _TYPES:
-        raise TypeError(f"no value type matches the dtype {np.dtype(dtype)}")
-    return _TYPES[np.dtype(dtype)]
+    name = dtype if isinstance(dtype, str) and dtype in _TYPES else np.dtype(dtype).name
+    if name not in _TYPES:
+        raise TypeError(f"no value type matches the dtype {name}")
+    return _TYPES[name]
 
 
 def numpy_dtype(kind: type[Value]) -> np.dtype[Any]:
-    for dtype, candidate in _TYPES.items():
+    for name, candidate in _TYPES.items():
         if candidate is kind:
-            return dtype
+            return _dtype_named(name)
     raw = storage(kind.sort)
     return np.dtype(f"i{raw.itemsize}") if issubclass(kind, SInt) and raw.kind == "u" else raw
 
@@ -52,7 +61,7 @@ def to_raw(kind: type[Value], values: Any, name: str) -> Array:
     if hasattr(values, "__array__"):
         array = np.asarray(values)
         dtype = numpy_dtype(kind)
-        native = dtype in _TYPES and _TYPES[dtype] is kind
+        native = kind in _TYPES.values()
         if array.dtype == dtype and native:
             patterns = array.view(raw)
             if kind.sort.width < 8 and patterns.size and int(patterns.view(np.uint8).max()) > kind.sort.mask:
