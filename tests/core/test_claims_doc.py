@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-EXAMPLES = re.findall(r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs" / "claims.md").read_text(), re.S)
+PAGES = [Path(__file__).parents[2] / name for name in ("README.md", "docs/claims.md")]
+EXAMPLES = [example for page in PAGES for example in re.findall(r"```python\n(.*?)```", page.read_text(), re.S)]
 
 
 @pytest.mark.parametrize("index", range(len(EXAMPLES)))

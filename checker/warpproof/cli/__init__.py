@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
 
-import importlib.util
+import gc
+import importlib
 import os
 import sys
 
@@ -40,14 +41,14 @@ def make_app() -> typer.Typer:
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback()(_root)
     for name in COMMANDS:
-        if importlib.util.find_spec(f"{__name__}.{name}_command"):
-            app.command(name)(importlib.import_module(f"{__name__}.{name}_command").command)
+        app.command(name)(importlib.import_module(f"{__name__}.{name}_command").command)
     return app
 
 
 def main() -> None:
     # Workers are processes; a thread pool in each would only cost start-up time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(100_000, 20, 100)  # terms hold no cycles, and scanning them often would take much of the time
     try:
         make_app()()
     except UsageError as error:

@@ -32,6 +32,7 @@ STEPS = frozenset(
 _FLOAT_ARITHMETIC = frozenset({Op.FADD, Op.FMUL, Op.FDIV, Op.FFMA, Op.FSQRT})
 _FEW_GOALS = 6
 _MANY_OPERATIONS = 12
+_DRAW_COST = 300  # nanoseconds a value
 _BATCH = 32
 _DEEPEST_SPLIT = 2
 _PROBES = 256
@@ -96,7 +97,7 @@ class Search:
         if "sampling" not in self.steps or not targets:
             return None
         program = Program([T.any_of(targets)])
-        cost = sampling.evaluation_cost(targets) + 100 * len(program.variables)
+        cost = sampling.evaluation_cost(targets) + _DRAW_COST * len(program.variables)
         count = min(max(int(budget * 1e9 / cost), 32), 1 << 20)
         samples = sampling.draw(targets, count, facts=_common_and_rest([targets[0], targets[-1]])[0], seed=seed)
         (hits,) = program.run(samples, count)
@@ -210,7 +211,9 @@ class Search:
         affordable = "enumeration" in self.steps and exhaustive < self.session.remaining / 4
         if affordable and (self._blast(whole, exhaustive / 2) or self._enumerate(whole, exhaustive)):
             return
-        self._try_samples([T.all_of(whole)], 0.03, seed=1)
+        # Where the solver is weak, samples are the better hope of a counterexample.
+        costly = any(is_arithmetic(term) or term.op in _FLOAT_ARITHMETIC for term in terms)
+        self._try_samples([T.all_of(whole)], 0.03 if costly else 0.002, seed=1)
         if not self._blast(whole, self.session.remaining * share, last=True):
             raise LimitReached("no step that is switched on decides this")
 

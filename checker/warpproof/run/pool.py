@@ -1,7 +1,6 @@
 """Worker processes, each killed if its claim overruns the time or memory limit."""
 
 import contextlib
-import gc
 import multiprocessing
 import os
 import signal
@@ -33,8 +32,6 @@ def _serve(connection: Connection, tasks: Sequence[Task], runner: Callable[[Task
     die_with_parent(parent)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__  # not through the parent's progress display
-    # Terms hold no cycles, and scanning millions of them often would take most of the time.
-    gc.set_threshold(200_000, 20, 100)
     with contextlib.suppress(EOFError, BrokenPipeError):
         while True:
             task = tasks[connection.recv()]
