@@ -17,7 +17,9 @@ def _z3_linear_context() -> Any:
     import z3
 
     context = z3.Context()
-    z3.Z3_eval_smtlib2_string(context.ref(), "(set-option :produce-unsat-assumptions true)(set-logic QF_LRA)")
+    # Most linear queries are conjunctions, in which propagating bounds and equalities only costs time.
+    settings = ["produce-unsat-assumptions true", "smt.arith.propagation_mode 0", "smt.arith.propagate_eqs false"]
+    z3.Z3_eval_smtlib2_string(context.ref(), "".join(f"(set-option :{s})" for s in settings) + "(set-logic QF_LRA)")
     return context
 
 
