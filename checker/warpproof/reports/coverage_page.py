@@ -27,7 +27,8 @@ reason that it computes nothing. A family of claims is listed once; `warpproof p
 Findings are expected refutations, which [findings.md](findings.md) explains.
 
 A branch is **tied** when `warpproof prove -I HEADERS` proves its model equal to the function compiled from the real \
-header, at chosen arguments for compile-time templates. Without the headers those claims are skipped, and they are not \
+header, at chosen arguments for compile-time templates and `constexpr_gcd`. An approximation is tied by its bound \
+and its special values. Without the headers those claims are skipped, and they are not \
 listed here. A branch is **read** when its model was made by reading the source, and no compiler has checked that."""
 
 # For each model, the claims or families that call it, with what is expected of them.
