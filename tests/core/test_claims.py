@@ -4,7 +4,7 @@ import hypothesis
 import pytest
 
 import warpproof
-from gpuspec import Lanes, Loop, f32, implies, integer, s32, same_bits, u8, u16, u32, where
+from gpuspec import Lanes, Loop, f32, implies, integer, s32, same_bits, u8, u16, u32, u64, where
 from warpproof import arbitrary, assume, check, claim, invariant, use
 
 T = TypeVar("T")
@@ -302,3 +302,12 @@ def test_a_claim_cannot_be_its_own_lemma():
 def test_assume_outside_a_claim_says_so():
     with pytest.raises(RuntimeError, match="inside a @claim"):
         assume(True)
+
+
+@pytest.mark.parametrize(("low", "high", "verdict"), [(1, -1, "proved"), (0, -1, "refuted"), (1, 0, "refuted")])
+def test_only_powers_of_two_divide_a_power_of_two(low, high, verdict):
+    def leaves_a_remainder(d: u64):
+        assume((d >= 2**30 + low) & (d <= 2**31 + high))
+        return 2**62 % d != 0
+
+    assert prove(leaves_a_remainder).verdict == verdict

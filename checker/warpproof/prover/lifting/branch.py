@@ -50,6 +50,13 @@ def _times(a: Bounds, b: Bounds) -> Bounds:
     return a[0] * b[0] if a[0] is not None and b[0] is not None and min(a[0], b[0]) >= 0 else None, None
 
 
+def _never_divides(divisors: Bounds, dividend: Poly) -> bool:
+    """Only powers of two divide a power of two."""
+    low, high = divisors
+    holds_no_power = None not in divisors and low > 1 and (low - 1).bit_length() == high.bit_length()
+    return holds_no_power and dividend.is_constant and abs(dividend.constant).bit_count() == 1
+
+
 class Branch:
     """Every atom stands for one integer function of the inputs, and every bound is true of all inputs here."""
 
@@ -304,7 +311,7 @@ class Branch:
                     return self.current(whole + guess)
         atom = self.quotients[rest, divisor] = self.new_atom(samples, (low, high), (rest, divisor), divisor)
         remainder = rest - atom * divisor
-        self.confine(remainder, 0, self.range(divisor - 1)[1])
+        self.confine(remainder, int(_never_divides(self.range(divisor), rest)), self.range(divisor - 1)[1])
         self.confine(divisor - 1 - remainder, 0, None)
         self.confine(whole + atom, least, most)
         return self.current(whole + atom)
