@@ -22,6 +22,7 @@ from warpproof.frontend.sources import Quoter, read_text
 from warpproof.options import CompileOptions
 
 _ARRAYS = "each pointer is an array of its own, as long as the code needs"
+_LAYOUT = "one memory layout: the claim must not depend on where variables lie, or on the order of arrays"
 _BARE_PTX = "this PTX as given: with no unoptimised build, undefined behaviour that was folded away is not seen"
 
 
@@ -94,7 +95,7 @@ def _problem(name: str, unit: _Unit) -> Problem:
     return Problem(
         obligations=tuple(obligations),
         assumptions=tuple(dict.fromkeys(filter(None, assumptions))),
-        trusts=tuple(dict.fromkeys(trusts)),
+        trusts=tuple(dict.fromkeys([*trusts, _LAYOUT])),
         models=tuple(dict.fromkeys(models)),
         tools=unit.tools,
     )
