@@ -9,13 +9,12 @@ from collections.abc import Iterator, Sequence
 
 from gpuspec.terms import BOOL, Op, Sort, Term, postorder, softfloat
 from gpuspec.terms.scalar import to_signed
-from warpproof.solvers.smtlib import number
+from warpproof.solvers.smtlib import CONNECTIVES, number
 
 # How a term is read: "truth", "signed", "unsigned", or as a float of some sort.
 View = str | Sort
 Reading = tuple[Term, View]
 
-_CONNECTIVES = {Op.NOT: "not", Op.AND: "and", Op.OR: "or", Op.XOR: "xor", Op.EQ: "=", Op.ITE: "ite"}
 _INTEGER_VIEWS = {Op.SLT: "signed", Op.SMIN: "signed", Op.SMAX: "signed"}
 _INTEGER_VIEWS |= {Op.ULT: "unsigned", Op.UMIN: "unsigned", Op.UMAX: "unsigned"}
 _FLOAT_TESTS = {Op.FLT: "<", Op.FLE: "<=", Op.FEQ: "="}
@@ -150,7 +149,7 @@ class Ordering:
             return self._unknown("Bool")
         op, kind, a, b = term.op, term.args[0].sort.kind, operands[0], operands[-1]
         if kind == "bool":
-            return f"({_CONNECTIVES[op]} {' '.join(part for (part,) in operands)})" if op in _CONNECTIVES else a[0]
+            return f"({CONNECTIVES[op]} {' '.join(part for (part,) in operands)})" if op in CONNECTIVES else a[0]
         if kind == "float":
             if op in _FLOAT_TESTS:
                 return f"(and (not {a[1]}) (not {b[1]}) ({_FLOAT_TESTS[op]} {a[0]} {b[0]}))"

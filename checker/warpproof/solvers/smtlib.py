@@ -6,7 +6,7 @@ from fractions import Fraction
 from gpuspec.terms import Op, Sort, Term, bits, postorder, softfloat
 
 _ROUNDING = {"rn": "RNE", "rna": "RNA", "rz": "RTZ", "rm": "RTN", "rp": "RTP"}
-_LOGICAL = {Op.NOT: "not", Op.AND: "and", Op.OR: "or", Op.XOR: "xor"}
+CONNECTIVES = {Op.NOT: "not", Op.AND: "and", Op.OR: "or", Op.XOR: "xor", Op.EQ: "=", Op.ITE: "ite"}
 _INTEGER = {Op.ADD: "+", Op.SUB: "-", Op.MUL: "*", Op.SLT: "<"}
 _DIRECT = {
     Op.ITE: "ite", Op.EQ: "=", Op.NOT: "bvnot", Op.AND: "bvand", Op.OR: "bvor", Op.XOR: "bvxor",
@@ -165,7 +165,7 @@ class Script:
             head = f"{_ROUNDED[op]} {_ROUNDING[term.param]}"
         else:
             kind = term.args[0].sort.kind
-            head = (_LOGICAL if kind == "bool" else _INTEGER if kind == "int" else _DIRECT).get(op) or _DIRECT[op]
+            head = (CONNECTIVES if kind == "bool" else _INTEGER if kind == "int" else _DIRECT).get(op) or _DIRECT[op]
         return f"({head} {' '.join(args)})"
 
     def _bits_of_float(self, term: Term, value: str, nan_bits: str) -> str:

@@ -4,12 +4,11 @@ from gpuspec.terms import BOOL, Op, Term, postorder
 from warpproof.prover.lifting.lifter import Lifter
 from warpproof.prover.lifting.linear import inequality
 from warpproof.prover.lifting.polynomials import Poly
-
-_CONNECTIVES = {Op.NOT: "not", Op.AND: "and", Op.OR: "or", Op.XOR: "xor", Op.EQ: "=", Op.ITE: "ite"}
+from warpproof.solvers.smtlib import CONNECTIVES
 
 
 def _is_connective(term: Term) -> bool:
-    return term.op in _CONNECTIVES and all(arg.sort is BOOL for arg in term.args)
+    return term.op in CONNECTIVES and all(arg.sort is BOOL for arg in term.args)
 
 
 class _Leaves:
@@ -49,7 +48,7 @@ class Skeleton:
             )
         bindings = []
         for index, term in enumerate(self._connectives):
-            bindings.append(f"(let ((c{index} ({_CONNECTIVES[term.op]} {' '.join(texts[arg] for arg in term.args)}))) ")
+            bindings.append(f"(let ((c{index} ({CONNECTIVES[term.op]} {' '.join(texts[arg] for arg in term.args)}))) ")
             texts[term] = f"c{index}"
         formula = f"{''.join(bindings)}(and true {' '.join(ties)} {texts[self._root]}){')' * len(bindings)}"
         return branch.prover.refutes_formula(branch.rows(), formula, mentioned)
