@@ -35,10 +35,10 @@ from gpuspec import Float, Lanes, Value, implies, is_defined, same_bits, same_fl
 from gpuspec.oracle import Model
 from gpuspec.terms import Term, postorder
 from warpproof import Claim, Verdict
-from warpproof.claims.translate import build_problem
+from warpproof.core.errors import Stopped
+from warpproof.core.options import CompileOptions
 from warpproof.crosscheck.calls import values_in
-from warpproof.errors import Stopped
-from warpproof.options import CompileOptions
+from warpproof.frontends.python.translate import build_problem
 from warpproof.run.discovery import catalogue_claims, module_claims
 
 MODELS = [f"gpuspec.{name}" for name in ("cutlass", "deepgemm", "dividers", "drjit", "hip", "pytorch", "sycl", "xetla")]

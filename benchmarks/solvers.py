@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from gpuspec.terms import build as T
-from warpproof.options import CompileOptions, Options
+from warpproof.core.options import CompileOptions, Options
 from warpproof.run.discovery import find_tasks
 from warpproof.run.job import Prepared, finish
 from warpproof.run.transport import pack, unpack

@@ -7,12 +7,12 @@ from collections.abc import Callable
 
 import numpy as np
 
+from warpproof.core.errors import UsageError
+from warpproof.core.options import CompileOptions
 from warpproof.crosscheck.gpu.device import open_device
 from warpproof.crosscheck.gpu.functions import FunctionComparison
 from warpproof.crosscheck.gpu.sweeper import swept_comparison
 from warpproof.crosscheck.gpu.sweeps import LOG2_CEIL
-from warpproof.errors import UsageError
-from warpproof.options import CompileOptions
 
 ROUNDS = 25
 TARGET = 2.0

@@ -4,13 +4,13 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from warpproof.claims.claim import Claim, claim
-    from warpproof.claims.induction import invariant
-    from warpproof.claims.lemmas import use
-    from warpproof.claims.results import Finding, Result, Verdict
-    from warpproof.claims.tracer import arbitrary, assume, check
-    from warpproof.errors import UsageError
-    from warpproof.frontend.functions import cuda_function
+    from warpproof.compiled.functions import cuda_function
+    from warpproof.core.errors import UsageError
+    from warpproof.core.results import Finding, Result, Verdict
+    from warpproof.frontends.python.claim import Claim, claim
+    from warpproof.frontends.python.induction import invariant
+    from warpproof.frontends.python.lemmas import use
+    from warpproof.frontends.python.tracer import arbitrary, assume, check
     from warpproof.run.api import prove
 
 __version__ = "0.1.0"
@@ -21,13 +21,13 @@ __all__ = [
 
 # Loaded on first use: `--help` and the pytest plugin must not pay for NumPy.
 _HOMES = {
-    "claims.claim": ("Claim", "claim"),
-    "claims.induction": ("invariant",),
-    "claims.lemmas": ("use",),
-    "claims.results": ("Finding", "Result", "Verdict"),
-    "claims.tracer": ("arbitrary", "assume", "check"),
-    "errors": ("UsageError",),
-    "frontend.functions": ("cuda_function",),
+    "frontends.python.claim": ("Claim", "claim"),
+    "frontends.python.induction": ("invariant",),
+    "frontends.python.lemmas": ("use",),
+    "core.results": ("Finding", "Result", "Verdict"),
+    "frontends.python.tracer": ("arbitrary", "assume", "check"),
+    "core.errors": ("UsageError",),
+    "compiled.functions": ("cuda_function",),
     "run.api": ("prove",),
 }
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import pytest
 
-_COLLECTED = (("warpproof.claims.claim", "Claim"), ("warpproof.testing.claims", "ClaimFiles"))
+_COLLECTED = (("warpproof.frontends.python.claim", "Claim"), ("warpproof.testing.claims", "ClaimFiles"))
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

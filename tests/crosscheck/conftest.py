@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from warpproof.core.errors import UsageError
 from warpproof.crosscheck.gpu.device import open_device
-from warpproof.errors import UsageError
-from warpproof.frontend.compiler import CompileError
+from warpproof.frontends.ptx.compiler import CompileError
 
 
 class HostModule:

@@ -10,7 +10,7 @@ from unittest import mock
 
 import pytest
 
-from core.commands import run
+from cli.commands import run
 from warpproof import cli
 
 PYTHON = """\

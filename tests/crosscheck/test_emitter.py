@@ -8,11 +8,11 @@ from gpuspec.evaluator import Program
 from gpuspec.terms import BOOL, F32, F64, INT, Op, Symbol, bits, const, floating, postorder
 from gpuspec.terms import build as T
 from gpuspec.terms.scalar import ELEMENTARY
+from warpproof.core.errors import Unsupported
+from warpproof.core.options import CompileOptions
 from warpproof.crosscheck.draws import Batch, Draws
 from warpproof.crosscheck.gpu import emitter
 from warpproof.crosscheck.gpu.real import translation_unit
-from warpproof.errors import Unsupported
-from warpproof.options import CompileOptions
 
 COUNT = 1024
 ROUNDINGS = ("rn", "rna", "rz", "rm", "rp")

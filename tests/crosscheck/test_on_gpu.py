@@ -5,12 +5,12 @@ import pytest
 from crosscheck.projects import CUDA, CUDA_REPAIR, PYTHON, crosscheck, repair, warpproof, write
 from gpuspec import cuda
 from warpproof import UsageError
+from warpproof.core.options import CompileOptions
 from warpproof.crosscheck import recorded
 from warpproof.crosscheck.gpu.backend import Backend
 from warpproof.crosscheck.gpu.intrinsics import intrinsic_pairs
 from warpproof.crosscheck.recording import recorded_checks
 from warpproof.crosscheck.trial import Settings
-from warpproof.options import CompileOptions
 
 ON_GPU = ("--backend", "cuda")
 

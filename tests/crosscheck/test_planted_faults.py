@@ -8,7 +8,7 @@ import pytest
 from gpuspec import Lanes, cuda, f32, model, ptx, u8, u32, where
 from gpuspec.terms import Op
 from warpproof import claim
-from warpproof.claims.translate import claim_task
+from warpproof.core.options import CompileOptions
 from warpproof.crosscheck import recorded
 from warpproof.crosscheck.forms import all_forms
 from warpproof.crosscheck.gpu import emitter
@@ -19,7 +19,7 @@ from warpproof.crosscheck.independent.registry import Pair
 from warpproof.crosscheck.pairs import case_draft, plain_check
 from warpproof.crosscheck.recording import recorded_checks
 from warpproof.crosscheck.trial import Crosscheck, Settings
-from warpproof.options import CompileOptions
+from warpproof.frontends.python.translate import claim_task
 
 
 @model

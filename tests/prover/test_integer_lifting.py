@@ -14,8 +14,8 @@ from gpuspec.terms import BOOL, Op, bits, const, make, substitute
 from gpuspec.terms import build as T
 from terms.brute_force import on_every_input
 from terms.random_terms import Recipes, random_constant, variable, whole_operations
-from warpproof.errors import LimitReached
-from warpproof.options import Options
+from warpproof.core.errors import LimitReached
+from warpproof.core.options import Options
 from warpproof.prover import sampling
 from warpproof.prover.lifting import LinearProver
 from warpproof.prover.lifting.branch import Branch, Impossible, Split

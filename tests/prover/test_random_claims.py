@@ -7,8 +7,8 @@ import pytest
 from gpuspec.terms import Op
 from prover.random_claims import random_claim
 from prover.trials import try_claim, try_seed
-from warpproof.options import Options
-from warpproof.prover import intervals
+from warpproof.analysis import intervals
+from warpproof.core.options import Options
 from warpproof.prover.lifting.branch import Branch
 from warpproof.prover.normal import folds
 

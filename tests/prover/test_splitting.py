@@ -10,8 +10,8 @@ from gpuspec.terms import const, make, substitute, variables
 from terms.brute_force import on_every_input
 from terms.random_terms import Recipes, random_facts
 from warpproof import arbitrary, assume, claim
-from warpproof.claims.translate import claim_task
-from warpproof.options import CompileOptions, Options
+from warpproof.core.options import CompileOptions, Options
+from warpproof.frontends.python.translate import claim_task
 from warpproof.prover import decide
 from warpproof.prover.enumeration import few_values
 from warpproof.solvers.session import Session

@@ -9,7 +9,7 @@ from gpuspec.terms import BOOL, INT, Op, Symbol, bits, const, evaluate, floating
 from gpuspec.terms import build as T
 from terms.brute_force import assert_equivalent, on_every_input
 from terms.random_terms import Recipes, random_constant, variable
-from warpproof.options import Options
+from warpproof.core.options import Options
 from warpproof.prover.bounded import as_bit_vectors
 from warpproof.prover.choices import without_choices
 from warpproof.prover.memory import flatten

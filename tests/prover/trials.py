@@ -10,15 +10,15 @@ import numpy as np
 from gpuspec.evaluator import Program
 from gpuspec.terms import build as T
 from prover.random_claims import random_claim
-from warpproof.claims.translate import claim_task
-from warpproof.errors import LimitReached
-from warpproof.options import CompileOptions, Options
+from warpproof.analysis.ranges import conjuncts
+from warpproof.core.errors import LimitReached
+from warpproof.core.options import CompileOptions, Options
+from warpproof.frontends.python.translate import claim_task
 from warpproof.prover import decide, sampling
 from warpproof.prover.lifting import LinearProver
 from warpproof.prover.lifting.leaves import refute_leaf
 from warpproof.prover.ordering import Ordering
 from warpproof.prover.outcome import Found
-from warpproof.prover.ranges import conjuncts
 from warpproof.prover.search import STEPS, Search
 from warpproof.solvers.protocol import Query
 from warpproof.solvers.session import Session

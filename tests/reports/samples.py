@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from warpproof.claims.results import (
+from warpproof.core.results import (
     Choice,
     Counterexample,
     Finding,

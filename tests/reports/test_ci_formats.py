@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from sarif_pydantic import Sarif
 
 from reports import samples
-from warpproof.claims.results import Location
+from warpproof.core.results import Location
 from warpproof.reports import junit, markdown, sarif
 from warpproof.reports.results_file import Run
 

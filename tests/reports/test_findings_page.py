@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from warpproof.claims.results import Counterexample
-from warpproof.options import CompileOptions
+from warpproof.core.options import CompileOptions
+from warpproof.core.results import Counterexample
 from warpproof.reports import findings
 from warpproof.reports.results_file import read_run
 from warpproof.run.discovery import find_tasks

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from reports import samples
-from warpproof.errors import UsageError
+from warpproof.core.errors import UsageError
 from warpproof.reports.outputs import Outputs
 from warpproof.reports.results_file import Run, read_run
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from reports import samples
-from warpproof.claims.results import Verdict
+from warpproof.core.results import Verdict
 from warpproof.reports.page import render
 from warpproof.reports.results_file import Run
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 from xml.etree import ElementTree
 
 from reports import samples
-from warpproof.claims.results import LaneOutcome, Routing
+from warpproof.core.results import LaneOutcome, Routing
 from warpproof.reports.pictures import pictures
 
 

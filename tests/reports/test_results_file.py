@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reports import samples
-from warpproof.claims import results
-from warpproof.errors import UsageError
+from warpproof.core import results
+from warpproof.core.errors import UsageError
 from warpproof.reports import coverage, junit, markdown, page, sarif
 from warpproof.reports.results_file import Run, merge, read_run, render, result_from_dict, result_to_dict
 

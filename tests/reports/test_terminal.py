@@ -9,7 +9,7 @@ import pytest
 from rich.text import Text
 
 from reports import samples
-from warpproof.claims.results import Counterexample
+from warpproof.core.results import Counterexample
 from warpproof.reports.results_file import Run
 from warpproof.reports.terminal import Printer
 

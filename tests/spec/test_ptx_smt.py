@@ -11,7 +11,7 @@ from gpuspec.evaluator import Program, storage
 from gpuspec.ptx.opcodes import TYPES
 from gpuspec.terms import Op, const, postorder, substitute, variables
 from gpuspec.terms import build as T
-from warpproof.options import Options
+from warpproof.core.options import Options
 from warpproof.solvers.session import Session
 
 FORMS = defaultdict(list)

@@ -18,7 +18,7 @@ from terms.random_terms import (
     whole_operations,
 )
 from terms.solver_checks import ask, disagreement, folding_disagreement
-from warpproof.options import Options
+from warpproof.core.options import Options
 from warpproof.solvers import smtlib
 from warpproof.solvers.process import installed
 from warpproof.solvers.session import Session

@@ -8,7 +8,7 @@ import sys
 import typer
 
 from warpproof import __version__
-from warpproof.errors import UsageError
+from warpproof.core.errors import UsageError
 
 COMMANDS = ("prove", "list", "crosscheck", "replay", "report", "export")
 INTERRUPTED = 130
@@ -22,7 +22,7 @@ def _show_version(wanted: bool) -> None:
 
 def _show_include_dir(wanted: bool) -> None:
     if wanted:
-        from warpproof.frontend import INCLUDE_DIR
+        from warpproof.frontends.cpp import INCLUDE_DIR
 
         print(INCLUDE_DIR)
         raise typer.Exit

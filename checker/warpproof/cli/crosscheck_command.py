@@ -11,7 +11,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from warpproof.cli import parameters as P
-from warpproof.errors import UsageError
+from warpproof.core.errors import UsageError
 
 
 class BackendName(StrEnum):

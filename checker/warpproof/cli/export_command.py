@@ -6,8 +6,8 @@ from typing import Annotated
 from typer import Exit, Option
 
 from warpproof.cli import parameters as P
-from warpproof.errors import UsageError
-from warpproof.options import CompileOptions, Options
+from warpproof.core.errors import UsageError
+from warpproof.core.options import CompileOptions, Options
 
 
 def command(
@@ -27,8 +27,8 @@ def command(
     max_turns: P.MaxTurns = CompileOptions.max_turns,
 ) -> None:
     """Write each obligation as SMT-LIB, as stated and as finally sent to a solver."""
-    from warpproof.claims.results import Result, exit_status
     from warpproof.cli.reporting import cores
+    from warpproof.core.results import Result, exit_status
     from warpproof.reports.text import counted, printable
     from warpproof.run.discovery import find_tasks
     from warpproof.run.export import export_task, folder_names

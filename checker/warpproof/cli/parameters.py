@@ -7,8 +7,8 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
-from warpproof.errors import UsageError
-from warpproof.options import CompileOptions
+from warpproof.core.errors import UsageError
+from warpproof.core.options import CompileOptions
 
 
 class Compiler(StrEnum):

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Exit, Option
 
 from warpproof.cli import parameters as P
-from warpproof.options import CompileOptions, Options
+from warpproof.core.options import CompileOptions, Options
 
 if TYPE_CHECKING:
-    from warpproof.claims.results import Result
+    from warpproof.core.results import Result
 
 
 class Solver(StrEnum):

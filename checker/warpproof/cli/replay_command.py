@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from warpproof.cli.crosscheck_command import BackendChoice, BackendName
-from warpproof.errors import UsageError
+from warpproof.core.errors import UsageError
 
 if TYPE_CHECKING:
-    from warpproof.claims.results import Result
+    from warpproof.core.results import Result
 
 
 def _chosen(path: Path, keyword: str) -> list["Result"]:
@@ -34,7 +34,7 @@ def command(
     ] = None,
 ) -> None:
     """Run saved counterexamples against the code as it is now, or write one out as a regression test."""
-    from warpproof.claims.results import exit_status
+    from warpproof.core.results import exit_status
     from warpproof.crosscheck.replayer import Replayer, write_test
     from warpproof.reports.results_file import Run
     from warpproof.reports.terminal import Printer

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from warpproof.cli import parameters as P
-from warpproof.errors import UsageError
+from warpproof.core.errors import UsageError
 
 
 def command(

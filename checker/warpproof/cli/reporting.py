@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from warpproof import __version__
-from warpproof.claims.results import Result, exit_status
 from warpproof.cli import INTERRUPTED
-from warpproof.errors import UsageError
+from warpproof.core.errors import UsageError
+from warpproof.core.results import Result, exit_status
 from warpproof.reports.outputs import Outputs
 from warpproof.reports.results_file import Run
 from warpproof.reports.terminal import Printer

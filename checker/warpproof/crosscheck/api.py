@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import Any, Literal
 
 from gpuspec.oracle import Model, value_type
-from warpproof.claims.claim import Claim
-from warpproof.claims.results import Counterexample
-from warpproof.claims.translate import build_problem
+from warpproof.core.errors import Stopped, UsageError
+from warpproof.core.options import CompileOptions
+from warpproof.core.results import Counterexample
 from warpproof.crosscheck.claims import ClaimTrial
 from warpproof.crosscheck.gpu.device import open_device
 from warpproof.crosscheck.gpu.functions import DevicePair, FunctionComparison
 from warpproof.crosscheck.gpu.python_claims import swept_claim
 from warpproof.crosscheck.gpu.sweeper import swept_comparison
-from warpproof.errors import Stopped, UsageError
-from warpproof.options import CompileOptions
+from warpproof.frontends.python.claim import Claim
+from warpproof.frontends.python.translate import build_problem
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,13 +10,13 @@ from gpuspec.evaluator import Program, storage
 from gpuspec.terms import Term, variables
 from gpuspec.terms import build as T
 from gpuspec.values.integers import integer
-from warpproof.claims.obligation import Problem
-from warpproof.claims.results import Counterexample, Result, Verdict
+from warpproof.analysis.ranges import conjuncts
+from warpproof.core.errors import LimitReached, Stopped, Unsupported
+from warpproof.core.obligation import Problem
+from warpproof.core.results import Counterexample, Result, Verdict
 from warpproof.crosscheck.draws import Batch, Draws
 from warpproof.crosscheck.trial import Judgement, Settings, Trial
-from warpproof.errors import LimitReached, Stopped, Unsupported
 from warpproof.prover import counterexamples, sampling
-from warpproof.prover.ranges import conjuncts
 from warpproof.prover.refutation import Failures, is_real
 
 _FLOATS = {kind.__name__: kind for kind in (f16, bf16, f32, f64)}

@@ -11,7 +11,7 @@ from gpuspec import Lanes, Value
 from gpuspec.evaluator import Array, Program
 from gpuspec.terms import Symbol, Term
 from gpuspec.terms import build as T
-from warpproof.claims.results import Counterexample, LaneOutcome, Result, Shown
+from warpproof.core.results import Counterexample, LaneOutcome, Result, Shown
 from warpproof.crosscheck import agreement
 from warpproof.crosscheck.calls import Call, each_value, leaves
 from warpproof.crosscheck.draws import Batch, Draws

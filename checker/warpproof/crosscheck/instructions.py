@@ -9,7 +9,7 @@ from gpuspec import Lanes, Value, bf16, boolean, f16, f32, f64, sint, tracing, u
 from gpuspec.evaluator import Array, storage
 from gpuspec.ptx.opcodes import TYPES
 from gpuspec.values.lanes import WARP_SIZE
-from warpproof.claims.results import Result, Verdict
+from warpproof.core.results import Result, Verdict
 from warpproof.crosscheck.calls import Call, each_value
 from warpproof.crosscheck.comparison import Comparison
 from warpproof.crosscheck.draws import Batch, Draws, examples

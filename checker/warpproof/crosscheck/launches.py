@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from gpuspec.terms import Term
 from gpuspec.terms.walk import Arrays
-from warpproof.claims.obligation import Obligation
-from warpproof.frontend.compiler import compile_ptx
-from warpproof.frontend.manifest import Kernel, read_claims
-from warpproof.frontend.ptx.module import Module
-from warpproof.frontend.sources import read_text
-from warpproof.options import CompileOptions
+from warpproof.core.obligation import Obligation
+from warpproof.core.options import CompileOptions
+from warpproof.frontends.cpp.sources import read_text
+from warpproof.frontends.ptx.compiler import compile_ptx
+from warpproof.frontends.ptx.manifest import Kernel, read_claims
+from warpproof.frontends.ptx.parsing.module import Module
 
 LARGEST_ARRAY = 1 << 28  # bytes
 _SPARE_ELEMENTS = 1 << 14  # past the last that is read, since what a claim only writes leaves no trace in its terms

@@ -9,14 +9,14 @@ from hypothesis.strategies import SearchStrategy
 
 from gpuspec import Lanes
 from gpuspec.evaluator import Array
-from warpproof.claims.results import Result, Verdict
-from warpproof.claims.source import definition_location
+from warpproof.core.results import Result, Verdict
 from warpproof.crosscheck import plain
 from warpproof.crosscheck.calls import trace_call, values_in
 from warpproof.crosscheck.comparison import Comparison, Observation
 from warpproof.crosscheck.draws import Batch, Draws, examples
 from warpproof.crosscheck.independent.registry import Case, Pair
 from warpproof.crosscheck.trial import Crosscheck
+from warpproof.frontends.python.source import definition_location
 
 
 def _picks(draws: Draws, source: SearchStrategy[Any] | Sequence[Any], count: int) -> list[Any]:

@@ -16,7 +16,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from warpproof.errors import UsageError
+from warpproof.core.errors import UsageError
 
 FORMAT = 1
 PACKAGED = Path(__file__).with_name("recorded_rows.gz")

@@ -8,11 +8,11 @@ from importlib import resources
 from pathlib import Path
 from string import Template
 
-from warpproof.claims.obligation import Task
-from warpproof.claims.results import Counterexample
+from warpproof.core.errors import UsageError
+from warpproof.core.obligation import Task
+from warpproof.core.options import CompileOptions
+from warpproof.core.results import Counterexample
 from warpproof.crosscheck import launches
-from warpproof.errors import UsageError
-from warpproof.options import CompileOptions
 from warpproof.prover import counterexamples
 
 _VALUES_A_LINE = 8

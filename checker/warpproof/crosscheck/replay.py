@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from gpuspec.terms import evaluate
-from warpproof.claims.obligation import Problem, Task
-from warpproof.claims.results import Counterexample, Result, Verdict
-from warpproof.errors import LimitReached, Stopped, Unsupported, UsageError
-from warpproof.options import CompileOptions
+from warpproof.core.errors import LimitReached, Stopped, Unsupported, UsageError
+from warpproof.core.obligation import Problem, Task
+from warpproof.core.options import CompileOptions
+from warpproof.core.results import Counterexample, Result, Verdict
 from warpproof.prover import counterexamples
 from warpproof.run.discovery import find_tasks
 

@@ -4,7 +4,8 @@ from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
-from warpproof.claims.results import Result, Verdict
+from warpproof.core.errors import Stopped, UsageError
+from warpproof.core.results import Result, Verdict
 from warpproof.crosscheck import regression
 from warpproof.crosscheck.gpu.backend import SWEPT, Backend
 from warpproof.crosscheck.gpu.device import open_device
@@ -19,7 +20,6 @@ from warpproof.crosscheck.replay import (
 )
 from warpproof.crosscheck.selection import model_checks
 from warpproof.crosscheck.trial import Crosscheck
-from warpproof.errors import Stopped, UsageError
 
 
 def _checks_a_model(result: Result) -> bool:

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from warpproof.claims.results import Result, Verdict
+from warpproof.core.results import Result, Verdict
 from warpproof.crosscheck.trial import Crosscheck, Settings
 
 

@@ -6,7 +6,9 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from warpproof.claims.obligation import Task
+from warpproof.core.errors import UsageError
+from warpproof.core.obligation import Task
+from warpproof.core.options import CompileOptions
 from warpproof.crosscheck import recorded
 from warpproof.crosscheck.claims import ClaimTrial
 from warpproof.crosscheck.gpu.backend import Backend
@@ -14,8 +16,6 @@ from warpproof.crosscheck.independent.registry import registered_pairs
 from warpproof.crosscheck.pairs import plain_check
 from warpproof.crosscheck.recording import recorded_checks
 from warpproof.crosscheck.trial import Crosscheck
-from warpproof.errors import UsageError
-from warpproof.options import CompileOptions
 from warpproof.run.discovery import find_tasks
 
 

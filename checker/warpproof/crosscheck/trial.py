@@ -11,9 +11,9 @@ import numpy as np
 
 from gpuspec.evaluator import Array, storage
 from gpuspec.terms import Term
-from warpproof.claims.results import Counterexample, Result, Verdict
+from warpproof.core.errors import Stopped, UsageError
+from warpproof.core.results import Counterexample, Result, Verdict
 from warpproof.crosscheck.draws import Batch, Draws
-from warpproof.errors import Stopped, UsageError
 
 _MOST_SHRINKS = 600  # batches
 LARGEST_BATCH = 1 << 14

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from gpuspec.terms import Op, Symbol, Term, evaluate, postorder
 from gpuspec.terms.walk import Arrays
-from warpproof.claims.obligation import Check, Input, Obligation, Typed
-from warpproof.claims.results import Choice, Counterexample, LaneOutcome, Routing, Shown
-from warpproof.errors import UsageError
+from warpproof.core.errors import UsageError
+from warpproof.core.obligation import Check, Input, Obligation, Typed
+from warpproof.core.results import Choice, Counterexample, LaneOutcome, Routing, Shown
 
 _LONGEST_LIST = 4096
 
@@ -101,6 +101,7 @@ def explain(
         lanes=[] if check.thread is None else sorted(outcomes, key=lambda outcome: outcome.lane),
         choices=_choices(check, point, arrays, matters),
         build=obligation.build,
+        cause=check.cause or ("assertion" if check.kind == "assertion" else "undefined"),
     )
 
 

@@ -3,9 +3,9 @@
 import contextlib
 from dataclasses import replace
 
-from warpproof.claims.obligation import Check, Obligation, Problem
-from warpproof.claims.results import Result, Routing, Verdict
-from warpproof.errors import LimitReached, Stopped, Unsupported
+from warpproof.core.errors import LimitReached, Stopped, Unsupported
+from warpproof.core.obligation import Check, Obligation, Problem
+from warpproof.core.results import Result, Routing, Verdict
 from warpproof.prover.counterexamples import routings
 from warpproof.prover.outcome import Found
 from warpproof.prover.refutation import Failures, Refutation, is_real
@@ -151,6 +151,7 @@ def decide(draft: Result, problem: Problem, session: Session, steps: frozenset[s
         lemmas=list(problem.lemmas),
         models=list(problem.models),
         trusts=list(problem.trusts),
+        caveats=list(problem.caveats),
     )
     try:
         refutation, routes = _decide(problem, search)

@@ -10,8 +10,8 @@ import numpy as np
 from gpuspec.evaluator import Array, Program, storage
 from gpuspec.terms import Term
 from gpuspec.terms import build as T
-from warpproof.prover.intervals import Known, anything, runs_of_ones
-from warpproof.prover.ranges import seeds
+from warpproof.analysis.intervals import Known, anything, runs_of_ones
+from warpproof.analysis.ranges import seeds
 from warpproof.prover.relevance import needed_bits
 from warpproof.prover.sampling import evaluation_cost, point_at
 

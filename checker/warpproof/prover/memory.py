@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from gpuspec.terms import Op, Symbol, Term, evaluate, postorder, rebuild
 from gpuspec.terms import build as T
-from warpproof.errors import LimitReached
+from warpproof.core.errors import LimitReached
 
 _MOST_ALIAS_TESTS = 500_000
 

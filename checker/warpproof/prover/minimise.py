@@ -9,7 +9,7 @@ from gpuspec.evaluator import Array, Program, storage
 from gpuspec.terms import Term, const, evaluate, substitute
 from gpuspec.terms import build as T
 from gpuspec.terms.scalar import to_signed
-from warpproof.errors import LimitReached
+from warpproof.core.errors import LimitReached
 from warpproof.prover import sampling
 from warpproof.prover.search import Search
 from warpproof.solvers.session import Point

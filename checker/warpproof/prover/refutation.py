@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from gpuspec.terms import FALSE, Op, Term, evaluate, postorder, variables
 from gpuspec.terms import build as T
-from warpproof.claims.obligation import Check, Obligation
-from warpproof.claims.results import Counterexample, Routing
-from warpproof.errors import LimitReached, Stopped
+from warpproof.core.errors import LimitReached, Stopped
+from warpproof.core.obligation import Check, Obligation
+from warpproof.core.results import Counterexample, Routing
 from warpproof.prover.counterexamples import explain, routings
 from warpproof.prover.memory import flatten
 from warpproof.prover.minimise import Shrinker, fix

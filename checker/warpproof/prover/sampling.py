@@ -8,8 +8,8 @@ import numpy as np
 
 from gpuspec.evaluator import Array, storage
 from gpuspec.terms import BF16, F16, F32, F64, Op, Sort, Term, postorder, softfloat
-from warpproof.prover.intervals import Known
-from warpproof.prover.ranges import seeds
+from warpproof.analysis.intervals import Known
+from warpproof.analysis.ranges import seeds
 
 Samples = dict[Term, Array]
 _INTEGER_BITS = 72  # how far an unbounded input is sampled

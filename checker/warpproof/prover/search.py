@@ -9,8 +9,9 @@ import numpy as np
 from gpuspec.evaluator import Program
 from gpuspec.terms import FALSE, TRUE, Op, Term, const, evaluate, postorder, substitute, variables
 from gpuspec.terms import build as T
-from warpproof.errors import LimitReached
-from warpproof.options import Options
+from warpproof.analysis.ranges import conjuncts, narrow
+from warpproof.core.errors import LimitReached
+from warpproof.core.options import Options
 from warpproof.prover import sampling
 from warpproof.prover.bounded import as_bit_vectors
 from warpproof.prover.choices import without_choices
@@ -20,7 +21,6 @@ from warpproof.prover.memory import flatten
 from warpproof.prover.normal import Normaliser
 from warpproof.prover.ordering import Ordering, comparison_count
 from warpproof.prover.outcome import Found
-from warpproof.prover.ranges import conjuncts, narrow
 from warpproof.prover.relevance import connected
 from warpproof.prover.steering import steering_input
 from warpproof.solvers.protocol import Query

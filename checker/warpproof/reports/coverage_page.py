@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 
-from warpproof.claims.obligation import Task
-from warpproof.claims.results import Verdict
-from warpproof.errors import Stopped
-from warpproof.options import CompileOptions
+from warpproof.core.errors import Stopped
+from warpproof.core.obligation import Task
+from warpproof.core.options import CompileOptions
+from warpproof.core.results import Verdict
 from warpproof.reports.coverage import CoveredFunction, catalogue_coverage
 from warpproof.reports.markdown import escaped, table
 from warpproof.reports.outputs import write_atomically

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from warpproof.claims.results import Choice, Counterexample, Location, Result, Shown, Verdict
+from warpproof.core.results import Choice, Counterexample, Location, Result, Shown, Verdict
 from warpproof.reports.text import outcome, place, printable, printable_lines, short_path, spans
 from warpproof.reports.values import brief_text, full_text
 

@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from warpproof.claims.obligation import Task
-from warpproof.claims.results import Counterexample, Result, Verdict
-from warpproof.errors import UsageError
-from warpproof.options import CompileOptions, Options
+from warpproof.core.errors import UsageError
+from warpproof.core.obligation import Task
+from warpproof.core.options import CompileOptions, Options
+from warpproof.core.results import Counterexample, Result, Verdict
 from warpproof.prover.counterexamples import replay
 from warpproof.reports import results_file
 from warpproof.reports.coverage import catalogue_coverage

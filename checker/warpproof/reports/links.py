@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
-from warpproof.claims.results import Result
+from warpproof.core.results import Result
 from warpproof.reports.results_file import Run
 from warpproof.reports.text import family, title
 

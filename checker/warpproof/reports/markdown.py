@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Iterator, Sequence
 
-from warpproof.claims.results import Result
+from warpproof.core.results import Result
 from warpproof.reports import text
 from warpproof.reports.explain import brief, explain, facts_text
 from warpproof.reports.results_file import Run

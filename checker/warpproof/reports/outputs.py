@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from warpproof.errors import UsageError
+from warpproof.core.errors import UsageError
 from warpproof.reports.coverage import catalogue_coverage
 from warpproof.reports.results_file import Run
 

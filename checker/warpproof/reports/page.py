@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from warpproof.claims.results import Result, Verdict, exit_status
+from warpproof.core.results import Result, Verdict, exit_status
 from warpproof.reports import text
 from warpproof.reports.explain import brief, explain
 from warpproof.reports.links import Entry, Links

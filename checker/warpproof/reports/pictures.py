@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup, escape
 
-from warpproof.claims.results import Counterexample, LaneOutcome, Result, Routing, Shown
+from warpproof.core.results import Counterexample, LaneOutcome, Result, Routing, Shown
 from warpproof.reports.explain import NamedValue, relevant_inputs, thread_noun
 from warpproof.reports.text import printable, spans
 from warpproof.reports.values import FLOATS, bit_width, full_text, hex_text, value_text

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from warpproof import __version__
-from warpproof.claims.results import Counterexample, Result
-from warpproof.errors import UsageError
+from warpproof.core.errors import UsageError
+from warpproof.core.results import Counterexample, Result
 from warpproof.reports.coverage import Coverage
 from warpproof.reports.records import MalformedError, decode, encode
 from warpproof.reports.text import printable

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import quote
 
 from warpproof import __version__
-from warpproof.claims.results import Location, Result
+from warpproof.core.results import Location, Result
 from warpproof.reports.explain import explain, facts_text, failure_location, verdict_line
 from warpproof.reports.results_file import Run
 from warpproof.reports.text import INCOMPLETE, outcome, printable, title

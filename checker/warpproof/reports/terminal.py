@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from warpproof.claims.results import Result, Verdict
+from warpproof.core.results import Result, Verdict
 from warpproof.reports import text
 from warpproof.reports.explain import brief, explain, fact_lines
 from warpproof.reports.results_file import Run

@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from warpproof.claims.results import Location, Result, Verdict
+from warpproof.core.results import Location, Result, Verdict
 
 INCOMPLETE = "The run is incomplete: it was interrupted, and only the claims that had finished are here."
 

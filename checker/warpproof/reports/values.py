@@ -4,7 +4,7 @@ import math
 import re
 from typing import NamedTuple
 
-from warpproof.claims.results import Shown
+from warpproof.core.results import Shown
 
 _SIZED_INTEGER = re.compile(r"([us])([1-9][0-9]{0,3})")
 _LONGEST_DECIMAL = 1024  # bits

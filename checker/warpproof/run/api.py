@@ -5,10 +5,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Literal
 
-from warpproof.claims.claim import Claim
-from warpproof.claims.results import Result
-from warpproof.claims.translate import claim_task
-from warpproof.options import CompileOptions, Options
+from warpproof.core.options import CompileOptions, Options
+from warpproof.core.results import Result
+from warpproof.frontends.python.claim import Claim
+from warpproof.frontends.python.translate import claim_task
 from warpproof.run.job import run_task
 
 

@@ -12,9 +12,9 @@ from pathlib import Path
 import gpuspec
 import warpproof
 from gpuspec.terms import Term
-from warpproof.claims.obligation import Check, Problem
-from warpproof.claims.results import Result, Verdict
-from warpproof.options import Options
+from warpproof.core.obligation import Check, Problem
+from warpproof.core.options import Options
+from warpproof.core.results import Result, Verdict
 from warpproof.reports.results_file import result_from_dict, result_to_dict
 from warpproof.solvers.process import solver_versions
 from warpproof.solvers.smtlib import Script

@@ -4,10 +4,10 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from warpproof.claims.obligation import Task
-from warpproof.claims.results import Result
-from warpproof.errors import LimitReached, Stopped, UsageError
-from warpproof.options import Options
+from warpproof.core.errors import LimitReached, Stopped, UsageError
+from warpproof.core.obligation import Task
+from warpproof.core.options import Options
+from warpproof.core.results import Result
 from warpproof.prover.decide import stopped_result
 from warpproof.run.cache import Cache, code_digest
 from warpproof.run.job import finish, prepare, timed

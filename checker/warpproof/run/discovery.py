@@ -11,12 +11,12 @@ from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 
-from warpproof.claims.claim import Claim
-from warpproof.claims.obligation import Task
-from warpproof.claims.source import error_location
-from warpproof.claims.translate import claim_task
-from warpproof.errors import UsageError
-from warpproof.options import CompileOptions
+from warpproof.core.errors import UsageError
+from warpproof.core.obligation import Task
+from warpproof.core.options import CompileOptions
+from warpproof.frontends.python.claim import Claim
+from warpproof.frontends.python.source import error_location
+from warpproof.frontends.python.translate import claim_task
 
 _CATALOGUE = "warpproof_catalogue"
 # In a folder, only files that mention claims are loaded: importing a Python file runs it.
@@ -106,7 +106,7 @@ def find_tasks(
         if file.suffix == ".py":
             tasks += [claim_task(claim, each_arch[0]) for claim in python_claims(file)]
         else:
-            from warpproof.frontend import load_tasks
+            from warpproof.compiled.tasks import load_tasks
 
             for settings in each_arch if file.suffix == ".cu" else each_arch[:1]:
                 tasks += load_tasks(file, settings)

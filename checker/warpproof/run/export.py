@@ -6,10 +6,10 @@ from pathlib import Path
 
 from gpuspec.terms import Term
 from gpuspec.terms import build as T
-from warpproof.claims.obligation import Problem, Task
-from warpproof.claims.results import Result
-from warpproof.errors import UsageError
-from warpproof.options import Options
+from warpproof.core.errors import UsageError
+from warpproof.core.obligation import Problem, Task
+from warpproof.core.options import Options
+from warpproof.core.results import Result
 from warpproof.reports.text import printable, title
 from warpproof.run.job import finish, prepare
 from warpproof.solvers.protocol import Query

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
-from warpproof.claims.obligation import Problem, Task
-from warpproof.claims.results import Result
+from warpproof.core.errors import LimitReached, Stopped, UsageError
+from warpproof.core.obligation import Problem, Task
+from warpproof.core.options import Options
+from warpproof.core.results import Result
 from warpproof.crosscheck.recorded import unchecked
-from warpproof.errors import LimitReached, Stopped, UsageError
-from warpproof.options import Options
 from warpproof.prover.decide import decide, stopped_result
 from warpproof.run.cache import Cache
 from warpproof.solvers.session import Session

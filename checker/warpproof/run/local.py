@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from warpproof.claims.obligation import Task
-from warpproof.claims.results import Result
-from warpproof.options import Options
+from warpproof.core.obligation import Task
+from warpproof.core.options import Options
+from warpproof.core.results import Result
 from warpproof.run.cache import Cache, source_digest
 from warpproof.run.job import run_task
 from warpproof.run.pool import run_in_workers

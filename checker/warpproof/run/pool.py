@@ -14,11 +14,11 @@ from typing import TypeVar
 
 import psutil
 
-from warpproof.claims.obligation import Task
-from warpproof.claims.results import Result
-from warpproof.errors import LimitReached, Stopped, UsageError
-from warpproof.lifetime import die_with_parent
-from warpproof.options import Options
+from warpproof.core.errors import LimitReached, Stopped, UsageError
+from warpproof.core.lifetime import die_with_parent
+from warpproof.core.obligation import Task
+from warpproof.core.options import Options
+from warpproof.core.results import Result
 from warpproof.prover.decide import stopped_result
 from warpproof.solvers.session import Session
 

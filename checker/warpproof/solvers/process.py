@@ -16,7 +16,7 @@ from pathlib import Path
 
 import psutil
 
-from warpproof.errors import UsageError
+from warpproof.core.errors import UsageError
 from warpproof.solvers.protocol import Query, Reply
 
 _POLL = 0.05

@@ -5,7 +5,7 @@ import os
 import pickle
 import sys
 
-from warpproof.lifetime import die_with_parent
+from warpproof.core.lifetime import die_with_parent
 from warpproof.solvers.backends import BACKENDS
 from warpproof.solvers.protocol import Reply
 

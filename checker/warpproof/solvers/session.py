@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from gpuspec.terms import BF16, F16, F32, F64, INT, Op, Term
-from warpproof.errors import LimitReached, Stopped
-from warpproof.options import Options
+from warpproof.core.errors import LimitReached, Stopped
+from warpproof.core.options import Options
 from warpproof.solvers.process import installed, race, version
 from warpproof.solvers.protocol import Query, Reply
 from warpproof.solvers.smtlib import Script

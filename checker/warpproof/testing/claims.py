@@ -7,8 +7,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Literal
 
-from warpproof.claims.results import Choice, Counterexample, Result
-from warpproof.options import CompileOptions
+from warpproof.core.options import CompileOptions
+from warpproof.core.results import Choice, Counterexample, Result
 from warpproof.reports.explain import explain, fact_lines
 
 PathName = str | PathLike[str]

@@ -6,11 +6,11 @@ from typing import Any
 
 import pytest
 
-from warpproof.claims.claim import Claim
-from warpproof.claims.obligation import Task
-from warpproof.claims.translate import claim_task
-from warpproof.errors import UsageError
-from warpproof.options import CompileOptions, Options
+from warpproof.core.errors import UsageError
+from warpproof.core.obligation import Task
+from warpproof.core.options import CompileOptions, Options
+from warpproof.frontends.python.claim import Claim
+from warpproof.frontends.python.translate import claim_task
 from warpproof.run.discovery import find_tasks
 from warpproof.run.job import run_task
 from warpproof.testing.claims import ClaimFiles, failure_text

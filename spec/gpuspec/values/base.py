@@ -15,6 +15,7 @@ class Fault(NamedTuple):
 
     kind: Literal["undefined", "limit", "unsupported"]
     reason: str
+    cause: str | None = None  # for undefined behaviour that has a name of its own, such as "race"
 
 
 Faults = dict[Fault, Term]  # each with the condition under which it happens; never changed once made

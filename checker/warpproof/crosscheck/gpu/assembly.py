@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from gpuspec.ptx.opcodes import TYPES
+from warpproof.core.errors import Skipped
+from warpproof.core.options import CompileOptions
 from warpproof.crosscheck.forms import Form
 from warpproof.crosscheck.gpu.device import Device
 from warpproof.crosscheck.gpu.real import GpuComparison, RealCall, architecture_obstacle
 from warpproof.crosscheck.instructions import InstructionComparison
 from warpproof.crosscheck.trial import LARGEST_BATCH
-from warpproof.errors import Skipped
-from warpproof.options import CompileOptions
 
 
 def _register(name: str) -> tuple[str, int]:

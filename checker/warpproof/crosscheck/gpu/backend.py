@@ -5,7 +5,9 @@ from dataclasses import replace
 from functools import cached_property, partial
 
 from gpuspec.ptx.opcodes import TYPES
-from warpproof.claims.obligation import Task
+from warpproof.core.errors import Skipped, UsageError
+from warpproof.core.obligation import Task
+from warpproof.core.options import CompileOptions
 from warpproof.crosscheck.calls import each_value, trace_call
 from warpproof.crosscheck.claims import ClaimTrial
 from warpproof.crosscheck.forms import Form, all_forms
@@ -23,8 +25,6 @@ from warpproof.crosscheck.instructions import form_draft, form_group
 from warpproof.crosscheck.pairs import case_draft
 from warpproof.crosscheck.recording import record_all
 from warpproof.crosscheck.trial import Crosscheck, Trial
-from warpproof.errors import Skipped, UsageError
-from warpproof.options import CompileOptions
 
 SWEPT = "swept on the GPU"
 _FORMS_A_MODULE = 64

@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 
 from warpproof.crosscheck.gpu.device import Module
 from warpproof.crosscheck.gpu.real import GpuComparison, translation_unit
-from warpproof.frontend.compiler import CompileError
+from warpproof.frontends.ptx.compiler import CompileError
 
 Item = TypeVar("Item")
 C = TypeVar("C", bound=GpuComparison)

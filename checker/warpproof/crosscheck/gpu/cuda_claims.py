@@ -9,16 +9,16 @@ import numpy as np
 from gpuspec.evaluator import Array, Program, storage
 from gpuspec.terms import FALSE, TRUE, variables
 from gpuspec.terms import build as T
-from warpproof.claims.obligation import Task
-from warpproof.claims.results import Counterexample, Result
+from warpproof.core.errors import Skipped, Stopped
+from warpproof.core.obligation import Task
+from warpproof.core.options import CompileOptions
+from warpproof.core.results import Counterexample, Result
 from warpproof.crosscheck import launches
 from warpproof.crosscheck.claims import ClaimTrial
 from warpproof.crosscheck.draws import Batch, Draws
 from warpproof.crosscheck.gpu.device import Device, Module
 from warpproof.crosscheck.trial import Judgement
-from warpproof.errors import Skipped, Stopped
-from warpproof.frontend.sources import read_text
-from warpproof.options import CompileOptions
+from warpproof.frontends.cpp.sources import read_text
 from warpproof.prover import counterexamples
 
 

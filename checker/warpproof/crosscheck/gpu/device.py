@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from gpuspec.evaluator import Array
-from warpproof.errors import Stopped, UsageError
-from warpproof.frontend.compiler import CompileError, compile_ptx, compiler_version
-from warpproof.options import CompileOptions
+from warpproof.core.errors import Stopped, UsageError
+from warpproof.core.options import CompileOptions
+from warpproof.frontends.ptx.compiler import CompileError, compile_ptx, compiler_version
 
 _INSTALL = "pip install 'warpproof[cupy]'"
 _OLDEST_DRIVER = 13000

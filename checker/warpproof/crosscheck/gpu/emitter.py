@@ -5,7 +5,7 @@ from functools import cache
 from importlib import resources
 
 from gpuspec.terms import F32, F64, Op, Sort, Term, postorder, softfloat
-from warpproof.errors import Unsupported
+from warpproof.core.errors import Unsupported
 
 _SUFFIXES = {"rn": "rn", "rz": "rz", "rm": "rd", "rp": "ru"}
 

@@ -2,13 +2,13 @@
 
 from dataclasses import KW_ONLY, dataclass, replace
 
-from warpproof.claims.results import Result
+from warpproof.core.errors import Skipped
+from warpproof.core.options import CompileOptions
+from warpproof.core.results import Result
 from warpproof.crosscheck.gpu.device import Device
 from warpproof.crosscheck.gpu.real import GpuComparison, RealCall, architecture_obstacle
 from warpproof.crosscheck.independent.registry import Case
 from warpproof.crosscheck.pairs import CaseComparison
-from warpproof.errors import Skipped
-from warpproof.options import CompileOptions
 
 
 @dataclass(frozen=True, eq=False)

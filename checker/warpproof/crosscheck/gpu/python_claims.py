@@ -9,8 +9,10 @@ import numpy as np
 from gpuspec import Lanes, Value, tracing
 from gpuspec.evaluator import Program
 from gpuspec.terms import Op, Term, postorder, variables
-from warpproof.claims.obligation import Task
-from warpproof.claims.results import Result, Verdict
+from warpproof.core.errors import Skipped, Stopped, Unsupported
+from warpproof.core.obligation import Task
+from warpproof.core.options import CompileOptions
+from warpproof.core.results import Result, Verdict
 from warpproof.crosscheck.calls import trace_call, values_in
 from warpproof.crosscheck.claims import ClaimTrial
 from warpproof.crosscheck.draws import Batch
@@ -21,8 +23,6 @@ from warpproof.crosscheck.gpu.functions import DevicePair, FunctionComparison
 from warpproof.crosscheck.gpu.real import BLOCK, translation_unit
 from warpproof.crosscheck.gpu.sweeper import Sweep, Swept, domain_bits
 from warpproof.crosscheck.trial import shrink
-from warpproof.errors import Skipped, Stopped, Unsupported
-from warpproof.options import CompileOptions
 from warpproof.reports.explain import brief
 
 _MOST_CALLS = 64  # of real functions, for one claim

@@ -10,14 +10,14 @@ import numpy as np
 from gpuspec import Lanes, SInt, Value, bf16, boolean, f16, f32, f64
 from gpuspec.evaluator import Array, storage
 from gpuspec.values.lanes import WARP_SIZE
-from warpproof.claims.results import Result
+from warpproof.core.errors import Unsupported
+from warpproof.core.options import CompileOptions
+from warpproof.core.results import Result
 from warpproof.crosscheck.calls import Call, Leaf, each_value, leaves
 from warpproof.crosscheck.comparison import Comparison, Observation
 from warpproof.crosscheck.draws import Batch
 from warpproof.crosscheck.gpu.device import Device, Module
 from warpproof.crosscheck.gpu.emitter import prelude
-from warpproof.errors import Unsupported
-from warpproof.options import CompileOptions
 
 BLOCK = 128
 _NAMED_TYPES: dict[type[Value], str] = {

@@ -9,15 +9,15 @@ import numpy as np
 
 from gpuspec.terms import Term
 from gpuspec.terms import build as T
-from warpproof.claims.results import Counterexample, Result
+from warpproof.core.errors import Skipped, Stopped
+from warpproof.core.options import CompileOptions
+from warpproof.core.results import Counterexample, Result
 from warpproof.crosscheck.calls import each_value
 from warpproof.crosscheck.draws import Batch, Draws
 from warpproof.crosscheck.gpu.device import Device
 from warpproof.crosscheck.gpu.emitter import Emitter
 from warpproof.crosscheck.gpu.real import GpuComparison, translation_unit
 from warpproof.crosscheck.trial import Judgement, Settings, Trial
-from warpproof.errors import Skipped, Stopped
-from warpproof.options import CompileOptions
 
 MOST_BITS = 40
 _LAUNCH_BITS = 32  # of the index; a launch stays short, and counts in 32 bits

@@ -8,12 +8,12 @@ import numpy as np
 from gpuspec.evaluator import Program, storage
 from gpuspec.terms import BOOL, FALSE, Op, Term, const, postorder
 from gpuspec.terms import build as T
+from warpproof.analysis.intervals import anything
+from warpproof.analysis.ranges import narrow, seeds
 from warpproof.prover import sampling
-from warpproof.prover.intervals import anything
 from warpproof.prover.lifting.leaves import refute_leaf
 from warpproof.prover.lifting.linear import LinearProver
 from warpproof.prover.outcome import Found
-from warpproof.prover.ranges import narrow, seeds
 
 _DIVISIONS = (Op.UDIV, Op.UREM, Op.SDIV, Op.SREM, Op.FLOORDIV)
 _BIT_LEVEL = (Op.AND, Op.OR, Op.XOR, Op.POPC, Op.BREV, Op.CLZ)

@@ -1,1 +1,0 @@
-"""Claims, what they oblige the prover to show, and their results."""

@@ -1,0 +1,271 @@
+"""A CUDA function as a Python callable, for claims and for NumPy arrays."""
+
+import inspect
+import os
+import re
+import sys
+import typing
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpuspec import Lanes, Value, boolean, tracing
+from gpuspec.evaluator import Program
+from gpuspec.oracle.arguments import Binding, is_symbolic
+from gpuspec.oracle.results import concretise
+from gpuspec.terms import BOOL, FALSE, TRUE, Op, Term, bits, const, rebuild, transform
+from gpuspec.terms import build as T
+from gpuspec.values.base import Fault, Faults, merge_faults
+from warpproof.compiled import wrappers
+from warpproof.compiled.wrappers import Sources, Variable, Wrapper
+from warpproof.core.errors import Skipped, Stopped, UsageError
+from warpproof.core.options import CompileOptions
+from warpproof.frontends.ptx.compiler import CompileError, compiler_version, trust_notes
+from warpproof.frontends.python.tracer import Tracer, active_tracer
+from warpproof.simt.lockstep import at
+from warpproof.simt.machine import Launch, Machine, execute, provably_never
+from warpproof.simt.memory import initial
+from warpproof.simt.memory.regions import AddressSpace
+
+_MOST_THREADS = 1024
+Folder = str | os.PathLike[str]
+
+
+class _Settings(NamedTuple):
+    """Added to those of the run."""
+
+    arch: str | None
+    include_dirs: tuple[Path, ...]
+    defines: tuple[str, ...]
+    flags: tuple[str, ...]
+
+    def over(self, options: CompileOptions) -> CompileOptions:
+        return replace(
+            options,
+            arch=self.arch or options.arch,
+            include_dirs=(*options.include_dirs, *self.include_dirs),
+            defines=(*options.defines, *self.defines),
+            flags=(*options.flags, *self.flags),
+        )
+
+
+def _variable(name: str, hint: Any) -> Variable:
+    if not name.isidentifier():
+        raise ValueError(f"{name!r} cannot name a C++ variable")
+    in_lanes = typing.get_origin(hint) is Lanes
+    variable = Variable(name, typing.get_args(hint)[0] if in_lanes else hint, in_lanes)
+    wrappers.c_name(variable.type)
+    return variable
+
+
+def _stored(value: Value) -> Term:
+    return T.from_bool(value.term, bits(8)) if value.sort is BOOL else value.term
+
+
+def _arguments(values: list[Any], memory: AddressSpace) -> list[Term]:
+    def lanes(value: Lanes[Value]) -> Term:
+        terms = [_stored(lane) for lane in value]
+        return memory.input_array("an argument", terms[0].sort.width // 8, initial.listed(terms))
+
+    return [lanes(value) if isinstance(value, Lanes) else _stored(value) for value in values]
+
+
+def _faults(machine: Machine) -> Faults:
+    """Everything that would fail a claim written in CUDA; and a function has no say in what its caller assumes."""
+    whens: dict[Fault, list[Term]] = {}
+    for check in machine.recorder.checks:
+        place = check.location
+        where = f" at {place.file}:{place.line}" if place and place.file != wrappers.UNIT else ""
+        kind = check.kind if check.kind in ("limit", "unsupported") else "undefined"
+        whens.setdefault(Fault(kind, f"{check.message or 'an assertion fails'}{where}"), []).append(check.fails)
+    if machine.special.inputs:
+        return {
+            Fault("unsupported", f"the function reads {', '.join(machine.special.inputs)}; make it a parameter"): TRUE
+        }
+    whens[Fault("undefined", "the function's WP_ASSUME is false")] = [T.not_(machine.recorder.assumed)]
+    whens[Fault("undefined", "a thread exits inside the function")] = [group.anyone() for group in machine.exits]
+    return {fault: when for fault, each in whens.items() if (when := T.any_of(each)) is not FALSE}
+
+
+def _result(machine: Machine, place: int, kind: type[Value], thread: int) -> Value:
+    term = None
+    for group, shown in machine.outputs:
+        if thread in group.paths and place < len(shown):
+            value = at(shown[place][1], thread)
+            term = value if term is None else T.ite(group.presence(thread), value, term)
+    return kind.of(const(kind.sort, 0) if term is None else term)  # a fault says why there is none
+
+
+def _unset_memory_as_choices(value: Value) -> Value:
+    """The oracle refuses a result that rests on a choice, and looks for those among variables."""
+
+    def step(term: Term, args: tuple[Term, ...]) -> Term:
+        return (
+            tracing.choice("unspecified", term.param.name, term.sort) if term.op is Op.ELEMENT else rebuild(term, args)
+        )
+
+    return value.of(transform([value.term], step)[0], value)
+
+
+def _no_element_meets(binding: Binding, condition: Term, _: bool) -> bool:
+    """Whether the condition is false for all of a call's arrays, so that a loop has run long enough for them."""
+    program = Program([_unset_memory_as_choices(boolean.of(condition)).term])
+    columns = [array.reshape(-1) for array in np.broadcast_arrays(*binding.arrays.values())]
+    count = len(columns[0]) if columns else 1
+    return not program.run(dict(zip(binding.arrays, columns, strict=True)), count)[0].any()
+
+
+class CudaFunction:
+    """What `cuda_function` returns."""
+
+    def __init__(
+        self, sources: Sources, settings: _Settings, code: str, wrapper: Wrapper | None, *, warp: bool
+    ) -> None:
+        self._sources, self._settings, self._wrapper, self._warp = sources, settings, wrapper, warp
+        self._code = code
+        self.__name__ = " ".join(code.split())[:60]
+        if wrapper is not None:
+            wrappers.declare(sources, settings, wrapper)
+
+    def __repr__(self) -> str:
+        return f"<cuda_function {self.__name__}>"
+
+    def _bind(self, wrapper: Wrapper, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Binding:
+        formal = [inspect.Parameter(p.name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for p in wrapper.parameters]
+        try:
+            given = inspect.Signature(formal).bind(*args, **kwargs).arguments
+        except TypeError as error:
+            raise TypeError(f"{self.__name__}: {error}") from None
+        lanes: Any = Lanes
+        return Binding({p.name: lanes[p.type] if p.in_lanes else p.type for p in wrapper.parameters}, given, None)
+
+    def _run(
+        self,
+        wrapper: Wrapper,
+        binding: Binding,
+        options: CompileOptions,
+        debug: bool,
+        rules_out: Callable[[Term, bool], bool],
+    ) -> tuple[list[list[Value]], bool]:
+        """Each result in each thread, and whether any turn of a loop was ruled out."""
+        values = list(binding.arguments.values())
+        threads = next((len(value) for value in values if isinstance(value, Lanes)), 32 if self._warp else 1)
+        if threads > _MOST_THREADS:
+            raise ValueError(
+                f"{self.__name__} runs in one block, of at most {_MOST_THREADS} threads; the last axis is the lane"
+            )
+        module, kernel = wrappers.compiled(self._sources, self._settings, wrapper, options, debug=debug)
+        launch = Launch(
+            kernel=kernel,
+            shape=(threads, 1, 1),
+            arguments=partial(_arguments, values),
+            max_turns=options.max_turns,
+            rules_out=rules_out,
+        )
+        machine = execute(module, launch)
+        operands = [each for value in values for each in (value if isinstance(value, Lanes) else [value])]
+        faults = merge_faults(*[operand.faults for operand in operands], _faults(machine))
+        kinds = [*filter(None, [wrapper.returns]), *[output.type for output in wrapper.outputs]]
+        results = [
+            [_result(machine, i, kind, t).with_faults(faults) for t in range(threads)] for i, kind in enumerate(kinds)
+        ]
+        return results, machine.recorder.deaths > 0
+
+    def _shaped(self, results: list[list[Value]], change: Callable[[Value], Value]) -> Any:
+        shaped = [Lanes(map(change, threads)) if self._warp else change(threads[0]) for threads in results]
+        return shaped[0] if len(shaped) == 1 else tuple(shaped)
+
+    def _call(self, tracer: Tracer | None, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        options = self._settings.over(tracer.compile if tracer else CompileOptions())
+        wrapper = self._wrapper or wrappers.inferred(self._sources, self._code, options)
+        masked = "masked" not in [p.name for p in wrapper.parameters] and kwargs.pop("masked", False)
+        binding = self._bind(wrapper, args, kwargs)
+        if tracing.current() is None and not any(map(is_symbolic, [*args, *kwargs.values()])):
+            with tracing.tracing():
+                results, _ = self._run(wrapper, binding, options, False, partial(_no_element_meets, binding))
+                return concretise(
+                    self.__name__, self._shaped(results, _unset_memory_as_choices), binding, masked=masked
+                )
+        if binding.arrays or masked:
+            raise TypeError(f"{self.__name__}: arrays and masked= are for the oracle; a claim works on typed values")
+        context, debug = (tracer.context, tracer.build == "debug") if tracer else (TRUE, False)
+        results, cut_short = self._run(
+            wrapper, binding, options, debug, lambda term, thorough: provably_never(T.and_(context, term), thorough)
+        )
+        for note in trust_notes(options):
+            tracing.trust(note)
+        if tracer is not None:
+            tracer.calls_compiled_code = True
+            tracer.tools[options.compiler] = compiler_version(options.compiler)
+        beyond = {
+            Fault("limit", "a loop was unrolled only as far as the assumptions at the call need"): T.not_(context)
+        }
+        return self._shaped(
+            results, lambda value: value.with_faults(beyond if cut_short and context is not TRUE else {})
+        )
+
+    def _is_missing(self, error: UsageError, options: CompileOptions) -> bool:
+        headers = self._sources.headers
+        if isinstance(error, CompileError):
+            return error.missing_header in headers
+        return not all(any((folder / header).exists() for folder in options.include_dirs) for header in headers)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        tracer = active_tracer()
+        try:
+            return self._call(tracer, args, kwargs)
+        except UsageError as error:
+            if tracer is None:
+                raise
+            if self._is_missing(error, self._settings.over(tracer.compile)):
+                names = getattr(error, "missing_header", None) or " and ".join(self._sources.headers)
+                raise Skipped(f"needs {names}; pass its include folder with -I") from None
+            raise Stopped(str(error)) from None
+
+
+def _several(given: Any) -> tuple[Any, ...]:
+    return (given,) if isinstance(given, str | os.PathLike) else tuple(given)
+
+
+def cuda_function(
+    header: Folder | Iterable[Folder],
+    code: str,
+    parameters: Mapping[str, Any] | None = None,
+    returns: Any = None,
+    *,
+    outputs: Mapping[str, Any] | None = None,
+    preamble: str = "",
+    arch: str | None = None,
+    include_dirs: Iterable[Folder] = (),
+    defines: Iterable[str] = (),
+    flags: Iterable[str] = (),
+) -> CudaFunction:
+    """Real CUDA code as a function of typed values inside a claim, and of numbers and arrays outside one.
+
+    `code` is a function's name, an expression, or statements. `parameters` and `outputs` give the names and types
+    of its variables; a named function is passed both, in that order. A call gives what the code returns and then the
+    outputs, as a tuple if there are several. With no types at all, they are read from the named function.
+
+    With any type written `Lanes[...]`, one thread runs for each lane, and every result has lanes.
+    `header` is looked for on the run's include path, in `include_dirs`, and beside the calling file.
+    Nothing is compiled before the first call.
+    """
+    if arch is not None and not re.fullmatch(r"sm_\d{2,3}[af]?", arch):
+        raise ValueError(f"write the architecture as in sm_90 or sm_100a, not {arch!r}")
+    folders = [*map(Path, _several(include_dirs)), Path(sys._getframe(1).f_code.co_filename).parent]
+    settings = _Settings(arch, tuple(folder.resolve() for folder in folders), _several(defines), _several(flags))
+    sources = Sources(tuple(map(os.fspath, _several(header))), preamble)
+    if parameters is None and returns is None and outputs is None and wrappers.is_function_name(code):
+        return CudaFunction(sources, settings, code.strip(), None, warp=False)
+    if returns is None and not outputs:
+        raise TypeError("cuda_function needs `returns` or `outputs`, unless it is given only a function's name")
+    taken, given = ([_variable(*item) for item in (group or {}).items()] for group in (parameters, outputs))
+    if shared := {each.name for each in taken} & {each.name for each in given}:
+        raise ValueError(f"{shared.pop()} is both a parameter and an output; copy one to the other in the code")
+    result = [] if returns is None else [_variable("result", returns)]
+    wrapper = Wrapper(code, tuple(taken), result[0].type if result else None, tuple(given))
+    return CudaFunction(sources, settings, code, wrapper, warp=any(each.in_lanes for each in [*taken, *given, *result]))

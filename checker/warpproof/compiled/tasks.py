@@ -1,0 +1,139 @@
+"""From a .cu or .ptx file to its tasks."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from gpuspec import tracing
+from gpuspec.terms import Symbol, Term
+from gpuspec.terms import build as T
+from warpproof.core.errors import Stopped
+from warpproof.core.obligation import Check, Input, Obligation, Problem, Task
+from warpproof.core.options import CompileOptions
+from warpproof.core.results import Result, Verdict
+from warpproof.frontends.cpp.c_types import CType
+from warpproof.frontends.cpp.sources import Quoter, read_text
+from warpproof.frontends.ptx.compiler import compile_builds, compiler_version, trust_notes
+from warpproof.frontends.ptx.manifest import Kernel, read_claims
+from warpproof.frontends.ptx.parsing.module import Module
+from warpproof.simt.machine import Launch, execute
+from warpproof.simt.memory import initial
+from warpproof.simt.memory.regions import AddressSpace
+
+_ARRAYS = "each pointer is an array of its own, as long as the code needs"
+_LAYOUT = "one memory layout: the claim must not depend on where variables lie, or on the order of arrays"
+_BARE_PTX = "this PTX as given: with no unoptimised build, undefined behaviour that was folded away is not seen"
+
+
+class _Build(NamedTuple):
+    name: str
+    module: Module
+    claims: dict[str, Kernel]
+
+
+class _Unit(NamedTuple):
+    builds: list[_Build]
+    options: CompileOptions
+    quoter: Quoter
+    trusts: list[str]
+    tools: dict[str, str]
+
+
+def _input(name: str, kind: CType) -> Input:
+    if kind.is_pointer:
+        return Input(name=name, type=kind.name, array=Symbol(name))
+    return Input(name=name, type=kind.name, variables=(T.var(Symbol(name), kind.sort),))
+
+
+def _arguments(kernel: Kernel, memory: AddressSpace) -> list[Term]:
+    def argument(name: str, kind: CType) -> Term:
+        if not kind.is_pointer:
+            return kind.to_memory(_input(name, kind).variables[0])
+        elements = initial.array(Symbol(name), kind.size, boolean=kind.name == "boolean")
+        return memory.input_array(name, kind.alignment, elements)
+
+    return [argument(name, kind) for name, kind in kernel.parameters]
+
+
+def _quoted(check: Check, quoter: Quoter) -> Check:
+    return replace(check, location=check.location and quoter.located(check.location))
+
+
+def _problem(name: str, unit: _Unit) -> Problem:
+    obligations, assumptions, trusts = [], [], list(unit.trusts)
+    models: list[str] = []
+    for build in unit.builds:
+        if name not in build.claims:
+            raise Stopped(f"the claim is missing from the {build.name} build; is it under #if __CUDACC_DEBUG__?")
+        kernel = build.claims[name]
+        launch = Launch(
+            kernel=kernel.entry,
+            shape=kernel.shape,
+            arguments=partial(_arguments, kernel),
+            max_turns=unit.options.max_turns,
+            location=kernel.location,
+        )
+        with tracing.tracing() as trace:
+            try:
+                machine = execute(build.module, launch)
+            except Stopped as stop:
+                stop.location = stop.location and unit.quoter.located(stop.location)
+                raise
+        obligations.append(
+            Obligation(
+                inputs=(*[_input(*parameter) for parameter in kernel.parameters], *machine.special.inputs.values()),
+                checks=tuple(_quoted(check, unit.quoter) for check in machine.recorder.checks),
+                witness=machine.recorder.witness,
+                build=build.name,
+                routes=tuple(trace.routes),
+            )
+        )
+        assumptions += [unit.quoter.located(place).text for place in machine.recorder.assumptions]
+        trusts += [_ARRAYS] * any(kind.is_pointer for _, kind in kernel.parameters) + list(trace.trusts)
+        models += trace.models
+    return Problem(
+        obligations=tuple(obligations),
+        assumptions=tuple(dict.fromkeys(filter(None, assumptions))),
+        trusts=tuple(dict.fromkeys([*trusts, _LAYOUT])),
+        models=tuple(dict.fromkeys(models)),
+        tools=unit.tools,
+    )
+
+
+def _load(path: Path, options: CompileOptions) -> _Unit:
+    text = read_text(path)
+    if path.suffix == ".ptx":
+        modules = {"": Module(text, str(path))}
+        version = modules[""].compiler_version
+        trusts, tools = [_BARE_PTX], {"ptx compiler": version} if version else {}
+    else:
+        texts = compile_builds(text, str(path), options)
+        modules = {build: Module(ptx, f"the PTX of {path}") for build, ptx in texts.items()}
+        trusts, tools = trust_notes(options), {options.compiler: compiler_version(options.compiler)}
+    builds = [_Build(build, module, read_claims(module)) for build, module in modules.items()]
+    return _Unit(builds, options, Quoter(path), trusts, tools)
+
+
+def load_tasks(path: Path, options: CompileOptions) -> list[Task]:
+    """The claims in a file, which is compiled unless it is PTX already. Raises `UsageError`."""
+    unit = _load(path, options)
+    kernels: dict[str, Kernel] = {}
+    for build in unit.builds:
+        kernels |= {name: kernel for name, kernel in build.claims.items() if name not in kernels}
+    is_ptx, tasks = path.suffix == ".ptx", []
+    for name, kernel in kernels.items():
+        start = unit.quoter.claim_start(kernel.location)
+        draft = Result(
+            name=name,
+            verdict=Verdict.UNKNOWN,
+            expected=Verdict.REFUTED if kernel.expects_refutation else Verdict.PROVED,
+            location=start,
+            origin="ptx" if is_ptx else "cuda",
+            arch=unit.builds[0].module.target if is_ptx else options.arch,
+            description=unit.quoter.comment_above(start),
+            statement=unit.quoter.statement(start),
+            compile_args=options.arguments(),
+        )
+        tasks.append(Task(draft, partial(_problem, name, unit)))
+    return tasks

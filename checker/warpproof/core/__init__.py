@@ -1,0 +1,1 @@
+"""What every layer shares: obligations, results, errors and options."""

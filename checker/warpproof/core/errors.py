@@ -1,0 +1,29 @@
+"""Errors whose message is for the user, with no traceback."""
+
+from warpproof.core.results import Location, Verdict
+
+
+class UsageError(Exception):
+    """Bad input or a missing dependency. The command line prints it and exits with 2."""
+
+
+class Stopped(Exception):
+    """One claim cannot go on. It gets this verdict and message, and the others still run."""
+
+    verdict = Verdict.ERROR
+
+    def __init__(self, message: str, location: Location | None = None) -> None:
+        super().__init__(message)
+        self.location = location
+
+
+class Unsupported(Stopped):
+    verdict = Verdict.UNSUPPORTED
+
+
+class LimitReached(Stopped):
+    verdict = Verdict.UNKNOWN
+
+
+class Skipped(Stopped):
+    verdict = Verdict.SKIPPED

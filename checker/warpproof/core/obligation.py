@@ -1,0 +1,84 @@
+"""What must be shown for a claim to hold. Python claims and CUDA claims both become this."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from gpuspec.terms import FALSE, Symbol, Term
+from gpuspec.terms import build as T
+from gpuspec.tracing import Route
+from warpproof.core.results import Cause, Location, Result
+
+# What it means when a check can fail:
+#   assertion, undefined (undefined behaviour, a trap, a race): refuted
+#   limit (a loop still running), step (an invariant or a lemma's assumption): unknown
+#   unsupported: unsupported
+CheckKind = Literal["assertion", "undefined", "limit", "step", "unsupported"]
+
+
+class Typed(NamedTuple):
+    type: str  # as in `Shown`
+    term: Term  # a float's bits
+
+
+@dataclass(frozen=True, kw_only=True)
+class Input:
+    """A scalar (one variable), lanes (a variable each), or an array (read with `build.element`)."""
+
+    name: str
+    type: str
+    variables: tuple[Term, ...] = ()
+    lanes: bool = False
+    array: Symbol | None = None
+    implicit: bool = False  # not a parameter, as blockIdx.x is not; shown only where it matters
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check:
+    reached: Term  # the path condition, with every assumption made before this point
+    holds: Term
+    kind: CheckKind = "assertion"
+    cause: Cause | None = None  # of a refutation, where the kind alone does not say it
+    message: str = ""
+    location: Location | None = None
+    thread: int | None = None
+    got: Typed | None = None
+    wanted: Typed | None = None
+
+    @property
+    def fails(self) -> Term:
+        return T.and_(self.reached, T.not_(self.holds))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Obligation:
+    """No check can fail, for any input and any open choice; and `witness` can be true."""
+
+    inputs: tuple[Input, ...]
+    checks: tuple[Check, ...]  # in the order of execution: the first that fails is the one reported
+    witness: Term  # every assumption holds and an assertion is reached
+    build: str = ""  # "optimised" or "debug", for compiled code
+    routes: tuple[Route, ...] = ()
+    # The same claim with its invariants and lemmas in place of unrolled loops. Proving these proves `checks`.
+    aided_checks: tuple[Check, ...] | None = None
+    # An assumption uses a loop that unrolling cut short, so `witness` means nothing. Induction does not exclude this.
+    unsettled: Term = FALSE
+
+
+@dataclass(frozen=True, kw_only=True)
+class Problem:
+    obligations: tuple[Obligation, ...]  # the optimised build first
+    lemmas: dict[str, "Problem"] = field(default_factory=dict)
+    assumptions: tuple[str, ...] = ()
+    trusts: tuple[str, ...] = ()
+    caveats: tuple[str, ...] = ()
+    models: tuple[str, ...] = ()
+    tools: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Task:
+    """A claim that is found but not yet traced or executed. `build` may raise `errors.Stopped`."""
+
+    draft: Result  # name, place, expectation and text; the verdict is a placeholder
+    build: Callable[[], Problem]

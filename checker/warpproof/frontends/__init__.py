@@ -1,0 +1,1 @@
+"""Compiling, parsing and decoding. No front end imports another."""

@@ -1,0 +1,153 @@
+"""Who takes part in an instruction that threads execute together, and what it means if one does not.
+
+A lane that a mask names need not come if it exits instead. So its absence is first only noted, and fails the
+claim if the lane turns up later: at a barrier, at another such instruction, or at an assertion with the callers.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from gpuspec.terms import FALSE, Term, bits, const
+from gpuspec.terms import build as T
+from gpuspec.values.lanes import WARP_SIZE
+from warpproof.core.obligation import CheckKind
+from warpproof.core.results import Location
+from warpproof.simt.lockstep import Group, Position, Spread, State, at
+from warpproof.simt.paths import Path
+from warpproof.simt.recorder import Recorder
+from warpproof.simt.special import WORD
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """A state that has come to a collective instruction, with its operands."""
+
+    state: State
+    opcode: str
+    operands: list[Spread]
+    needs: int  # a bit for each thread that surely must come too
+    finish: Callable[[list["Arrival"]], None]  # executes it, for these arrivals together
+    write: Callable[[list[Spread]], None]
+    pairs_up: bool  # whether the others may come to another instruction with the same opcode
+
+
+class Warp(NamedTuple):
+    """The lanes of one warp that are at a collective instruction, and their member masks."""
+
+    first: int  # the thread in lane 0
+    paths: dict[int, Path]
+    masks: dict[int, Term]
+
+    def sees(self, lane: int, other: int) -> Term:
+        """Whether another lane is here too, on an input that brings this lane here."""
+        return self.paths[other].given(self.paths[lane]) if other in self.paths else FALSE
+
+    def viewpoints(self) -> dict[tuple[Term, Path], int]:
+        """One lane for each distinct mask and path."""
+        return {(self.masks[lane], path): lane for lane, path in reversed(self.paths.items())}
+
+    def is_whole(self) -> bool:
+        """The usual case: all lanes are here, on one path, and each names them all."""
+        same = set(self.masks.values()) == {const(WORD, -1)} and len(set(self.paths.values())) == 1
+        return same and len(self.paths) == WARP_SIZE
+
+    def present(self, lane: int) -> Term:
+        seen = [self.sees(lane, other) for other in range(WARP_SIZE)]
+        if all(each.value is not None for each in seen):
+            return const(WORD, sum(each.value << other for other, each in enumerate(seen)))
+        return T.concat(*[T.from_bool(each, bits(1)) for each in reversed(seen)])
+
+
+def warps_of(paths: dict[int, Path], masks: Spread) -> list[Warp]:
+    warps: dict[int, Warp] = {}
+    for thread, path in sorted(paths.items()):
+        lane = thread % WARP_SIZE
+        if thread - lane not in warps:
+            warps[thread - lane] = Warp(thread - lane, {}, {})
+        warps[thread - lane].paths[lane], warps[thread - lane].masks[lane] = path, at(masks, thread)
+    return list(warps.values())
+
+
+def _called(opcode: str) -> str:
+    return "__syncwarp" if opcode.startswith("bar") else opcode.partition(".")[0]
+
+
+class _Absence(NamedTuple):
+    thread: int
+    callers: dict[int, Term]  # when each waited for it in vain
+    opcode: str
+    location: Location | None
+    since: int  # how many assertions had been reached when the callers came
+
+
+class Meetings:
+    def __init__(self, recorder: Recorder, threads: int) -> None:
+        self._recorder = recorder
+        self._threads = threads
+        self._absences: list[_Absence] = []
+        self._assertions: list[tuple[Position, Group]] = []
+        self._waiting_since: dict[int, int] = {}
+
+    def note_assertion(self, state: State) -> None:
+        self._assertions.append((state.position, state.group))
+
+    def note_waiting(self, group: Group) -> None:
+        for thread in group.paths:
+            self._waiting_since.setdefault(thread, len(self._assertions))
+
+    def _fail(self, absence: _Absence, when: Term, kind: CheckKind = "undefined") -> None:
+        name, lane = _called(absence.opcode), absence.thread % WARP_SIZE
+        message = f"lane {lane} is in the member mask of a {name} but does not take part in it"
+        if kind == "unsupported":
+            message = f"lanes may meet at different {name} instructions, depending on the input"
+        self._recorder.require(when, FALSE, kind, message, absence.location, absence.thread)
+
+    def check_warp(self, warp: Warp, opcode: str, location: Location | None) -> None:
+        require = self._recorder.require
+        missed: dict[int, dict[int, Term]] = {}
+        since = min(self._waiting_since.pop(warp.first + lane, len(self._assertions)) for lane in warp.paths)
+        if not self._absences and warp.is_whole():
+            return
+        for lane, path in warp.paths.items():
+            message = f"lane {lane} calls {_called(opcode)} but is not in its own member mask"
+            require(path.term, T.bit(warp.masks[lane], lane), "undefined", message, location, warp.first + lane)
+        for (mask, path), lane in warp.viewpoints().items():
+            agree = []
+            for other in range(min(WARP_SIZE, self._threads - warp.first)):
+                named, here = T.bit(mask, other), warp.sees(lane, other)
+                agree.append(T.implies(T.and_(named, here), T.eq(mask, warp.masks.get(other, mask))))
+                if (in_vain := T.and_(path.term, T.and_(named, T.not_(here)))) is not FALSE:
+                    missed.setdefault(warp.first + other, {})[warp.first + lane] = in_vain
+            message = "lanes that name each other pass different member masks"
+            require(path.term, T.all_of(agree), "undefined", message, location, warp.first + lane)
+        for absence in self._absences:
+            if (lane := absence.thread - warp.first) in warp.paths:
+                waits = (T.and_(when, T.bit(warp.masks[lane], t - warp.first)) for t, when in absence.callers.items())
+                when = T.and_(warp.paths[lane].term, T.any_of(waits))
+                self._fail(absence, when, "unsupported" if opcode == absence.opcode else "undefined")
+        for thread, callers in missed.items():
+            # Lanes with one mask and one path share a viewpoint, and each of them is a caller.
+            views = {(warp.masks[t - warp.first], warp.paths[t - warp.first]): when for t, when in callers.items()}
+            each = {warp.first + n: views.get((warp.masks[n], path), FALSE) for n, path in warp.paths.items()}
+            self._absences.append(_Absence(thread, each, opcode, location, since))
+
+    def check_barrier(self, paths: dict[int, Path]) -> None:
+        for absence in self._absences:
+            if absence.thread in paths:
+                self._fail(absence, T.and_(paths[absence.thread].term, T.any_of(absence.callers.values())))
+        for thread in paths:
+            self._waiting_since.pop(thread, None)
+
+    def finish(self) -> None:
+        """Fails each absent lane that went on to an assertion which a caller reached too."""
+        for absence in self._absences:
+            later: dict[Position, list[Group]] = {}
+            for position, group in self._assertions[absence.since :]:
+                later.setdefault(position, []).append(group)
+            for groups in later.values():
+                came = T.any_of(group.presence(absence.thread) for group in groups)
+                if came is not FALSE:
+                    callers = absence.callers.items()
+                    both = T.any_of(T.and_(when, group.presence(t)) for group in groups for t, when in callers)
+                    self._fail(absence, T.and_(came, both))

@@ -1,0 +1,171 @@
+"""What one region holds: a log of guarded writes over its first contents, resolved only when read."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from itertools import count
+from typing import NamedTuple, TypeAlias
+
+from gpuspec.ptx import without_fusion
+from gpuspec.terms import FALSE, TRUE, Term
+from gpuspec.terms import build as T
+from warpproof.simt.lockstep import Group, Spread, at, spread
+from warpproof.simt.memory.offsets import address, bytes_at, index_of, joined, remainder_of, same_unit, select
+from warpproof.simt.paths import Path
+
+WORD = 8  # no access is wider, and none crosses a multiple of this
+_MOST_OPTIONS = 2048
+
+
+class Span(NamedTuple):
+    """An aligned access, and the least and greatest offsets that it may have."""
+
+    offset: Term
+    size: int
+    low: int
+    high: int
+
+    def may_overlap(self, other: "Span") -> bool:
+        return self.low < other.high + other.size and other.low < self.high + self.size
+
+    def overlaps(self, other: "Span") -> Term:
+        if not self.may_overlap(other):
+            return FALSE
+        if self.offset.value is not None and other.offset.value is not None:
+            return TRUE
+        return same_unit(self.offset, other.offset, max(self.size, other.size))
+
+    def includes(self, other: "Span") -> bool:
+        """True only if every byte of `other` is one of this span's."""
+        if self.offset.value is None or other.offset.value is None:
+            return self.offset is other.offset and self.size >= other.size
+        return self.low <= other.low and other.low + other.size <= self.low + self.size
+
+    def part(self, offset: Term, size: int) -> "Span":
+        return (
+            exact_span(offset.value, size)
+            if offset.value is not None
+            else self._replace(offset=offset, size=size, high=self.high + self.size - size)
+        )
+
+
+def exact_span(offset: int, size: int) -> Span:
+    return Span(address(offset), size, offset, offset)
+
+
+Initial: TypeAlias = Callable[[Span, int], Term]  # given the reading thread too
+
+
+class _Write(NamedTuple):
+    serial: int
+    span: Span
+    group: Group
+    values: Spread
+
+
+class Contents:
+    """Private contents are a copy for each thread, written and read for a whole group at once where possible."""
+
+    def __init__(self, initial: Initial, *, private: bool) -> None:
+        self.initial = initial
+        self._private = private
+        self._serials = count()
+        self._by_word: dict[int, list[_Write]] = defaultdict(list)
+        self._scattered: list[_Write] = []  # at symbolic offsets
+
+    @property
+    def is_written(self) -> bool:
+        return bool(self._by_word or self._scattered)
+
+    def write(self, span: Span, group: Group, values: Spread) -> None:
+        """For contents that are not private, the group is one thread."""
+        log = self._scattered if span.offset.value is None else self._by_word[span.low // WORD]
+        recent = log[-2 * WORD :]
+        log[-2 * WORD :] = [old for old in recent if not (span.includes(old.span) and self._hides(group, old.group))]
+        log.append(_Write(next(self._serials), span, group, values))
+
+    def _hides(self, new: Group, old: Group) -> bool:
+        return new.covers(old) if self._private else new.paths[new.first].contains(old.paths[old.first])
+
+    def _writes_near(self, span: Span) -> list[_Write]:
+        """Newest first."""
+        first, last = span.low // WORD, span.high // WORD
+        if first == last and not self._scattered:
+            return [write for write in reversed(self._by_word.get(first, ())) if write.span.may_overlap(span)]
+        words = range(first, last + 1) if last - first < len(self._by_word) else self._by_word
+        writes = [write for word in words for write in self._by_word.get(word, ())] + self._scattered
+        return sorted((write for write in writes if write.span.may_overlap(span)), key=lambda write: -write.serial)
+
+    def _read_together(self, span: Span, group: Group) -> Spread | None:
+        """The usual case in private memory: all threads last wrote these bytes together."""
+        for write in self._writes_near(span):
+            if not write.group.mask & group.mask:
+                continue
+            if write.span.offset.value is None or not write.group.covers(group):
+                return None
+            if write.span.size == span.size:
+                return write.values
+            if write.span.size > span.size:
+                low = 8 * (span.low - write.span.low)
+                return group.map(lambda value, low=low: T.extract(value, low, 8 * span.size), write.values)
+            step = write.span.size
+            starts = range(span.low + span.size - step, span.low - 1, -step)
+            parts = [self._read_together(exact_span(start, step), group) for start in starts]
+            return None if None in parts else group.map(T.concat, *[part for part in parts if part is not None])
+        return None
+
+    def read(self, span: Span, group: Group) -> Spread:
+        if not self._private:
+            by_path = {path: self._read(span, None, path) for path in dict.fromkeys(group.paths.values())}
+            if any(without_fusion(value) is not value for value in by_path.values()):
+                return spread({thread: self._read(span, thread, path) for thread, path in group.paths.items()})
+            if group.path is not None:
+                return by_path[group.path]
+            return spread({thread: by_path[path] for thread, path in group.paths.items()})
+        values = None if span.offset.value is None else self._read_together(span, group)
+        if values is None:
+            values = spread({thread: self._read(span, thread, path) for thread, path in group.paths.items()})
+            if span.offset.value is not None:
+                self.write(span, group, values)  # so that the next read need not resolve it again
+        return values
+
+    def _read_in_parts(self, span: Span, step: int, thread: int | None, path: Path) -> Term:
+        return joined(span.offset, span.size, step, lambda offset: self._read(span.part(offset, step), thread, path))
+
+    def _read(self, span: Span, thread: int | None, path: Path) -> Term:
+        """With no thread, for any thread that shares these contents."""
+        writes = self._writes_near(span)
+        if not writes:
+            return self.initial(span, thread or 0)
+        size = span.size
+        first, last = -(-span.low // size), span.high // size
+        if span.offset.value is None and not self._scattered and 0 <= last - first < _MOST_OPTIONS:
+            index = index_of(span.offset, size)
+            return select(index, first, last, lambda place: self._read(exact_span(place * size, size), thread, path))
+        # Each write that may have left these bytes, and when; until those that surely hit cover the reader's path.
+        sources: list[tuple[_Write, Term, int]] = []
+        covered: Path | None = None
+        for write in writes:
+            writer = thread if self._private and thread is not None else write.group.first
+            made_on = write.group.paths.get(writer)
+            happened = FALSE if made_on is None else made_on.given(path)
+            if made_on is None or happened is FALSE or (hits := write.span.overlaps(span)) is FALSE:
+                continue
+            if (step := write.span.size) < size:
+                return self._read_in_parts(span, step, thread, path)
+            sources.append((write, T.and_(happened, hits), writer))
+            if hits is TRUE:
+                covered = made_on if covered is None else covered.join(made_on)
+                if happened is TRUE or covered.contains(path):
+                    break
+        else:
+            covered = None
+        value = self.initial(span, thread or 0) if covered is None else None
+        for write, when, writer in reversed(sources):
+            written = at(write.values, writer)
+            if thread not in (None, writer):
+                written = without_fusion(written)  # an add cannot fuse with another thread's mul
+            if write.span.size > size:
+                written = bytes_at(written, remainder_of(span.offset, write.span.size), size)
+            value = written if value is None else T.ite(when, written, value)
+        assert value is not None
+        return value

@@ -1,0 +1,51 @@
+"""Each claim in cases/ has its verdict above it, as `// VERDICT` or `// VERDICT: part of the message`."""
+
+import re
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from warpproof.compiled.tasks import load_tasks
+from warpproof.core.options import CompileOptions, Options
+from warpproof.run.job import run_task
+
+CASES = Path(__file__).parent / "cases"
+SETTINGS = {
+    "plain": CompileOptions(max_turns=128),
+    "fast-math": CompileOptions(flags=("--use_fast_math", "-std=c++17")),
+    "nvcc": CompileOptions(compiler="nvcc"),
+    "blackwell": CompileOptions(arch="sm_100a"),  # from here on, the compiler has a newer back end
+}
+
+
+def cases(file):
+    return re.findall(r"// (\w+)(?:: (.*))?\nWP_CLAIM\w*\((\w+)", file.read_text())
+
+
+@cache
+def tasks(file, settings):
+    return load_tasks(CASES / file, SETTINGS[settings])
+
+
+RUNS = [(file, "plain") for file in sorted(CASES.glob("*.cu"))]
+RUNS += [(CASES / "macros.cu", "fast-math"), (CASES / "macros.cu", "nvcc"), (CASES / "pitfalls.cu", "blackwell")]
+
+
+@pytest.mark.parametrize(
+    ("file", "settings", "verdict", "message", "name"),
+    [pytest.param(file.name, how, *case, id=f"{case[2]}-{how}") for file, how in RUNS for case in cases(file)],
+)
+def test_verdict(request, file, settings, verdict, message, name):
+    request.getfixturevalue(SETTINGS[settings].compiler)
+    members = [task for task in tasks(file, settings) if task.draft.name.partition("[")[0] == name]
+    assert members
+    for task in members:
+        result = run_task(task, Options(timeout=120, compile=SETTINGS[settings]))
+        said = result.counterexample.message if result.counterexample else result.message
+        assert (result.verdict, message in said) == (verdict, True), said
+
+
+@pytest.mark.parametrize("file", sorted(CASES.glob("*.cu")), ids=lambda file: file.name)
+def test_every_claim_has_an_expectation(file):
+    assert len(cases(file)) == file.read_text().count("WP_CLAIM")

@@ -1,0 +1,159 @@
+"""Files as users hand them over: encodings, faults, flags, PTX made elsewhere, and the limits."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+from warpproof import UsageError
+from warpproof.compiled.tasks import load_tasks
+from warpproof.core.options import CompileOptions, Options
+from warpproof.frontends.cpp import sources
+from warpproof.frontends.ptx import nvrtc as bindings
+from warpproof.frontends.ptx.compiler import compile_ptx
+from warpproof.run.discovery import find_tasks
+from warpproof.run.job import run_task
+from warpproof.simt import machine
+
+pytestmark = pytest.mark.usefixtures("nvrtc")
+HEAD = "#include <warpproof.cuh>\n"
+PAIR = HEAD + (
+    "// Größer is not always larger.\n"
+    "WP_CLAIM(wraps, unsigned size,\n"
+    "         const short* y) {\n"
+    "\tWP_ASSUME(y[0] == -2);\n"
+    "\tWP_ASSERT_EQ(size + 1 > size ? y[0] : short(0), y[0]);  // }\n"
+    "}\n"
+    "WP_CLAIM(holds, bool b) { WP_ASSERT(b || !b); }\n"
+)
+
+
+@pytest.fixture
+def results(tmp_path):
+    def run(text, name="claims.cu", **settings):
+        path, options = tmp_path / name, CompileOptions(**settings)
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return {task.draft.name: run_task(task, Options(compile=options)) for task in load_tasks(path, options)}
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "data",
+    [PAIR.encode(), PAIR.replace("\n", "\r\n").encode("utf-8-sig"), PAIR.encode("utf-16"), PAIR.encode() + b"// \xe9"],
+    ids=["plain", "bom-crlf", "utf-16", "latin-1-comment"],
+)
+def test_a_result_quotes_its_source_in_any_encoding(results, data):
+    wraps, holds = results(data, "dé jà/prüfung.cu").values()
+    assert (wraps.verdict, holds.verdict) == ("refuted", "proved")
+    assert (Path(wraps.location.file).name, wraps.location.line) == ("prüfung.cu", 3)
+    assert wraps.description == "Größer is not always larger."
+    assert wraps.statement.splitlines() == PAIR.splitlines()[2:7]
+    assert wraps.assumptions == ["WP_ASSUME(y[0] == -2);"]
+    found = wraps.counterexample
+    assert (found.inputs, found.types) == ({"size": "0xffffffff", "y": ["0xfffe"]}, {"size": "u32", "y": "s16"})
+    assert (found.location.line, found.wanted.type, found.wanted.bits) == (6, "s16", "0xfffe")
+    assert any("as long as the code needs" in note for note in wraps.trusts)
+
+
+def test_a_failure_in_a_header_is_shown_there(results, tmp_path):
+    (tmp_path / "mine.cuh").write_text("__device__ inline int at(const int* x, int i) {\n  return x[i];\n}\n")
+    found = results(HEAD + '#include "mine.cuh"\nWP_CLAIM(c, int* x, int i) { WP_ASSERT(at(x, i) || 1); }')["c"]
+    place = found.counterexample.location
+    assert (Path(place.file).name, place.line, place.text) == ("mine.cuh", 2, "return x[i];")
+
+
+def test_lists_and_expected_refutations(results):
+    found = results(HEAD + "WP_CLAIM_TYPES(c, (unsigned, float), 1, T a) { WP_ASSERT(a == a); }\nWP_EXPECT_REFUTED(c);")
+    assert {name: result.status for name, result in found.items()} == {"c[unsigned]": "failed", "c[float]": "ok"}
+
+
+def test_defines_flags_and_architecture_reach_the_compiler(results):
+    text = HEAD + "WP_CLAIM(c) { WP_ASSERT(K == 3 && __CUDA_ARCH__ == 800 && __cplusplus < 202002); }"
+    found = results(text, defines=("K=3",), arch="sm_80", flags=("-std=c++17", "-O3"), debug_build=False)["c"]
+    assert (found.verdict, found.arch) == ("proved", "sm_80")
+    assert any("optimised build alone" in note for note in found.trusts)
+
+
+@pytest.mark.parametrize("line_information", [True, False])
+def test_ptx_made_elsewhere(results, line_information):
+    lines = compile_ptx(PAIR, "gone.cu", CompileOptions()).splitlines()
+    kept = [line for line in lines if line_information or not line.strip().startswith((".loc\t", ".file"))]
+    wraps, holds = results("\n".join(kept), "made.ptx").values()
+    assert (wraps.verdict, holds.verdict, holds.origin) == ("refuted", "proved", "ptx")
+    assert (Path(wraps.counterexample.location.file).name, wraps.counterexample.location.line) == ("gone.cu", 6)
+    assert any("no unoptimised build" in note for note in holds.trusts)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.cu", HEAD + "\nWP_CLAIM(c) { WP_ASSERT(nope); }", r'a\.cu:3: error: identifier "nope"'),
+        ("a.cu", "#include <iostream>", "pass --compiler nvcc"),
+        ("a.cu", HEAD + "WP_CLAIM_THREADS(c, 1025) {}", "1 to 1024 threads"),
+        ("a.cu", HEAD + "WP_CLAIM_THREADS(c, 0) {}", "1 to 1024 threads"),
+        ("a.cu", HEAD + "WP_EXPECT_REFUTED(typo);", "names no claim"),
+        ("a.cu", "#define WP_RUN\n" + HEAD + "WP_CLAIM(c) { WP_ASSERT(false); }", "built with WP_RUN"),
+        ("a.cu", "\0\1\2", "not a text file"),
+        ("a.ptx", "hello", "not PTX"),
+        ("a.ptx", ".version 8.0\n.address_size 32\n", "64-bit"),
+        ("a.ptx", ".version 8.0\n.entry k() {\n ret;", "a.ptx:2: .*cut short"),
+        ("a.ptx", ".version 8.0\n.global .b8 wp_text_c[] = " + "{(" * 5000 + "x" + ")}" * 5000 + ";", "nested"),
+    ],
+    ids=lambda value: value[-24:],
+)
+def test_bad_input_gets_a_clear_error(results, name, text, message):
+    with pytest.raises(UsageError, match=message):
+        results(text, name)
+
+
+def test_a_compiler_that_crashes_is_reported(results, tmp_path, monkeypatch):
+    crashing = tmp_path / "python"
+    crashing.write_text("#!/bin/sh\nkill -KILL $$\n")
+    crashing.chmod(0o755)
+    monkeypatch.setattr(sys, "executable", str(crashing))
+    with pytest.raises(UsageError, match="NVRTC crashed"):
+        results(PAIR)
+
+
+def test_without_nvrtc_one_line_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "cuda.bindings", None)
+    with pytest.raises(UsageError, match=r"^[^\n]*warpproof\[nvrtc\][^\n]*$"):
+        bindings._bindings.__wrapped__()
+
+
+def test_nvcc_may_not_drop_a_host_call(results, nvcc):
+    text = "void spoil(int& a) { a = 1; }\ntemplate <class T> __host__ __device__ T f(T a) { spoil(a); return a; }\n"
+    with pytest.raises(UsageError, match="calling a __host__ function"):
+        results(HEAD + text + "WP_CLAIM(c) { WP_ASSERT(f(0) == 0); }", compiler="nvcc", debug_build=False)
+
+
+@pytest.mark.parametrize(("limit", "message"), [("MOST_STEPS", "instructions"), ("MOST_TERMS", "distinct values")])
+def test_a_limit_gives_unknown(results, monkeypatch, limit, message):
+    monkeypatch.setattr(machine, limit, 200)
+    found = results(HEAD + "WP_CLAIM(c, unsigned a) { for (int i = 0; i < 999; ++i) a *= a + 3; WP_ASSERT(a | 1); }")
+    assert (found["c"].verdict, message in found["c"].message) == ("unknown", True)
+
+
+def test_endless_recursion_gives_unknown(results):
+    text = '__device__ __noinline__ void f() { f(); asm volatile(""); }\nWP_CLAIM(c) { WP_ASSERT(true); f(); }'
+    found = results(HEAD + text)["c"]
+    assert (found.verdict, "nested more than 128" in found.message) == ("unknown", True)
+
+
+def test_a_file_beyond_the_size_limit_is_refused(results, monkeypatch):
+    monkeypatch.setattr(sources, "LARGEST_FILE", 10)
+    with pytest.raises(UsageError, match="larger than the limit"):
+        results(PAIR)
+
+
+def test_each_example_has_its_fault_and_its_repair():
+    tasks = find_tasks([Path(__file__).parents[2] / "examples"], CompileOptions())
+    verdicts = {task.draft.name: run_task(task, Options()).verdict for task in tasks}
+    refuted = {name for name, verdict in verdicts.items() if verdict == "refuted"}
+    assert refuted >= {"div7_is_exact", "saturating_at_480", "scan_by_lane[16]"}
+    assert {verdicts[name] for name in ("div7_repaired_is_exact", "saturating_at_448", "scan_by_position[4]")} == {
+        "proved"
+    }
+    assert verdicts["midpoint_never_overflows"] == "proved"
