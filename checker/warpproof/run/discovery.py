@@ -14,11 +14,11 @@ from types import ModuleType
 from warpproof.core.errors import UsageError
 from warpproof.core.obligation import Task
 from warpproof.core.options import CompileOptions
+from warpproof.core.plugins import plugins
 from warpproof.frontends.python.claim import Claim
 from warpproof.frontends.python.source import error_location
 from warpproof.frontends.python.translate import claim_task
 
-_CATALOGUE = "warpproof_catalogue"
 # In a folder, only files that mention claims are loaded: importing a Python file runs it.
 _MENTIONS = {".py": re.compile(rb"\bwarpproof\b"), ".cu": re.compile(rb"\bWP_\w*CLAIM|warpproof\.cuh")}
 _MENTIONS[".ptx"] = re.compile(rb"wp_|warpproof")
@@ -36,9 +36,19 @@ def _is_made_here(claim: Claim) -> bool:
     return not any(value is claim for value in claim.function.__globals__.values())
 
 
+def catalogue_packages() -> list[ModuleType]:
+    packages: list[ModuleType] = plugins("catalogue")
+    if not packages:
+        raise UsageError("no catalogue is installed; name the files to check, or install warpproof again")
+    return packages
+
+
 def catalogue_claims() -> list[Claim]:
-    package = importlib.import_module(_CATALOGUE)
-    names = [module.name for module in pkgutil.walk_packages(package.__path__, f"{_CATALOGUE}.")]
+    names = [
+        module.name
+        for package in catalogue_packages()
+        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}.")
+    ]
     return [claim for name in sorted(names) for claim in module_claims(importlib.import_module(name))]
 
 
