@@ -1,5 +1,6 @@
 """Errors whose message is for the user, with no traceback."""
 
+from warpproof.core.limits import Limit
 from warpproof.core.results import Location, Verdict
 
 
@@ -23,6 +24,10 @@ class Unsupported(Stopped):
 
 class LimitReached(Stopped):
     verdict = Verdict.UNKNOWN
+
+    def __init__(self, message: str, location: Location | None = None, *, limit: Limit | None = None) -> None:
+        super().__init__(message, location)
+        self.limit = limit
 
 
 class Skipped(Stopped):

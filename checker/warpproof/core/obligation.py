@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from gpuspec.terms import FALSE, Symbol, Term
 from gpuspec.terms import build as T
 from gpuspec.tracing import Route
+from warpproof.core.limits import Limit
 from warpproof.core.results import Cause, Location, Result
 
 # What it means when a check can fail:
@@ -39,6 +40,7 @@ class Check:
     holds: Term
     kind: CheckKind = "assertion"
     cause: Cause | None = None  # of a refutation, where the kind alone does not say it
+    limit: Limit | None = None  # which one, for a check of the kind "limit"
     message: str = ""
     location: Location | None = None
     thread: int | None = None
@@ -52,7 +54,7 @@ class Check:
 
 @dataclass(frozen=True, kw_only=True)
 class Obligation:
-    """No check can fail, for any input and any open choice; and `witness` can be true."""
+    """No check can fail, for any input and any nondeterministic value; and `witness` can be true."""
 
     inputs: tuple[Input, ...]
     checks: tuple[Check, ...]  # in the order of execution: the first that fails is the one reported

@@ -16,6 +16,7 @@ class Fault(NamedTuple):
     kind: Literal["undefined", "limit", "unsupported"]
     reason: str
     cause: str | None = None  # for undefined behaviour that has a name of its own, such as "race"
+    limit: str | None = None  # which limit, such as "iterations"
 
 
 Faults = dict[Fault, Term]  # each with the condition under which it happens; never changed once made

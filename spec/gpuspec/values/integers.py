@@ -175,7 +175,9 @@ class integer(Whole):
             width = _LONGEST_SHIFT + 1
             power = T.shl(const(bits(width), 1), _saturated(count, _LONGEST_SHIFT, width))
             too_long = {
-                Fault("limit", f"a shift by more than {_LONGEST_SHIFT}"): (integer(count) > _LONGEST_SHIFT).term
+                Fault("limit", f"a shift by more than {_LONGEST_SHIFT}", limit="size"): (
+                    integer(count) > _LONGEST_SHIFT
+                ).term
             }
             scale = self.of(T.unsigned_value(power), count).with_faults(guard_faults(too_long, boolean(True).term))
         return self._apply(T.mul if left else T.floordiv, scale)

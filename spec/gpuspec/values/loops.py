@@ -41,7 +41,9 @@ class Loop:
         stuck = FALSE if running.term is FALSE else self._repeats(state)
         endings = {
             Fault("undefined", "a loop that never ends"): T.and_(running.term, stuck),
-            Fault("limit", f"a loop of more than {self.max_turns} turns"): T.and_(running.term, T.not_(stuck)),
+            Fault("limit", f"a loop of more than {self.max_turns} turns", limit="iterations"): T.and_(
+                running.term, T.not_(stuck)
+            ),
         }
         faults = merge_faults(running.faults, guard_faults(endings, TRUE))
         return tuple(value.with_faults(faults) for value in state)

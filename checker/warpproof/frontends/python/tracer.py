@@ -59,7 +59,9 @@ class Tracer:
     def require_defined(self, value: Value, location: Location | None, thread: int | None = None) -> None:
         # Undefined behaviour comes last: it is only real where the rest of the value has a meaning.
         for fault, when in sorted(value.faults.items(), key=lambda item: item[0].kind == "undefined"):
-            self.add(T.not_(when), fault.kind, fault.reason, location, thread=thread, cause=fault.cause)
+            self.add(
+                T.not_(when), fault.kind, fault.reason, location, thread=thread, cause=fault.cause, limit=fault.limit
+            )
 
     def add(self, holds: Term, kind: CheckKind, message: str, location: Location | None, **details: Any) -> None:
         check = Check(reached=self.context, holds=holds, kind=kind, message=message, location=location, **details)
