@@ -37,8 +37,8 @@ from gpuspec.terms import Term, postorder
 from warpproof import Claim, Verdict
 from warpproof.core.errors import Stopped
 from warpproof.core.options import CompileOptions
-from warpproof.crosscheck.calls import values_in
 from warpproof.frontends.python.translate import build_problem
+from warpproof.gpu.calls import values_in
 from warpproof.run.discovery import catalogue_claims, module_claims
 
 MODELS = [f"gpuspec.{name}" for name in ("cutlass", "deepgemm", "dividers", "drjit", "hip", "pytorch", "sycl", "xetla")]

@@ -9,10 +9,10 @@ import numpy as np
 
 from warpproof.core.errors import UsageError
 from warpproof.core.options import CompileOptions
-from warpproof.crosscheck.gpu.device import open_device
-from warpproof.crosscheck.gpu.functions import FunctionComparison
-from warpproof.crosscheck.gpu.sweeper import swept_comparison
-from warpproof.crosscheck.gpu.sweeps import LOG2_CEIL
+from warpproof.crosscheck.on_gpu.functions import FunctionComparison
+from warpproof.crosscheck.on_gpu.swept import swept_comparison
+from warpproof.gpu.device import open_device
+from warpproof_catalogue.device_calls.sweeps import LOG2_CEIL
 
 ROUNDS = 25
 TARGET = 2.0

@@ -7,7 +7,7 @@ import pytest
 from gpuspec.oracle import Model
 from warpproof import Verdict
 from warpproof.core.options import CompileOptions
-from warpproof.reports import coverage_page
+from warpproof.pages import coverage as coverage_page
 from warpproof.run.discovery import find_tasks
 from warpproof_catalogue.coverage import FOUND_BY_READING, ROWS, Row
 

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from warpproof.core.errors import UsageError
-from warpproof.crosscheck.gpu.device import open_device
 from warpproof.frontends.ptx.compiler import CompileError
+from warpproof.gpu.device import open_device
 
 
 class HostModule:

@@ -11,8 +11,8 @@ from gpuspec.terms.scalar import ELEMENTARY
 from warpproof.core.errors import Unsupported
 from warpproof.core.options import CompileOptions
 from warpproof.crosscheck.draws import Batch, Draws
-from warpproof.crosscheck.gpu import emitter
-from warpproof.crosscheck.gpu.real import translation_unit
+from warpproof.gpu import emitter
+from warpproof.gpu.real import translation_unit
 
 COUNT = 1024
 ROUNDINGS = ("rn", "rna", "rz", "rm", "rp")
@@ -100,7 +100,7 @@ def test_the_cases_cover_every_operation():
 
 def test_a_fault_that_flushes_subnormals_is_caught(device, monkeypatch):
     flushing = emitter.prelude().replace("double(u32(fraction)) *", "0 *")
-    monkeypatch.setattr("warpproof.crosscheck.gpu.real.prelude", lambda: flushing)
+    monkeypatch.setattr("warpproof.gpu.real.prelude", lambda: flushing)
     x = f16.variable("x")
     assert differing(device, [x], [T.fconvert(F32, x.number)])
 

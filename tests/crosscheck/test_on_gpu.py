@@ -6,11 +6,11 @@ from crosscheck.projects import CUDA, CUDA_REPAIR, PYTHON, crosscheck, repair, w
 from gpuspec import cuda
 from warpproof import UsageError
 from warpproof.core.options import CompileOptions
-from warpproof.crosscheck import recorded
-from warpproof.crosscheck.gpu.backend import Backend
-from warpproof.crosscheck.gpu.intrinsics import intrinsic_pairs
+from warpproof.crosscheck.on_gpu.backend import Backend
 from warpproof.crosscheck.recording import recorded_checks
 from warpproof.crosscheck.trial import Settings
+from warpproof.gpu import recorded
+from warpproof_catalogue.device_calls.intrinsics import intrinsic_pairs
 
 ON_GPU = ("--backend", "cuda")
 

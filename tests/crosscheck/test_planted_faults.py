@@ -9,17 +9,16 @@ from gpuspec import Lanes, cuda, f32, model, ptx, u8, u32, where
 from gpuspec.terms import Op
 from warpproof import claim
 from warpproof.core.options import CompileOptions
-from warpproof.crosscheck import recorded
-from warpproof.crosscheck.forms import all_forms
-from warpproof.crosscheck.gpu import emitter
-from warpproof.crosscheck.gpu.functions import DevicePair, FunctionComparison
-from warpproof.crosscheck.gpu.python_claims import GpuClaimTrial, RealFunctions
-from warpproof.crosscheck.independent.c_numbers import fused
-from warpproof.crosscheck.independent.registry import Pair
+from warpproof.crosscheck.cases import DevicePair, Pair
+from warpproof.crosscheck.on_gpu.functions import FunctionComparison
+from warpproof.crosscheck.on_gpu.python_claims import GpuClaimTrial, RealFunctions
 from warpproof.crosscheck.pairs import case_draft, plain_check
 from warpproof.crosscheck.recording import recorded_checks
 from warpproof.crosscheck.trial import Crosscheck, Settings
 from warpproof.frontends.python.translate import claim_task
+from warpproof.gpu import emitter, recorded
+from warpproof.gpu.forms import all_forms
+from warpproof_catalogue.references.c_numbers import fused
 
 
 @model

@@ -6,11 +6,11 @@ import pytest
 
 from gpuspec import f32, ptx, u32
 from warpproof import UsageError, claim, prove
-from warpproof.crosscheck import recorded
-from warpproof.crosscheck.forms import all_forms
 from warpproof.crosscheck.recording import recorded_checks
 from warpproof.crosscheck.running import grouped
 from warpproof.crosscheck.trial import Settings
+from warpproof.gpu import recorded
+from warpproof.gpu.forms import all_forms
 from warpproof.testing.claims import failure_text
 
 
@@ -47,7 +47,7 @@ def test_a_proof_says_which_of_its_instructions_are_unchecked():
 
 
 def test_asking_imports_nothing_heavy():
-    code = "import sys; from warpproof.crosscheck.recorded import unchecked; unchecked(['ptx.x']); print(*sys.modules)"
+    code = "import sys; from warpproof.gpu.recorded import unchecked; unchecked(['ptx.x']); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"numpy", "hypothesis", "gpuspec"} & set(loaded)
 

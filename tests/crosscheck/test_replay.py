@@ -8,8 +8,8 @@ import pytest
 from crosscheck.projects import CUDA, CUDA_REPAIR, PYTHON, PYTHON_REPAIR, crosscheck, repair, warpproof, write
 from warpproof import UsageError
 from warpproof.core.options import CompileOptions
-from warpproof.crosscheck.replay import parse_arguments
 from warpproof.frontends.cpp import INCLUDE_DIR
+from warpproof.replay.evaluation import parse_arguments
 from warpproof.testing import assert_holds
 
 

@@ -6,8 +6,8 @@ from gpuspec import bf16, deepgemm, f32, model, s8, u8, u16, u32
 from gpuspec.terms import Op
 from warpproof import UsageError, assume, claim
 from warpproof.crosscheck import api, sweep
-from warpproof.crosscheck.gpu import emitter
-from warpproof.crosscheck.gpu.sweeps import fast_log2_ceil_of_normals
+from warpproof.gpu import emitter
+from warpproof_catalogue.device_calls.sweeps import fast_log2_ceil_of_normals
 
 
 @pytest.fixture

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from gpuspec import Float, Lanes, UndefinedError, deepgemm, dividers, drjit, f16, f32, s32, u16, u32, u64
 from gpuspec.oracle import Model
-from warpproof.crosscheck.calls import trace_call
-from warpproof.crosscheck.independent import deepgemm as plain_deepgemm
-from warpproof.crosscheck.independent import dividers as plain_dividers
-from warpproof.crosscheck.independent import drjit as plain_drjit
+from warpproof.gpu.calls import trace_call
+from warpproof_catalogue.references import deepgemm as plain_deepgemm
+from warpproof_catalogue.references import dividers as plain_dividers
+from warpproof_catalogue.references import drjit as plain_drjit
 
 PAIRS = plain_deepgemm.PAIRS + plain_drjit.PAIRS + plain_dividers.PAIRS
 

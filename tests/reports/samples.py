@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from warpproof.core.coverage import Coverage, CoveredFunction, FoundByReading
 from warpproof.core.results import (
     Choice,
     Counterexample,
@@ -13,7 +14,6 @@ from warpproof.core.results import (
     Shown,
     Verdict,
 )
-from warpproof.reports.coverage import Coverage, CoveredFunction, FoundByReading
 from warpproof.reports.results_file import Run
 
 PROOF = Result(

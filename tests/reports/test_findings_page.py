@@ -5,7 +5,7 @@ import pytest
 
 from warpproof.core.options import CompileOptions
 from warpproof.core.results import Counterexample
-from warpproof.reports import findings
+from warpproof.pages import findings
 from warpproof.reports.results_file import read_run
 from warpproof.run.discovery import find_tasks
 

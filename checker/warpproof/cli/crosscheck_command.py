@@ -56,11 +56,11 @@ def command(
     """Run models and claims on concrete inputs, beside independent code or on a GPU."""
     keep_hypothesis_out_of_the_working_folder()
     from warpproof.cli.reporting import cores, run_and_report
-    from warpproof.crosscheck.gpu.backend import Backend
-    from warpproof.crosscheck.gpu.device import open_device
+    from warpproof.crosscheck.on_gpu.backend import Backend
     from warpproof.crosscheck.running import group_name, grouped, run_groups
     from warpproof.crosscheck.selection import find_checks
     from warpproof.crosscheck.trial import Settings
+    from warpproof.gpu.device import open_device
     from warpproof.reports.outputs import Outputs
 
     start = time.monotonic()

@@ -35,7 +35,7 @@ def command(
 ) -> None:
     """Run saved counterexamples against the code as it is now, or write one out as a regression test."""
     from warpproof.core.results import exit_status
-    from warpproof.crosscheck.replayer import Replayer, write_test
+    from warpproof.replay.replayer import Replayer, write_test
     from warpproof.reports.results_file import Run
     from warpproof.reports.terminal import Printer
     from warpproof.run.folders import last_run_file

@@ -10,13 +10,14 @@ from gpuspec.oracle import Model, value_type
 from warpproof.core.errors import Stopped, UsageError
 from warpproof.core.options import CompileOptions
 from warpproof.core.results import Counterexample
+from warpproof.crosscheck.cases import DevicePair
 from warpproof.crosscheck.claims import ClaimTrial
-from warpproof.crosscheck.gpu.device import open_device
-from warpproof.crosscheck.gpu.functions import DevicePair, FunctionComparison
-from warpproof.crosscheck.gpu.python_claims import swept_claim
-from warpproof.crosscheck.gpu.sweeper import swept_comparison
+from warpproof.crosscheck.on_gpu.functions import FunctionComparison
+from warpproof.crosscheck.on_gpu.python_claims import swept_claim
+from warpproof.crosscheck.on_gpu.swept import swept_comparison
 from warpproof.frontends.python.claim import Claim
 from warpproof.frontends.python.translate import build_problem
+from warpproof.gpu.device import open_device
 
 
 @dataclass(frozen=True, kw_only=True)

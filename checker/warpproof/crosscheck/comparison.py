@@ -13,9 +13,9 @@ from gpuspec.terms import Symbol, Term
 from gpuspec.terms import build as T
 from warpproof.core.results import Counterexample, LaneOutcome, Result, Shown
 from warpproof.crosscheck import agreement
-from warpproof.crosscheck.calls import Call, each_value, leaves
 from warpproof.crosscheck.draws import Batch, Draws
 from warpproof.crosscheck.trial import Judgement, Trial
+from warpproof.gpu.calls import Call, each_value, leaves
 
 
 class Output(NamedTuple):

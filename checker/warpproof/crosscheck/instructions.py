@@ -10,10 +10,10 @@ from gpuspec.evaluator import Array, storage
 from gpuspec.ptx.opcodes import TYPES
 from gpuspec.values.lanes import WARP_SIZE
 from warpproof.core.results import Result, Verdict
-from warpproof.crosscheck.calls import Call, each_value
 from warpproof.crosscheck.comparison import Comparison
 from warpproof.crosscheck.draws import Batch, Draws, examples
-from warpproof.crosscheck.forms import Form
+from warpproof.gpu.calls import Call, each_value
+from warpproof.gpu.forms import Form
 from warpproof.testing import member_masks
 
 _ELEMENTS: dict[str, type[Value]] = {"pred": boolean, "f16": f16, "bf16": bf16, "f32": f32, "tf32": f32, "f64": f64}

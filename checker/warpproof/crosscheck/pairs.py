@@ -11,12 +11,12 @@ from gpuspec import Lanes
 from gpuspec.evaluator import Array
 from warpproof.core.results import Result, Verdict
 from warpproof.crosscheck import plain
-from warpproof.crosscheck.calls import trace_call, values_in
+from warpproof.crosscheck.cases import Case, Pair
 from warpproof.crosscheck.comparison import Comparison, Observation
 from warpproof.crosscheck.draws import Batch, Draws, examples
-from warpproof.crosscheck.independent.registry import Case, Pair
 from warpproof.crosscheck.trial import Crosscheck
 from warpproof.frontends.python.source import definition_location
+from warpproof.gpu.calls import trace_call, values_in
 
 
 def _picks(draws: Draws, source: SearchStrategy[Any] | Sequence[Any], count: int) -> list[Any]:

@@ -11,8 +11,8 @@ from gpuspec.evaluator import Array, storage
 from gpuspec.oracle import numpy_dtype
 from gpuspec.oracle.arrays import from_raw
 from gpuspec.values.integers import Int, Whole
-from warpproof.crosscheck.calls import values_in
 from warpproof.crosscheck.draws import Batch
+from warpproof.gpu.calls import values_in
 
 
 def _is_float(kind: type[Value]) -> bool:

@@ -9,12 +9,12 @@ import numpy as np
 from gpuspec.evaluator import Array, storage
 from warpproof.core.errors import Stopped
 from warpproof.core.results import Result
-from warpproof.crosscheck import recorded
 from warpproof.crosscheck.comparison import Observation
 from warpproof.crosscheck.draws import Batch, Draws
-from warpproof.crosscheck.forms import Form, all_forms
 from warpproof.crosscheck.instructions import InstructionComparison, form_draft, form_group
 from warpproof.crosscheck.trial import Crosscheck, Settings
+from warpproof.gpu import recorded
+from warpproof.gpu.forms import Form, all_forms
 
 _ROWS, _WARP_ROWS = 32, 8
 _DRAWN = 512  # some instructions have a result for few inputs

@@ -6,16 +6,16 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from warpproof.core.catalogue import catalogues
 from warpproof.core.errors import UsageError
 from warpproof.core.obligation import Task
 from warpproof.core.options import CompileOptions
-from warpproof.crosscheck import recorded
 from warpproof.crosscheck.claims import ClaimTrial
-from warpproof.crosscheck.gpu.backend import Backend
-from warpproof.crosscheck.independent.registry import registered_pairs
+from warpproof.crosscheck.on_gpu.backend import Backend
 from warpproof.crosscheck.pairs import plain_check
 from warpproof.crosscheck.recording import recorded_checks
 from warpproof.crosscheck.trial import Crosscheck
+from warpproof.gpu import recorded
 from warpproof.run.discovery import find_tasks
 
 
@@ -34,7 +34,8 @@ def _numbered(checks: Sequence[Crosscheck]) -> Iterator[Crosscheck]:
 def model_checks(gpu: Backend | None, keyword: str = "") -> list[Crosscheck]:
     """The models of `gpuspec` beside what they stand for."""
     if gpu is None:
-        checks = [*map(plain_check, registered_pairs()), *recorded_checks(recorded.read())]
+        pairs = [pair for catalogue in catalogues() for pair in catalogue.reference_pairs()]
+        checks = [*map(plain_check, pairs), *recorded_checks(recorded.read())]
     else:
         checks = gpu.model_checks(keyword)
     return [check for check in _numbered(checks) if keyword.lower() in check.draft.name.lower()]

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from warpproof.core.catalogue import catalogue_coverage
 from warpproof.core.errors import UsageError
-from warpproof.reports.coverage import catalogue_coverage
 from warpproof.reports.results_file import Run
 
 __all__ = ["Outputs", "write_atomically"]

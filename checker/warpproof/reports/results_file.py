@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from warpproof import __version__
+from warpproof.core.coverage import Coverage
 from warpproof.core.errors import UsageError
 from warpproof.core.results import Counterexample, Result
-from warpproof.reports.coverage import Coverage
 from warpproof.reports.records import MalformedError, decode, encode
 from warpproof.reports.text import printable
 

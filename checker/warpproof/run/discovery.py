@@ -11,10 +11,10 @@ from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 
+from warpproof.core.catalogue import catalogues
 from warpproof.core.errors import UsageError
 from warpproof.core.obligation import Task
 from warpproof.core.options import CompileOptions
-from warpproof.core.plugins import plugins
 from warpproof.frontends.python.claim import Claim
 from warpproof.frontends.python.source import error_location
 from warpproof.frontends.python.translate import claim_task
@@ -36,18 +36,12 @@ def _is_made_here(claim: Claim) -> bool:
     return not any(value is claim for value in claim.function.__globals__.values())
 
 
-def catalogue_packages() -> list[ModuleType]:
-    packages: list[ModuleType] = plugins("catalogue")
-    if not packages:
-        raise UsageError("no catalogue is installed; name the files to check, or install warpproof again")
-    return packages
-
-
 def catalogue_claims() -> list[Claim]:
     names = [
         module.name
-        for package in catalogue_packages()
-        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}.")
+        for package in catalogues()
+        for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}.")
+        if not module.ispkg
     ]
     return [claim for name in sorted(names) for claim in module_claims(importlib.import_module(name))]
 

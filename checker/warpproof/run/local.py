@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+from warpproof.core.catalogue import catalogues
 from warpproof.core.obligation import Task
 from warpproof.core.options import Options
 from warpproof.core.results import Result
 from warpproof.run.cache import Cache, source_digest
-from warpproof.run.discovery import catalogue_packages
 from warpproof.run.job import run_task
 from warpproof.run.pool import run_in_workers
 
@@ -23,7 +23,7 @@ class _Shortcut:
         self._keys: dict[int, str] = {}
         own = [index for index, task in enumerate(tasks) if task.draft.origin == "catalogue"]
         if own and options.cache_dir is not None and not options.compile.arguments():
-            source = "".join(source_digest(Path(package.__file__ or "").parent) for package in catalogue_packages())
+            source = "".join(source_digest(Path(package.__path__[0])) for package in catalogues())
             self._cache = Cache(options)
             self._keys = {index: self._cache.key(tasks[index].draft, source) for index in own}
 

@@ -75,7 +75,7 @@ def assert_holds(
     vendor leaves open, each as (kind, serial, index, bits), and `arguments` are compile options of `warpproof prove`.
     """
     __tracebackhide__ = True
-    from warpproof.crosscheck.replay import named, parse_arguments, replay_in_evaluator, tasks_in
+    from warpproof.replay.evaluation import named, parse_arguments, replay_in_evaluator, tasks_in
 
     here = _callers_folder()
     example = Counterexample(

@@ -1,6 +1,7 @@
 """CUTLASS's gpu_generics.h."""
 
-from warpproof_catalogue.coverage.rows import Branch, Reading, Row
+from warpproof.reports import FoundByReading
+from warpproof_catalogue.coverage.rows import Branch, Row
 
 _HEADER = "cutlass/gpu_generics.h"
 _QUERY_STUBS = "cudaGetDevice, cudaDeviceGetAttribute, cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags"
@@ -41,40 +42,40 @@ ROWS = (
 )
 
 FOUND_BY_READING = (
-    Reading(
+    FoundByReading(
         header=_HEADER,
         function=_QUERY_STUBS,
         kind="bug",
         consequence="On SYCL they report success and write nothing, so the caller goes on with whatever its variable "
         "held as the device, the multiprocessor count or the occupancy.",
     ),
-    Reading(
+    FoundByReading(
         header=_HEADER,
         function="cuGetErrorString",
         kind="bug",
         consequence="On SYCL it leaves the caller's pointer unset, so printing the message may read a wild pointer.",
     ),
-    Reading(
+    FoundByReading(
         header=_HEADER,
         function="threadfence",
         kind="bug",
         consequence="SYCL's fence is acquire-release where CUDA's is sequentially consistent, so two threads that "
         "each store, fence and load may both miss the other's store.",
     ),
-    Reading(
+    FoundByReading(
         header=_HEADER,
         function="cudaGetLastError",
         kind="precondition",
         consequence="On SYCL it always reports success, so a failed launch shows only as a SYCL exception.",
     ),
-    Reading(
+    FoundByReading(
         header=_HEADER,
         function="syncwarp, syncthreads_and and the shuffles",
         kind="precondition",
         consequence="On SYCL they ask for a 1-D item, and the index functions and syncthreads for a 3-D one; asking "
         "for another number of dimensions than the kernel's is undefined, so no kernel may use both groups.",
     ),
-    Reading(
+    FoundByReading(
         header=_HEADER,
         function="atomicAdd",
         kind="precondition",

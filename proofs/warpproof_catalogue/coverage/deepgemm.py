@@ -1,6 +1,7 @@
 """DeepGEMM's math.cuh."""
 
-from warpproof_catalogue.coverage.rows import Reading, Row
+from warpproof.reports import FoundByReading
+from warpproof_catalogue.coverage.rows import Row
 
 _HEADER = "deep_gemm/common/math.cuh"
 _HOST_AND_DEVICE = (
@@ -25,19 +26,19 @@ ROWS = tuple(
 )
 
 FOUND_BY_READING = (
-    Reading(
+    FoundByReading(
         header=_HEADER,
         function="fast_rcp",
         kind="precondition",
         consequence="It is declared for the host too, but its body is PTX, so only device code can call it.",
     ),
-    Reading(
+    FoundByReading(
         header=_HEADER,
         function="constexpr_gcd",
         kind="precondition",
         consequence="It does not compile for a type narrower than int, since its a % b is then an int.",
     ),
-    Reading(
+    FoundByReading(
         header=_HEADER,
         function="cast_into_bf16_and_pack",
         kind="precondition",

@@ -1,6 +1,7 @@
 """Dr.Jit's common.h."""
 
-from warpproof_catalogue.coverage.rows import Reading, Row
+from warpproof.reports import FoundByReading
+from warpproof_catalogue.coverage.rows import Row
 
 _HEADER = "drjit/common.h"
 
@@ -25,7 +26,7 @@ ROWS = (
 )
 
 FOUND_BY_READING = (
-    Reading(
+    FoundByReading(
         header=_HEADER,
         function="load_with_status",
         kind="bug",

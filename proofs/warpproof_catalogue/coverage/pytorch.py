@@ -1,6 +1,7 @@
 """PyTorch's DeviceUtils.cuh."""
 
-from warpproof_catalogue.coverage.rows import Reading, Row
+from warpproof.reports import FoundByReading
+from warpproof_catalogue.coverage.rows import Row
 
 _HEADER = "ATen/cuda/DeviceUtils.cuh"
 
@@ -19,13 +20,13 @@ ROWS = (
 )
 
 FOUND_BY_READING = (
-    Reading(
+    FoundByReading(
         header=_HEADER,
         function="WARP_SYNC",
         kind="precondition",
         consequence="On ROCm it is empty, so it does not order memory between lanes as CUDA's __syncwarp does.",
     ),
-    Reading(
+    FoundByReading(
         header=_HEADER,
         function="WARP_BALLOT",
         kind="precondition",

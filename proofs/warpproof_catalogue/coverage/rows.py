@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from warpproof.reports import CoveredFunction
+
 Branch = Literal["CUDA", "ROCm", "SYCL", "host"]
 
 
@@ -27,12 +29,12 @@ class Row:
     def branches(self) -> tuple[Branch, ...]:
         return self.tied + self.read
 
-
-@dataclass(frozen=True, kw_only=True)
-class Reading:
-    """A defect found by reading the source, which no claim can state."""
-
-    header: str
-    function: str
-    kind: Literal["bug", "precondition"]
-    consequence: str
+    def covered(self) -> CoveredFunction:
+        return CoveredFunction(
+            header=self.header,
+            function=self.function,
+            models=list(self.models),
+            tied=list(self.tied),
+            read=list(self.read),
+            reason=self.reason,
+        )

@@ -1,0 +1,1 @@
+"""Saved counterexamples: running them again, and writing them out as regression tests."""

@@ -1,0 +1,1 @@
+"""For each model, the CUDA that `warpproof crosscheck --backend cuda` runs beside it."""
