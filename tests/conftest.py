@@ -1,7 +1,12 @@
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from gpu.devices import HostDevice
+from warpproof import UsageError
+from warpproof.gpu.device import open_device
 
 settings.register_profile(
     "warpproof",
@@ -28,3 +33,20 @@ def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("WARPPROOF_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(scope="session")
+def gpu():
+    try:
+        return open_device()
+    except UsageError as missing:
+        pytest.skip(str(missing))
+
+
+@pytest.fixture(scope="session", params=["host", "gpu"])
+def device(request, tmp_path_factory):
+    if request.param == "gpu":
+        return request.getfixturevalue("gpu")
+    if shutil.which("g++") is None:
+        pytest.skip("needs g++ to stand in for a GPU")
+    return HostDevice(tmp_path_factory.mktemp("modules"))

@@ -9,8 +9,8 @@ import pytest
 from gpuspec.terms import BOOL, FALSE, INT, bits, const, make, substitute
 from gpuspec.terms import build as T
 from gpuspec.terms.scalar import SEMANTICS, to_signed
-from terms.brute_force import assert_equivalent, on_every_input
-from terms.random_terms import Recipes, random_facts, variable, whole_operations
+from spec.terms.brute_force import assert_equivalent, on_every_input
+from spec.terms.random_terms import Recipes, random_facts, variable, whole_operations
 from warpproof.analysis.intervals import TRANSFERS, between, exactly, join, meet, transfer
 from warpproof.analysis.ranges import narrow, never_true
 from warpproof.prover.enumeration import Domain

@@ -12,8 +12,8 @@ import sympy
 from gpuspec.evaluator import Program
 from gpuspec.terms import BOOL, Op, bits, const, make, substitute
 from gpuspec.terms import build as T
-from terms.brute_force import on_every_input
-from terms.random_terms import Recipes, random_constant, variable, whole_operations
+from spec.terms.brute_force import on_every_input
+from spec.terms.random_terms import Recipes, random_constant, variable, whole_operations
 from warpproof.core.errors import LimitReached
 from warpproof.core.options import Options
 from warpproof.prover import sampling

@@ -7,8 +7,8 @@ import pytest
 
 from gpuspec.terms import BOOL, F32, FALSE, Op, bits, const, floating, make
 from gpuspec.terms import build as T
-from terms.brute_force import assert_equivalent
-from terms.random_terms import Recipes, variable
+from spec.terms.brute_force import assert_equivalent
+from spec.terms.random_terms import Recipes, variable
 from warpproof.prover.normal import normalise
 
 WORD = bits(32)

@@ -6,9 +6,9 @@ import pytest
 
 from gpuspec.terms import Op, floating
 from gpuspec.terms import build as T
-from terms.brute_force import raw
-from terms.random_terms import variable
-from terms.rewrite_cases import SMALL_FLOAT, WORD, a, b, check_case, label, n, node, p, registered, x, y
+from spec.terms.brute_force import raw
+from spec.terms.random_terms import variable
+from spec.terms.rewrite_cases import SMALL_FLOAT, WORD, a, b, check_case, label, n, node, p, registered, x, y
 from warpproof.prover.normal.rules import RULES
 
 TINY = floating(2, 2)

@@ -7,8 +7,8 @@ import pytest
 from gpuspec import Lanes, s8, u32
 from gpuspec.terms import build as T
 from gpuspec.terms import const, make, substitute, variables
-from terms.brute_force import on_every_input
-from terms.random_terms import Recipes, random_facts
+from spec.terms.brute_force import on_every_input
+from spec.terms.random_terms import Recipes, random_facts
 from warpproof import arbitrary, assume, claim
 from warpproof.core.options import CompileOptions, Options
 from warpproof.frontends.python.translate import claim_task

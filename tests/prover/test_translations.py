@@ -7,8 +7,8 @@ import pytest
 
 from gpuspec.terms import BOOL, INT, Op, Symbol, bits, const, evaluate, floating, make, postorder, substitute, variables
 from gpuspec.terms import build as T
-from terms.brute_force import assert_equivalent, on_every_input
-from terms.random_terms import Recipes, random_constant, variable
+from spec.terms.brute_force import assert_equivalent, on_every_input
+from spec.terms.random_terms import Recipes, random_constant, variable
 from warpproof.core.options import Options
 from warpproof.prover.bounded import as_bit_vectors
 from warpproof.prover.choices import without_choices

@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reports import samples
-from warpproof.core import results
+from warpproof.core import coverage, results
 from warpproof.core.errors import UsageError
-from warpproof.reports import coverage, junit, markdown, page, sarif
+from warpproof.reports import junit, markdown, page, sarif
 from warpproof.reports.results_file import Run, merge, read_run, render, result_from_dict, result_to_dict
 
 SCHEMA = json.loads((files("warpproof.reports") / "results.schema.json").read_text())

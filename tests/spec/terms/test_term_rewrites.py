@@ -8,9 +8,9 @@ from gpuspec.terms import BOOL, FALSE, INT, TRUE, Op, bits, const, floating, tra
 from gpuspec.terms import build as T
 from gpuspec.terms.factory import REWRITES, make
 from gpuspec.terms.node import intern
-from terms.brute_force import assert_equivalent, bits_of_input, raw
-from terms.random_terms import Recipes, variable
-from terms.rewrite_cases import SMALL_FLOAT, WORD, a, b, check_case, label, n, node, p, q, r, registered, x, y
+from spec.terms.brute_force import assert_equivalent, bits_of_input, raw
+from spec.terms.random_terms import Recipes, variable
+from spec.terms.rewrite_cases import SMALL_FLOAT, WORD, a, b, check_case, label, n, node, p, q, r, registered, x, y
 
 pair, payload, value = T.concat(a, b), y.args[0], T.signed_value(a)
 

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from gpuspec.terms import BF16, F16, F32, F64, floating, softfloat
-from terms.random_terms import ROUNDINGS, comparable, random_pattern
+from spec.terms.random_terms import ROUNDINGS, comparable, random_pattern
 
 NATIVE = {
     F16: np.float16, BF16: ml_dtypes.bfloat16, F32: np.float32, F64: np.float64,

@@ -1,8 +1,8 @@
 """Operands for the cases of rewrites, and the three things that each case must show."""
 
 from gpuspec.terms import BOOL, Op, bits, const, floating
-from terms.brute_force import assert_equivalent, raw
-from terms.random_terms import variable
+from spec.terms.brute_force import assert_equivalent, raw
+from spec.terms.random_terms import variable
 
 WORD, SMALL_FLOAT = bits(4), floating(3, 3)
 a, b, n = (variable(name, WORD) for name in "abn")

@@ -146,7 +146,7 @@ def test_the_oracle_imports_no_solver():
 
 @pytest.mark.parametrize("page", ["oracle.md", "instructions.md"])
 def test_the_examples_in_the_docs(page):
-    text = (Path(__file__).parents[2] / "docs" / page).read_text(encoding="utf-8").replace("```", "")
+    text = (Path(__file__).parents[3] / "docs" / page).read_text(encoding="utf-8").replace("```", "")
     examples = doctest.DocTestParser().get_doctest(text, {"__name__": "example"}, page, page, 0)
     failed, tried = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE).run(examples)
     assert tried and not failed

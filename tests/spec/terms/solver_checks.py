@@ -2,7 +2,7 @@
 
 from gpuspec.terms import bits, const, evaluate, substitute
 from gpuspec.terms import build as T
-from terms.random_terms import variable
+from spec.terms.random_terms import variable
 from warpproof.solvers.process import race
 from warpproof.solvers.protocol import Query
 from warpproof.solvers.smtlib import Script

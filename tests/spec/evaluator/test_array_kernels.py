@@ -9,7 +9,7 @@ from gpuspec.evaluator import Program, storage
 from gpuspec.terms import BOOL, F32, INT, Op, bits, const, evaluate, make, postorder
 from gpuspec.terms import build as T
 from gpuspec.terms.scalar import ELEMENTARY, SEMANTICS
-from terms.random_terms import (
+from spec.terms.random_terms import (
     OTHER_FLOATS,
     ROUNDINGS,
     STANDARD_FLOATS,

@@ -1,15 +1,11 @@
 import ctypes
 import itertools
-import shutil
 import subprocess
 from pathlib import Path
 
 import numpy as np
-import pytest
 
-from warpproof.core.errors import UsageError
 from warpproof.frontends.ptx.compiler import CompileError
-from warpproof.gpu.device import open_device
 
 
 class HostModule:
@@ -44,20 +40,3 @@ class HostDevice:
         if done.returncode:
             raise CompileError(name, done.stderr)
         return HostModule(library)
-
-
-@pytest.fixture(scope="session")
-def gpu():
-    try:
-        return open_device()
-    except UsageError as missing:
-        pytest.skip(str(missing))
-
-
-@pytest.fixture(scope="session", params=["host", "gpu"])
-def device(request, tmp_path_factory):
-    if request.param == "gpu":
-        return request.getfixturevalue("gpu")
-    if shutil.which("g++") is None:
-        pytest.skip("needs g++ to stand in for a GPU")
-    return HostDevice(tmp_path_factory.mktemp("modules"))

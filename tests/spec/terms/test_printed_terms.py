@@ -6,7 +6,7 @@ import pytest
 
 from gpuspec.terms import BF16, BOOL, F16, F32, F64, INT, Op, bits, const, floating, make, postorder
 from gpuspec.terms import build as T
-from terms.random_terms import (
+from spec.terms.random_terms import (
     ROUNDINGS,
     STANDARD_FLOATS,
     Recipes,
@@ -17,7 +17,7 @@ from terms.random_terms import (
     variable,
     whole_operations,
 )
-from terms.solver_checks import ask, disagreement, folding_disagreement
+from spec.terms.solver_checks import ask, disagreement, folding_disagreement
 from warpproof.core.options import Options
 from warpproof.solvers import smtlib
 from warpproof.solvers.process import installed
