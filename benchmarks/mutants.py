@@ -220,10 +220,10 @@ class Trial:
                         return None
                     continue
                 result = warpproof.prove(claim, timeout=timeout) if changed else None
-                if result and result.status == "failed" and not fails_unmutated(judge.claim):
+                if result is not None and result.status == "failed" and not fails_unmutated(judge.claim):
                     judge.kills[mutant.module, mutant.line] += 1
                     return judge
-                if result and result.verdict is Verdict.UNKNOWN:
+                if result is not None and result.verdict is Verdict.UNKNOWN:
                     undecided.append(judge)
             judges = undecided
         return None

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
+from warpproof.core.results_file import read_run
 from warpproof.reports.page import render
-from warpproof.reports.results_file import read_run
 
 CLAIMS = 5000
 PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"

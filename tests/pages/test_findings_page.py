@@ -5,8 +5,8 @@ import pytest
 
 from warpproof.core.options import CompileOptions
 from warpproof.core.results import Counterexample
+from warpproof.core.results_file import read_run
 from warpproof.pages import findings
-from warpproof.reports.results_file import read_run
 from warpproof.run.discovery import find_tasks
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"

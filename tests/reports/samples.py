@@ -14,7 +14,7 @@ from warpproof.core.results import (
     Shown,
     Verdict,
 )
-from warpproof.reports.results_file import Run
+from warpproof.core.results_file import Run
 
 PROOF = Result(
     name="swap_reverses_bytes",
@@ -140,7 +140,10 @@ def run_saying(words):
         finding=Finding(kind="bug", consequence=words, repair=words),
         tools={words: words},
         **dict.fromkeys(("method", "hint", "arch", "description", "statement"), words),
-        **{name: [words] for name in ("assumptions", "lemmas", "trusts", "models", "compile_args")},
+        **{
+            name: [words]
+            for name in ("assumptions", "lemmas", "trusts", "models", "compile_args", "caveats", "warnings")
+        },
     )
     others = [
         replace(failure, expected=Verdict.REFUTED),

@@ -1,5 +1,6 @@
 """JUnit, SARIF and Markdown, each read back by a reader that is not ours."""
 
+import json
 from dataclasses import replace
 
 import junitparser
@@ -10,8 +11,8 @@ from sarif_pydantic import Sarif
 
 from reports import samples
 from warpproof.core.results import Location
+from warpproof.core.results_file import Run
 from warpproof.reports import junit, markdown, sarif
-from warpproof.reports.results_file import Run
 
 ODD_RUN = samples.run_saying(samples.MARKUP + samples.INVISIBLE)
 ODD_TEXT = samples.MARKUP + samples.INVISIBLE_AS_TEXT
@@ -64,10 +65,22 @@ def test_sarif_puts_each_problem_on_its_line(tmp_path, monkeypatch):
         ("refuted-as-expected", "note", [("proofs/scale.py", 11)]),
         ("refuted", "error", [("kernels/sum.cu", 14)]),
         ("unknown", "warning", [("kernels/sum.cu", 32)]),
-        ("unexpectedly-proved", "error", []),
+        ("unexpectedly-proved", "error", [(".", 1)]),
     ]
     assert {result.rule_id for result in log.results} <= {rule.id for rule in log.tool.driver.rules}
     assert "got -2, wanted 9" in log.results[1].message.text
+
+
+def test_sarif_has_what_github_requires():
+    skipped = replace(samples.SKIPPED, fail_on_skip=True)
+    (log,) = json.loads(sarif.render(Run([*samples.RUN.results, skipped])))["runs"]
+    assert [result["ruleId"] for result in log["results"]].count("skipped") == 1
+    for rule in log["tool"]["driver"]["rules"]:
+        assert all(rule[name]["text"] for name in ("shortDescription", "fullDescription", "help"))
+    for result in log["results"]:
+        place = result["locations"][0]["physicalLocation"]
+        assert all([result["message"]["text"], result["partialFingerprints"], place["artifactLocation"]["uri"]])
+        assert min(place["region"][name] for name in ("startLine", "startColumn", "endLine", "endColumn")) >= 1
 
 
 def test_sarif_has_no_property_that_the_standard_lacks():

@@ -6,8 +6,8 @@ import pytest
 
 from reports import samples
 from warpproof.core.errors import UsageError
+from warpproof.core.results_file import Run, read_run
 from warpproof.reports.outputs import Outputs
-from warpproof.reports.results_file import Run, read_run
 
 FORMATS = ("json", "junit", "html", "sarif", "markdown")
 

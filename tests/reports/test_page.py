@@ -7,8 +7,8 @@ import pytest
 
 from reports import samples
 from warpproof.core.results import Verdict
+from warpproof.core.results_file import Run
 from warpproof.reports.page import render
-from warpproof.reports.results_file import Run
 
 PROOF = "#claim-swap_reverses_bytes"
 

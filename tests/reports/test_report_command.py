@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from reports import samples
-from warpproof.reports.results_file import Run, read_run, render
+from warpproof.core.results_file import Run, read_run, render
 
 CLAIMS = """\
 from gpuspec import u32

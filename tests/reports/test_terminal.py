@@ -10,7 +10,7 @@ from rich.text import Text
 
 from reports import samples
 from warpproof.core.results import Counterexample
-from warpproof.reports.results_file import Run
+from warpproof.core.results_file import Run
 from warpproof.reports.terminal import Printer
 
 
@@ -65,8 +65,8 @@ def test_an_unexpected_refutation_is_explained_in_full(printed):
         "rests on  what the vendor leaves unspecified:",
         "uninitialised shared memory[7] = 0x2a",
     ]
-    assert lines[13].startswith("cause     undefined behaviour")
-    assert lines[14] == "replay    warpproof replay 'my results.json' -k row_sum"
+    assert lines[13].startswith("build     only the debug build")
+    assert lines[15] == "replay    warpproof replay 'my results.json' -k row_sum"
 
 
 def test_an_expected_refutation_gets_one_line_unless_verbose(printed):
@@ -136,7 +136,8 @@ def test_an_ascii_stream_gets_escapes(monkeypatch):
 def test_a_closed_pipe_does_not_stop_the_run_and_plain_output_loads_nothing_heavy():
     script = """if True:
         import sys
-        from warpproof.reports import outputs, terminal, results_file
+        from warpproof.core import results_file
+        from warpproof.reports import outputs, terminal
         terminal.Printer(0).summary(results_file.Run([]), 0.0)
         print("went on with", sorted({"rich", "numpy", "jinja2"} & set(sys.modules)), file=sys.stderr)
     """

@@ -1,5 +1,5 @@
 import subprocess
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import pytest
 
@@ -98,3 +98,17 @@ def test_concurrent_runs_share_a_cache(tmp_path):
     runs = [subprocess.Popen([*COMMAND, "prove", path, "-j", "1"], stdout=subprocess.DEVNULL) for _ in range(3)]
     assert [process.wait() for process in runs] == [0, 0, 0]
     assert {result["cached"] for result in prove(path)[1].values()} == {True}
+
+
+def test_every_field_of_a_problem_is_in_the_key(options):
+    task = claim_task(below(8), options.compile)
+    problem = task.build()
+    (obligation,) = problem.obligations
+    (check,) = obligation.checks
+
+    def variants(record):
+        return [replace(record, **{each.name: "changed"}) for each in fields(record)]
+
+    obligations = variants(obligation) + [replace(obligation, checks=(each,)) for each in variants(check)]
+    problems = [problem, *variants(problem), *(replace(problem, obligations=(each,)) for each in obligations)]
+    assert len({cache.Cache(options).key(task.draft, each) for each in problems}) == len(problems)

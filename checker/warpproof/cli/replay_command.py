@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def _chosen(path: Path, keyword: str) -> list["Result"]:
-    from warpproof.reports.results_file import read_run
+    from warpproof.core.results_file import read_run
 
     refuted = [result for result in read_run(path).results if result.counterexample is not None]
     exact = [result for result in refuted if result.name == keyword]
@@ -35,8 +35,8 @@ def command(
 ) -> None:
     """Run saved counterexamples against the code as it is now, or write one out as a regression test."""
     from warpproof.core.results import exit_status
+    from warpproof.core.results_file import Run
     from warpproof.replay.replayer import Replayer, write_test
-    from warpproof.reports.results_file import Run
     from warpproof.reports.terminal import Printer
     from warpproof.run.folders import last_run_file
 

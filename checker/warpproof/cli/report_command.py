@@ -22,8 +22,8 @@ def command(
     markdown: P.MarkdownFile = None,
 ) -> None:
     """Make reports from saved results, without proving. With no output option, print the results."""
+    from warpproof.core.results_file import merge, read_run
     from warpproof.reports.outputs import Outputs
-    from warpproof.reports.results_file import merge, read_run
     from warpproof.reports.terminal import Printer
     from warpproof.run.folders import last_run_file
 

@@ -11,8 +11,8 @@ from warpproof import __version__
 from warpproof.cli import INTERRUPTED
 from warpproof.core.errors import UsageError
 from warpproof.core.results import Result, exit_status
+from warpproof.core.results_file import Run
 from warpproof.reports.outputs import Outputs
-from warpproof.reports.results_file import Run
 from warpproof.reports.terminal import Printer
 from warpproof.run.folders import last_run_file
 

@@ -1,11 +1,23 @@
-"""What a run says about each claim. Plain data: reports are made from this alone."""
+"""What a run says about each claim. Plain data: reports are made from this alone.
 
+The docstrings and descriptions here are those of the published JSON schema.
+"""
+
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Literal
+from typing import Annotated, Literal
+
+from msgspec import Meta
 
 Cause = Literal["assertion", "bounds", "alignment", "race", "barrier", "unset", "unwritten", "launch", "undefined"]
+Bits = Annotated[str, Meta(pattern="^-?0[xX][0-9a-fA-F]+$", description="Hex; only an unbounded integer has a sign.")]
+Seconds = Annotated[float, Meta(ge=0, le=sys.float_info.max)]
+
+
+def _doc(text: str) -> Meta:
+    return Meta(description=text)
 
 
 class Verdict(StrEnum):
@@ -23,16 +35,16 @@ class Verdict(StrEnum):
 class Location:
     file: str
     line: int
-    text: str = ""  # the source line
+    text: Annotated[str, _doc("The source line.")] = ""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
     """What an expected refutation means for those who use the code."""
 
-    kind: Literal["bug", "precondition"]  # a precondition is unstated, but the known callers meet it
+    kind: Annotated[Literal["bug", "precondition"], _doc("A precondition is unstated, but the known callers meet it.")]
     consequence: str
-    repair: str  # the name of the proved claim that gives the repair or the valid domain
+    repair: Annotated[str, _doc("The name of the proved claim that gives the repair or the valid domain.")]
 
 
 @dataclass(frozen=True)
@@ -40,18 +52,18 @@ class Shown:
     """One value: a type's name (u32, s7, f16, boolean, integer) and raw bits in hex (an integer may be -0x...)."""
 
     type: str
-    bits: str
+    bits: Bits
 
 
 @dataclass(frozen=True)
 class Choice:
-    """An outcome that the vendor leaves open, and that a counterexample needs."""
+    """A nondeterministic value: an outcome that the vendor leaves open, and that a counterexample needs."""
 
     name: str
     kind: str
-    serial: int
-    bits: str
-    index: int | None = None  # within an array of open values, such as uninitialised memory
+    serial: Annotated[int, _doc("Tells one occurrence from another.")]
+    bits: Bits
+    index: Annotated[int | None, _doc("Within an array, such as uninitialised memory.")] = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,10 +78,13 @@ class LaneOutcome:
 
 @dataclass(frozen=True, kw_only=True)
 class Counterexample:
-    # Raw bits in hex, a list for lanes and arrays. An element too far out for a list has its own key, "x[70000]".
-    inputs: dict[str, str | list[str]]
-    types: dict[str, str] = field(default_factory=dict)  # of each input, or of its elements
-    irrelevant: list[str] = field(default_factory=list)  # inputs and elements ("x[3]") whose value does not matter
+    """Lanes and arrays are lists. An element too far out for a list has its own key in `inputs`, such as x[70000]."""
+
+    inputs: dict[str, Bits | list[Bits]]
+    types: Annotated[dict[str, str], _doc("Of each input, or of its elements.")] = field(default_factory=dict)
+    irrelevant: Annotated[list[str], _doc('Inputs and elements ("x[3]") whose value does not matter.')] = field(
+        default_factory=list
+    )
     message: str = ""
     location: Location | None = None
     got: Shown | None = None
@@ -77,9 +92,11 @@ class Counterexample:
     thread: int | None = None
     lanes: list[LaneOutcome] = field(default_factory=list)
     choices: list[Choice] = field(default_factory=list)
-    first_failing: bool = False  # the one input that matters is shown to have no smaller failing value
-    build: str = ""  # "optimised" or "debug"
-    cause: Cause | None = None  # None only in a file from a version that did not record it
+    first_failing: Annotated[bool, _doc("The one input that matters is shown to have no smaller failing value.")] = (
+        False
+    )
+    build: Annotated[str, _doc('"optimised" or "debug".')] = ""
+    cause: Annotated[Cause | None, _doc("None only in a file from a version that did not record it.")] = None
 
 
 @dataclass(frozen=True)
@@ -88,38 +105,60 @@ class Routing:
 
     kind: Literal["lanes", "bytes"]
     label: str
-    sources: list[int]  # for each output lane, its source lane; for each output byte, its selector nibble
+    sources: Annotated[
+        list[int], _doc("For each output lane, its source lane; for each output byte, its selector nibble.")
+    ]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
-    name: str
+    """What a run says about one claim."""
+
+    name: Annotated[str, _doc("A member of a family ends in [...].")]
     verdict: Verdict
     expected: Verdict = Verdict.PROVED
     method: str = ""
-    seconds: float = 0.0
+    seconds: Seconds = 0.0
     counterexample: Counterexample | None = None
     kind: Literal["proof", "crosscheck"] = "proof"
-    message: str = ""  # why it is unknown, unsupported, skipped, vacuous or an error
-    hint: str = ""  # what to try
+    message: Annotated[str, _doc("Why it is unknown, unsupported, skipped, vacuous or an error.")] = ""
+    hint: Annotated[str, _doc("What to try.")] = ""
     message_location: Location | None = None
-    location: Location | None = None  # of the claim
+    location: Annotated[Location | None, _doc("Of the claim.")] = None
     origin: Literal["catalogue", "python", "cuda", "ptx"] = "python"
     arch: str | None = None
     description: str = ""
-    statement: str = ""  # the claim's source text
+    statement: Annotated[str, _doc("The claim's source text.")] = ""
     assumptions: list[str] = field(default_factory=list)
     lemmas: list[str] = field(default_factory=list)
-    trusts: list[str] = field(default_factory=list)
-    caveats: list[str] = field(default_factory=list)  # what a reader would take for checked, and was not
-    warnings: list[str] = field(default_factory=list)  # the compiler's
-    models: list[str] = field(default_factory=list)  # such as "deepgemm.fast_pow2" and "ptx.add.rn.f32"
+    trusts: Annotated[list[str], _doc("What the verdict rests on that no solver checked.")] = field(
+        default_factory=list
+    )
+    caveats: Annotated[list[str], _doc("What a reader would take for checked, and was not.")] = field(
+        default_factory=list
+    )
+    warnings: Annotated[list[str], _doc("The compiler's.")] = field(default_factory=list)
+    models: Annotated[list[str], _doc('Such as "deepgemm.fast_pow2" and "ptx.add.rn.f32".')] = field(
+        default_factory=list
+    )
     routings: list[Routing] = field(default_factory=list)
     finding: Finding | None = None
-    compile_args: list[str] = field(default_factory=list)  # the command-line options that rebuild its CUDA code
-    tools: dict[str, str] = field(default_factory=dict)  # solver, compiler and GPU, with their versions
-    samples: int | None = None  # inputs tried by a cross-check
+    compile_args: Annotated[list[str], _doc("The command-line options that rebuild its CUDA code.")] = field(
+        default_factory=list
+    )
+    tools: Annotated[dict[str, str], _doc("Solver, compiler and GPU, with their versions.")] = field(
+        default_factory=dict
+    )
+    samples: Annotated[int | None, _doc("Inputs tried by a cross-check.")] = None
     cached: bool = False
+    bad_input: Annotated[bool, _doc("An error in a file that kept claims from running; `name` is then the file's.")] = (
+        False
+    )
+    fail_on_skip: Annotated[bool, _doc("Being skipped counts as undecided.")] = False
+
+    def __bool__(self) -> bool:
+        """Whether the claim holds and was expected to, so that `assert prove(claim)` means what it says."""
+        return self.verdict is Verdict.PROVED and self.expected is Verdict.PROVED
 
     @property
     def status(self) -> Literal["ok", "failed", "undecided", "skipped"]:
@@ -127,11 +166,13 @@ class Result:
             return "ok" if self.verdict is self.expected else "failed"
         if self.verdict is Verdict.SAMPLED:
             return "ok"
-        return "skipped" if self.verdict is Verdict.SKIPPED else "undecided"
+        return "skipped" if self.verdict is Verdict.SKIPPED and not self.fail_on_skip else "undecided"
 
 
 def exit_status(results: Sequence[Result]) -> int:
-    statuses = {result.status for result in results}
-    if statuses <= {"skipped"}:
+    if any(result.bad_input for result in results) or all(result.verdict is Verdict.SKIPPED for result in results):
         return 2
-    return 1 if "failed" in statuses else 3 if "undecided" in statuses else 0
+    statuses = {result.status for result in results}
+    if "failed" in statuses:
+        return 1
+    return 3 if "undecided" in statuses else 0

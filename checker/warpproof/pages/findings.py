@@ -9,13 +9,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from warpproof.core import results_file
 from warpproof.core.catalogue import catalogue_coverage
 from warpproof.core.errors import UsageError
 from warpproof.core.obligation import Task
 from warpproof.core.options import CompileOptions, Options
 from warpproof.core.results import Counterexample, Result, Verdict
 from warpproof.prover.counterexamples import replay
-from warpproof.reports import results_file
 from warpproof.reports.explain import explain, facts_text
 from warpproof.reports.markdown import escaped, fenced, table
 from warpproof.reports.outputs import write_atomically

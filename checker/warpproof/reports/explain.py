@@ -7,21 +7,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from warpproof.core.results import Choice, Counterexample, Location, Result, Shown, Verdict
+from warpproof.reports.causes import CAUSES, advice
 from warpproof.reports.text import outcome, place, printable, printable_lines, short_path, spans
 from warpproof.reports.values import brief_text, full_text
 
-_MOST_ROWS = 40
-_MOST_IN_A_LINE = 4
+_MAX_ROWS = 40
+_MAX_IN_A_LINE = 4
 _ELEMENT = re.compile(r"\[[0-9]+\]$")
-_UNDEFINED = (
-    "undefined behaviour: the debug build (-G) fails here, while the optimised build passes. "
-    "The optimiser assumes that this input cannot happen; look for signed overflow, a zero divisor or a wide shift."
-)
+_DEBUG_ONLY = "only the debug build (-G) fails here; the optimised build passes"
 _NOW_PROVED = "expected to be refuted, but it holds. If the defect is fixed, drop the expectation."
-_ADVICE = {
-    Verdict.UNKNOWN: "a longer --timeout, or split the claim into smaller ones",
-    Verdict.VACUOUS: "look for assumptions that contradict each other, or an assertion that is never reached",
-}
+_IF_VACUOUS = "look for assumptions that contradict each other, or an assertion that is never reached"
 
 
 class Fact(NamedTuple):
@@ -78,8 +73,8 @@ def _choice_text(choice: Choice) -> str:
 
 
 def _capped(lines: list[str]) -> str:
-    if len(lines) > _MOST_ROWS:
-        lines = [*lines[:_MOST_ROWS], f"and {len(lines) - _MOST_ROWS:,} more, in the results file"]
+    if len(lines) > _MAX_ROWS:
+        lines = [*lines[:_MAX_ROWS], f"and {len(lines) - _MAX_ROWS:,} more, in the results file"]
     return "\n".join(lines)
 
 
@@ -123,12 +118,30 @@ def _counterexample_facts(result: Result, example: Counterexample) -> Iterator[F
     if example.choices:
         choices = _capped([_choice_text(choice) for choice in example.choices])
         yield Fact("rests on", f"what the vendor leaves unspecified:\n{choices}")
+    if example.cause is not None:
+        yield Fact("cause", f"{example.cause}: {CAUSES[example.cause].meaning}")
     if example.build == "debug":
-        yield Fact("cause", _UNDEFINED)
+        yield Fact("build", _DEBUG_ONLY)
+
+
+def _advice(result: Result) -> str:
+    if result.hint:
+        return result.hint
+    if result.counterexample is not None:
+        return advice(result, result.counterexample)
+    return _IF_VACUOUS if result.verdict is Verdict.VACUOUS else ""
+
+
+def caveat_facts(result: Result) -> list[Fact]:
+    return [Fact("caveat", caveat) for caveat in result.caveats]
+
+
+def warning_facts(result: Result) -> list[Fact]:
+    return [Fact("warning", _capped(result.warnings), code=True)] if result.warnings else []
 
 
 def explain(result: Result, results_path: Path | None = None) -> list[Fact]:
-    """All that there is to say about a result beyond its verdict; nothing for a plain proof."""
+    """What there is to say about a result beyond its verdict and the compiler's warnings; nothing for a plain proof."""
     facts = []
     if result.status == "failed" and result.verdict is Verdict.PROVED:
         facts += [*_source("at", result.location), Fact("why", _NOW_PROVED)]
@@ -138,13 +151,13 @@ def explain(result: Result, results_path: Path | None = None) -> list[Fact]:
         facts += _source("at", failure_location(result))
     if result.message and all(result.message != fact.text for fact in facts):
         facts.append(Fact("note" if result.status == "ok" else "why", result.message))
-    if hint := result.hint or _ADVICE.get(result.verdict):
+    if hint := _advice(result):
         facts.append(Fact("try", hint))
     if result.finding is not None and result.verdict is Verdict.REFUTED:
         facts += [Fact(result.finding.kind, result.finding.consequence), Fact("repair", result.finding.repair)]
     if result.counterexample is not None and result.verdict is Verdict.REFUTED:
         facts.append(Fact("replay", replay_command(result, results_path), code=True))
-    return facts
+    return facts + caveat_facts(result)
 
 
 def fact_lines(facts: list[Fact]) -> Iterator[tuple[str, str]]:
@@ -172,8 +185,8 @@ def brief(result: Result) -> str:
     if example is None or result.verdict is not Verdict.REFUTED:
         return result.message.partition("\n")[0]
     inputs = [f"{name} = {brief_text(shown)}" for name, shown in relevant_inputs(example)]
-    if len(inputs) > _MOST_IN_A_LINE:
-        inputs[_MOST_IN_A_LINE - 1 :] = [f"and {len(inputs) - _MOST_IN_A_LINE + 1:,} more"]
+    if len(inputs) > _MAX_IN_A_LINE:
+        inputs[_MAX_IN_A_LINE - 1 :] = [f"and {len(inputs) - _MAX_IN_A_LINE + 1:,} more"]
     parts = [", ".join(inputs) or ("any input" if example.inputs else "")]
     if example.got and example.wanted:
         failure = f"got {brief_text(example.got)}, wanted {brief_text(example.wanted)}"
@@ -181,5 +194,6 @@ def brief(result: Result) -> str:
         failure = example.message.partition("\n")[0] or ("fails" if example.thread is not None else "")
     parts.append(failure if example.thread is None else f"{thread_noun(result)} {example.thread}: {failure}")
     parts.append("rests on an unspecified result" if example.choices else "")
-    parts.append("undefined behaviour" if example.build == "debug" else "")
+    parts.append("" if example.cause in (None, "assertion") else f"cause: {example.cause}")
+    parts.append("in the debug build only" if example.build == "debug" else "")
     return "; ".join(part for part in parts if part)

@@ -4,8 +4,8 @@ from pathlib import Path, PurePath
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from warpproof.core.results import Result
+from warpproof.core.results_file import Run
 from warpproof.reports.explain import explain, facts_text, verdict_line
-from warpproof.reports.results_file import Run
 from warpproof.reports.text import INCOMPLETE, printable, short_path, title
 
 _TAGS = {"failed": "failure", "undecided": "error", "skipped": "skipped"}

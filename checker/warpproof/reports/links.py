@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 
 from warpproof.core.results import Result
-from warpproof.reports.results_file import Run
+from warpproof.core.results_file import Run
 from warpproof.reports.text import family, title
 
 

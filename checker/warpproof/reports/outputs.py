@@ -11,12 +11,18 @@ from pathlib import Path
 
 from warpproof.core.catalogue import catalogue_coverage
 from warpproof.core.errors import UsageError
-from warpproof.reports.results_file import Run
+from warpproof.core.results_file import Run
 
 __all__ = ["Outputs", "write_atomically"]
 
 # Each has `render(run) -> str`. JSON comes first, since the others can be made again from it.
-_RENDERERS = {"json": "results_file", "junit": "junit", "sarif": "sarif", "markdown": "markdown", "html": "page"}
+_RENDERERS = {
+    "json": "warpproof.core.results_file",
+    "junit": "warpproof.reports.junit",
+    "sarif": "warpproof.reports.sarif",
+    "markdown": "warpproof.reports.markdown",
+    "html": "warpproof.reports.page",
+}
 # Opened again by name, a redirected stream would get a position of its own, and lines would overwrite each other.
 _DESCRIPTORS = {"/dev/stdout": 1, "/dev/stderr": 2}
 _SOURCE_SUFFIXES = {".py", ".cu", ".cuh", ".ptx", ".h", ".hpp", ".cpp"}
@@ -109,7 +115,7 @@ class Outputs:
             run = run.saved_in(kept)
         failures = []
         for name, path in self.files().items():
-            text = importlib.import_module(f"{__package__}.{_RENDERERS[name]}").render(run)
+            text = importlib.import_module(_RENDERERS[name]).render(run)
             try:
                 write_atomically(path, text)
             except OSError as error:

@@ -8,13 +8,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from warpproof.core.results import Result, Verdict, exit_status
+from warpproof.core.results_file import Run
 from warpproof.reports import text
-from warpproof.reports.explain import brief, explain
+from warpproof.reports.explain import brief, explain, warning_facts
 from warpproof.reports.links import Entry, Links
 from warpproof.reports.pictures import pictures
-from warpproof.reports.results_file import Run
 
-_MOST_OPEN = 5
+_MAX_OPEN = 5
 _SECTIONS = {
     "attention": ("Needs attention", ""),
     "bug": ("Findings: bugs", "The code gives a wrong result for an input that it should take."),
@@ -69,7 +69,7 @@ def _gist(result: Result) -> str:
     """What a closed row says under its name."""
     if result.finding is not None and _tone(result) == "finding":
         return result.finding.consequence
-    return brief(result) or text.first_paragraph(result.description)
+    return brief(result) or " ".join(result.caveats) or text.first_paragraph(result.description)
 
 
 def _file_labels(results: list[Result]) -> dict[str, str]:
@@ -104,13 +104,20 @@ def render(run: Run) -> str:
     )
     links, results = Links(run), list(run.results)
     environment.globals.update(
-        text=text, links=links, explain=explain, pictures=pictures, tone=_tone, worst=_worst, gist=_gist
+        warning_facts=warning_facts,
+        text=text,
+        links=links,
+        explain=explain,
+        pictures=pictures,
+        tone=_tone,
+        worst=_worst,
+        gist=_gist,
     )
     return environment.get_template("report.html").render(
         run=run,
         run_tone=_run_tone(run),
         sections=_sections(links.entries),
-        most_open=_MOST_OPEN,
+        max_open=_MAX_OPEN,
         tones={text.outcome(result): _tone(result) for result in results},
         origins={key: label for key, label in _ORIGINS.items() if any(result.origin == key for result in results)},
         files=_file_labels(results),

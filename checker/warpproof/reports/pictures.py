@@ -11,12 +11,12 @@ from warpproof.reports.explain import NamedValue, relevant_inputs, thread_noun
 from warpproof.reports.text import printable, spans
 from warpproof.reports.values import FLOATS, bit_width, full_text, hex_text, value_text
 
-_MOST_FLOAT_INPUTS = 3
-_MOST_PERMUTES = 4
+_MAX_FLOAT_INPUTS = 3
+_MAX_PERMUTES = 4
 _PHONE_LIMIT = 520  # a wider picture scrolls on a phone, where it would be too small to read
-_MOST_SHUFFLES = 8
-_MOST_LANES_WITH_VALUES = 64
-_MOST_LANES_IN_A_SHUFFLE = 64
+_MAX_SHUFFLES = 8
+_MAX_LANES_WITH_VALUES = 64
+_MAX_LANES_IN_A_SHUFFLE = 64
 
 
 class Picture(NamedTuple):
@@ -79,7 +79,7 @@ def _float_bits(example: Counterexample) -> Iterator[Picture]:
     sides = floats(NamedValue(name, side) for name, side in (("got", example.got), ("wanted", example.wanted)) if side)
     comparable = len(sides) == 2 and sides[0].shown.type == sides[1].shown.type
     differing = int(sides[0].shown.bits, 16) ^ int(sides[1].shown.bits, 16) if comparable else 0
-    rows = [(value, 0) for value in floats(relevant_inputs(example))[:_MOST_FLOAT_INPUTS]]
+    rows = [(value, 0) for value in floats(relevant_inputs(example))[:_MAX_FLOAT_INPUTS]]
     rows += [(side, differing) for side in sides]
     if rows:
         width = max(32, *(FLOATS[value.shown.type].width for value, _ in rows)) * _BIT + 2 * _FIELD_GAP
@@ -113,7 +113,7 @@ def _lane_grid(example: Counterexample, noun: str) -> Iterator[Picture]:
     lanes = example.lanes
     if len(lanes) < 2:
         return
-    with_values = len(lanes) <= _MOST_LANES_WITH_VALUES and any(lane.got for lane in lanes)
+    with_values = len(lanes) <= _MAX_LANES_WITH_VALUES and any(lane.got for lane in lanes)
     columns, size = (8, (62, 48)) if with_values else (16, (31, 23))
     cells = (
         _tag(
@@ -177,7 +177,7 @@ def _shuffle_stage(top: int, pitch: int, routing: Routing, marked: int | None) -
 
 
 def _shuffle_network(shuffles: Sequence[Routing], marked: int | None, when: str) -> Picture:
-    drawn = shuffles[:_MOST_SHUFFLES]
+    drawn = shuffles[:_MAX_SHUFFLES]
     count = max(len(routing.sources) for routing in drawn)
     pitch = min(max(496 // count, 10), 31)
     parts = [part for i, routing in enumerate(drawn) for part in _shuffle_stage(i * _STAGE, pitch, routing, marked)]
@@ -196,8 +196,8 @@ def pictures(result: Result) -> Iterator[Picture]:
         yield from _lane_grid(example, thread_noun(result))
     when = "at the counterexample" if example else "at one input"
     permutes = {(r.label, *r.sources): r for r in result.routings if r.kind == "bytes" and r.sources}
-    yield from (_byte_routes(routing, when) for routing in list(permutes.values())[:_MOST_PERMUTES])
+    yield from (_byte_routes(routing, when) for routing in list(permutes.values())[:_MAX_PERMUTES])
     # A 64-bit value is shuffled as two words, which is one exchange to the reader.
     shuffles = [r for r, _ in groupby(result.routings) if r.kind == "lanes"]
-    if shuffles := [r for r in shuffles if 0 < len(r.sources) <= _MOST_LANES_IN_A_SHUFFLE]:
+    if shuffles := [r for r in shuffles if 0 < len(r.sources) <= _MAX_LANES_IN_A_SHUFFLE]:
         yield _shuffle_network(shuffles, example.thread if example else None, when)

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from warpproof.core.results import Result, Verdict
+from warpproof.core.results_file import Run
 from warpproof.reports import text
-from warpproof.reports.explain import brief, explain, fact_lines
-from warpproof.reports.results_file import Run
+from warpproof.reports.explain import brief, caveat_facts, explain, fact_lines, warning_facts
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -25,8 +25,8 @@ _MARKS = {
     "skipped": ("-", "dim"),
 }
 _INDENT = " " * 6
-_MOST_NAMES = 3
-_MOST_RECALLED = 20
+_MAX_NAMES = 3
+_MAX_RECALLED = 20
 
 
 def _verdict_spans(result: Result) -> list[Span]:
@@ -34,11 +34,6 @@ def _verdict_spans(result: Result) -> list[Span]:
     if result.status == "ok" and result.verdict is Verdict.REFUTED:
         style = "magenta"
     return [(f"{mark:6}{result.verdict:12}", style), (text.title(result), "bold" * text.needs_attention(result))]
-
-
-def _some(names: list[str]) -> str:
-    more = len(names) - _MOST_NAMES
-    return ", ".join(names[:_MOST_NAMES]) + (f" and {more:,} more" if more > 0 else "")
 
 
 class Printer:
@@ -90,10 +85,13 @@ class Printer:
         if result.status == "skipped" and not self._verbose:
             return
         line = _verdict_spans(result)
-        facts = explain(result, self.results_path) if self._verbose or text.needs_attention(result) else []
+        in_full = self._verbose or text.needs_attention(result)
+        facts = explain(result, self.results_path) if in_full else caveat_facts(result)
+        if self._verbose:
+            facts += warning_facts(result)
         if result.status == "ok" and result.verdict is Verdict.REFUTED:
-            line += [("  as expected", "dim"), (f": {brief(result)}" if brief(result) and not facts else "", "")]
-        else:
+            line += [("  as expected", "dim"), (f": {brief(result)}" if brief(result) and not in_full else "", "")]
+        elif not result.bad_input:
             line.append((f"  {text.effort(result)}", "dim"))
         details = [[(_INDENT + label, "cyan"), (detail, "")] for label, detail in fact_lines(facts)]
         self._print(line, *details, *[[]] * bool(details))
@@ -104,10 +102,10 @@ class Printer:
             self._print_skipped([result for result in run.results if result.status == "skipped"])
         self._print([])
         troubled = sorted(filter(text.needs_attention, run.results), key=lambda result: result.status)
-        if troubled and len(run.results) > _MOST_NAMES:
-            more = len(troubled) - _MOST_RECALLED
+        if troubled and len(run.results) > _MAX_NAMES:
+            more = len(troubled) - _MAX_RECALLED
             self._print(
-                *map(_verdict_spans, troubled[:_MOST_RECALLED]), [(f"{_INDENT}and {more:,} more" * (more > 0), "")]
+                *map(_verdict_spans, troubled[:_MAX_RECALLED]), [(f"{_INDENT}and {more:,} more" * (more > 0), "")]
             )
         cached = sum(result.cached for result in run.results)
         notes = [text.duration(seconds)] if seconds is not None else []
@@ -125,7 +123,7 @@ class Printer:
         for result in skipped:
             names.setdefault((result.message, result.hint), []).append(result.name)
         for reasons, group in names.items():
-            self._print([(f"{'-':6}{Verdict.SKIPPED:12}", "dim"), (_some(group), "")])
+            self._print([(f"{'-':6}{Verdict.SKIPPED:12}", "dim"), (text.some(group), "")])
             lines = [line for reason in reasons if reason for line in text.printable_lines(reason)]
             self._print(*([(_INDENT + line, "dim")] for line in lines))
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from warpproof.core.results import Location, Result, Verdict
 
-INCOMPLETE = "The run is incomplete: it was interrupted, and only the claims that had finished are here."
+INCOMPLETE = "The run is incomplete: it stopped early, and only the claims that had finished are here."
 
 
 def printable(text: str) -> str:
@@ -26,6 +26,11 @@ def printable_block(text: str) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def some(names: Sequence[str], shown: int = 3) -> str:
+    more = len(names) - shown
+    return ", ".join(names[:shown]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def duration(seconds: float) -> str:
@@ -75,6 +80,8 @@ def family(name: str) -> str:
 
 def outcome(result: Result) -> str:
     """The verdict, with the expectation where that changes what it means."""
+    if result.bad_input:
+        return "bad input"
     if result.expected is Verdict.REFUTED and result.verdict is Verdict.REFUTED:
         return "refuted as expected"
     if result.status == "failed" and result.verdict is Verdict.PROVED:
@@ -83,7 +90,7 @@ def outcome(result: Result) -> str:
 
 
 _OUTCOMES = (
-    "refuted", "unexpectedly proved", "error", "unknown", "unsupported", "vacuous",
+    "bad input", "refuted", "unexpectedly proved", "error", "unknown", "unsupported", "vacuous",
     "proved", "refuted as expected", "sampled", "skipped",
 )  # fmt: skip
 
@@ -110,5 +117,5 @@ def headline(results: Sequence[Result], complete: bool) -> str:
 
 def totals(results: Sequence[Result]) -> str:
     counts = ", ".join(f"{count:,} {name}" for name, count in tally(results).items())
-    noun = "claim" if all(result.kind == "proof" for result in results) else "result"
+    noun = "claim" if all(result.kind == "proof" and not result.bad_input for result in results) else "result"
     return f"{counted(len(results), noun)}: {counts}" if results else "0 claims"

@@ -5,19 +5,18 @@ import hashlib
 import json
 import os
 import tempfile
-from dataclasses import replace
+from dataclasses import fields, is_dataclass, replace
 from functools import cache
 from pathlib import Path
 
 import gpuspec
 import warpproof
-from gpuspec.terms import Term
-from warpproof.core.obligation import Check, Problem
-from warpproof.core.options import Options
+from gpuspec.terms import Term, postorder
+from warpproof.core.obligation import Problem
+from warpproof.core.options import CompileOptions, Options
 from warpproof.core.results import Result, Verdict
-from warpproof.reports.results_file import result_from_dict, result_to_dict
+from warpproof.core.results_file import result_from_dict, result_to_dict
 from warpproof.solvers.process import solver_versions
-from warpproof.solvers.smtlib import Script
 
 _FINAL = (Verdict.PROVED, Verdict.REFUTED, Verdict.VACUOUS, Verdict.SKIPPED)
 
@@ -37,25 +36,30 @@ def code_digest() -> str:
     return _digest("".join(source_digest(Path(package.__file__ or "").parent) for package in (gpuspec, warpproof)))
 
 
-def _check_terms(check: Check) -> list[Term]:
-    return [check.reached, check.holds, *[side.term for side in (check.got, check.wanted) if side]]
+def _content_text(content: object) -> str:
+    """Every field of nested dataclasses and containers, so that a new field is in the key without being named here."""
+    numbers: dict[Term, int] = {}
 
+    def plain(value: object) -> object:
+        if isinstance(value, Term):
+            for term in postorder([value], numbers):
+                numbers[term] = len(numbers)
+            return "term", numbers[value]
+        if isinstance(value, int):
+            return hex(value)  # Python refuses to write a very long number in decimal
+        if isinstance(value, str | float | Path | None):
+            return repr(value)
+        if isinstance(value, tuple | list):
+            return [plain(item) for item in value]
+        if isinstance(value, dict):
+            return [(plain(key), plain(item)) for key, item in value.items()]
+        if is_dataclass(value):
+            return {each.name: plain(getattr(value, each.name)) for each in fields(value)}
+        raise TypeError(f"a {type(value).__name__} cannot be part of a cache key")
 
-def _check_text(check: Check) -> tuple[object, ...]:
-    sides = [side and side.type for side in (check.got, check.wanted)]
-    return check.kind, check.message, check.location, check.thread, sides
-
-
-def _problem_text(problem: Problem) -> str:
-    parts: list[object] = [problem.assumptions, problem.trusts, problem.models, problem.tools]
-    for obligation in problem.obligations:
-        checks = [*obligation.checks, *(obligation.aided_checks or ())]
-        terms = [obligation.witness, *[term for check in checks for term in _check_terms(check)]]
-        script = Script(terms + [source for route in obligation.routes for source in route.sources])
-        parts += [script.text, [variable.param for variable in script.variables.values()], list(script.functions)]
-        parts += [obligation.inputs, obligation.build, len(obligation.checks), obligation.aided_checks is None]
-        parts += [list(map(_check_text, checks)), [(r.kind, r.label, len(r.sources)) for r in obligation.routes]]
-    return repr([parts, {name: _digest(_problem_text(lemma)) for name, lemma in problem.lemmas.items()}])
+    outline = plain(content)
+    terms = [(t.op.name, t.sort, [numbers[arg] for arg in t.args], t.param, plain(t.value)) for t in numbers]
+    return repr((outline, terms))
 
 
 class Cache:
@@ -64,12 +68,12 @@ class Cache:
     def __init__(self, options: Options) -> None:
         assert options.cache_dir is not None
         self._folder = options.cache_dir
-        self._settings = repr((code_digest(), solver_versions(), options.solver, options.recheck))
+        # A final verdict does not depend on the limits, and the compile options show in the obligation.
+        deciding = replace(options, timeout=0, memory_mb=0, cache_dir=None, compile=CompileOptions())
+        self._settings = code_digest(), solver_versions(), repr(deciding)
 
     def key(self, draft: Result, content: Problem | str) -> str:
-        return _digest(
-            repr((self._settings, draft)) + (content if isinstance(content, str) else _problem_text(content))
-        )
+        return _digest(_content_text((self._settings, draft, content)))
 
     def load(self, key: str) -> Result | None:
         with contextlib.suppress(Exception):

@@ -46,7 +46,8 @@ def prepare(task: Task, session: Session) -> Prepared | Result:
             return Prepared(task.draft, problem, None)
         cache = Cache(session.options)
         key = cache.key(task.draft, problem)
-        return cache.load(key) or Prepared(task.draft, problem, key)
+        known = cache.load(key)
+        return Prepared(task.draft, problem, key) if known is None else known
 
     return guarded(task.draft, session, work)
 

@@ -126,7 +126,7 @@ def activated(tracer: Tracer) -> Iterator[None]:
 
 
 def _outside_loops(caller: str) -> Tracer:
-    """A loop's functions also run for turns that never happen, where no assumption or assertion belongs."""
+    """A loop's functions also run for iterations that never happen, where no assumption or assertion belongs."""
     tracer, trace = tracer_for(caller), tracing.current()
     if trace is not None and trace.open_loops:
         raise RuntimeError(f"{caller} cannot stand inside a Loop; carry a boolean in its state, and use that after it")
@@ -140,6 +140,8 @@ def assume(condition: Condition) -> None:
 
 def check(condition: Condition, message: str = "") -> None:
     """Assert a condition here, as `return` does at the end."""
+    if not isinstance(message, str):
+        raise TypeError("check takes one condition and then a message; join two conditions with &, or check each")
     _outside_loops("check").require(condition, "assertion", message, caller_location())
 
 

@@ -1,18 +1,19 @@
 import json
-from dataclasses import fields, replace
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
 import jsonschema
+import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reports import samples
-from warpproof.core import coverage, results
 from warpproof.core.errors import UsageError
+from warpproof.core.results import Result, Verdict
+from warpproof.core.results_file import Run, json_schema, merge, read_run, render, result_from_dict, result_to_dict
 from warpproof.reports import junit, markdown, page, sarif
-from warpproof.reports.results_file import Run, merge, read_run, render, result_from_dict, result_to_dict
 
 SCHEMA = json.loads((files("warpproof.reports") / "results.schema.json").read_text())
 # Saved by the first release. Never edit it: it must open whole in every later one.
@@ -52,10 +53,8 @@ def test_the_first_releases_file_opens_whole():
     assert dict(leaves(stored)).items() <= dict(leaves(json.loads(render(read_run(STORED))))).items()
 
 
-@pytest.mark.parametrize("name", [name for name in SCHEMA["$defs"] if name[0].isupper()])
-def test_the_schema_describes_every_field(name):
-    record = getattr(results, name, None) or getattr(coverage, name)
-    assert set(SCHEMA["$defs"][name]["properties"]) == {field.name for field in fields(record)}
+def test_the_published_schema_is_up_to_date():
+    assert json_schema() == SCHEMA, "python -m warpproof.core.results_file > .../reports/results.schema.json"
 
 
 def test_the_minimal_file_opens_and_unknown_fields_are_ignored(tmp_path):
@@ -79,9 +78,10 @@ def test_other_encodings_open(tmp_path, encoding):
         ({"schema": 2, "results": "anything"}, "schema 2, which is newer.*upgrade"),
         ({"schema": True, "results": []}, "not a results file"),
         ([], "not a results file"),
-        ({"schema": 1}, 'no list of "results"'),
-        ({"schema": 1, "results": [], "complete": "no"}, "complete should be true or false, not a string"),
-        ({"schema": 1, "results": [{"name": "a"}]}, r'results\[0\] has no "verdict"'),
+        ({"schema": 1}, "missing required field `results`"),
+        ({"schema": 1, "results": [], "complete": "no"}, r"Expected `bool`, got `str` - at `\$.complete`"),
+        ({"schema": 1, "results": [{"name": "a"}]}, r"`verdict` - at `\$.results\[0\]`"),
+        ({"schema": 1, "results": [{"name": "a", "verdict": "\udc80"}]}, "not a valid results file"),
         (b"", "not JSON, or cut short"),
         (render(samples.RUN).encode()[:-40], "not JSON, or cut short"),
         (b'{"schema": "\xff\xfe\xfd"}', "not JSON in UTF-8"),
@@ -98,18 +98,18 @@ def test_a_bad_file_gets_a_message(tmp_path, content, message):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"verdict": "fine"}, "result.verdict should be one of proved, refuted"),
-        ({"name": 5}, "result.name should be a string, not a whole number"),
-        ({"seconds": True}, "result.seconds should be a number"),
-        ({"seconds": float("nan")}, "finite"),
-        ({"seconds": 10**400}, "finite"),
-        ({"lemmas": ["a", None]}, r"result.lemmas\[1\] should be a string, not null"),
-        ({"counterexample": {"inputs": {"n": 7}}}, "inputs.n should be a string or a list"),
-        ({"counterexample": {"inputs": {"n": ["7"]}}}, "bits in hex"),
+        ({"verdict": "fine"}, "'fine'.*verdict"),
+        ({"name": 5}, "Expected `str`, got `int`.*name"),
+        ({"seconds": True}, "got `bool`.*seconds"),
+        ({"seconds": float("nan")}, "seconds"),
+        ({"seconds": 10**400}, "seconds"),
+        ({"lemmas": ["a", None]}, r"got `null`.*lemmas\[1\]"),
+        ({"counterexample": {"inputs": {"n": 7}}}, "got `int`.*counterexample.inputs"),
+        ({"counterexample": {"inputs": {"n": ["7"]}}}, "regex.*counterexample.inputs"),
     ],
 )
 def test_a_bad_field_is_named(change, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(msgspec.ValidationError, match=message):
         result_from_dict(MINIMAL | change)
 
 
@@ -132,8 +132,8 @@ def test_a_changed_field_is_refused_or_rendered(path, value):
     holder[path[-1]] = value
     try:
         run = Run([result_from_dict(data[path[0]])])
-    except ValueError as error:
-        assert str(error).startswith("result.")
+    except msgspec.ValidationError as error:
+        assert "at `$." in str(error)
     else:
         assert all("warpproof" in form.render(run) for form in (page, junit, sarif, markdown))
 
@@ -144,3 +144,9 @@ def test_merging_keeps_every_result_its_file_and_every_version():
     merged = merge([first, second])
     assert list(merged.with_paths()) == [(samples.PROOF, Path("a.json")), (samples.FINDING, Path("b.json"))]
     assert (merged.complete, merged.tools, merged.coverage) == (False, {"z3": "1; 2"}, samples.COVERAGE)
+
+
+@pytest.mark.parametrize("verdict", list(Verdict))
+@pytest.mark.parametrize("expected", [Verdict.PROVED, Verdict.REFUTED])
+def test_only_an_expected_proof_is_true(verdict, expected):
+    assert bool(Result(name="a", verdict=verdict, expected=expected)) is (verdict == expected == "proved")

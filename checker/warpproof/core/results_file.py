@@ -1,29 +1,36 @@
-"""The results file: one run as JSON. `results.schema.json` is its published schema."""
+"""The results file: one run as JSON. Its codec and its schema both follow from the dataclasses."""
 
 import json
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
+
+import msgspec
 
 from warpproof import __version__
 from warpproof.core.coverage import Coverage
 from warpproof.core.errors import UsageError
-from warpproof.core.results import Counterexample, Result
-from warpproof.reports.records import MalformedError, decode, encode
-from warpproof.reports.text import printable
-
-__all__ = ["SCHEMA", "Run", "merge", "read_run", "result_from_dict", "result_to_dict"]
+from warpproof.core.results import Result
 
 SCHEMA = 1
-_HEX = re.compile(r"-?0[xX][0-9a-fA-F]+")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ResultsFile:
+    """One run. Later releases may add fields within a schema, so ignore those that you do not know."""
+
+    schema: Literal[1]
+    complete: Annotated[bool, msgspec.Meta(description="False if the run stopped early.")] = True
+    tools: dict[str, str] = field(default_factory=dict)
+    coverage: Coverage | None = None
+    results: list[Result]
 
 
 @dataclass(frozen=True)
 class Run:
     results: Sequence[Result]
-    complete: bool = True  # False: it was interrupted, and these are the results that had finished
+    complete: bool = True  # False: it stopped early, and these are the results that had finished
     tools: dict[str, str] = field(default_factory=dict)
     coverage: Coverage | None = field(default=None, kw_only=True)  # for a run of the catalogue
     # The results file that holds each result, for replay commands. Not itself saved.
@@ -51,46 +58,35 @@ def merge(runs: Sequence[Run]) -> Run:
     )
 
 
+# msgspec checks and converts, and `json` reads and writes: it also takes UTF-16, and file names that are not Unicode.
 def result_to_dict(result: Result) -> dict[str, Any]:
-    data: dict[str, Any] = encode(result)
+    data: dict[str, Any] = msgspec.to_builtins(result)
     return data
 
 
-def _bit_patterns(example: Counterexample) -> Iterator[str]:
-    for bits in example.inputs.values():
-        yield from [bits] if isinstance(bits, str) else bits
-    sides = [example.got, example.wanted, *(side for lane in example.lanes for side in (lane.got, lane.wanted))]
-    yield from (side.bits for side in sides if side)
-    yield from (choice.bits for choice in example.choices)
-
-
-def result_from_dict(data: Any, place: str = "result") -> Result:
-    """Raises `ValueError`, naming the field, unless `data` is a result."""
-    result = decode(Result, data, place)
-    for bits in _bit_patterns(result.counterexample) if result.counterexample else ():
-        if not _HEX.fullmatch(bits):
-            raise MalformedError(f'{place}.counterexample should hold bits in hex, such as "0x7", not {bits[:40]!r}')
-    return result
+def result_from_dict(data: Any) -> Result:
+    """Raises `msgspec.ValidationError`, naming the field, unless `data` is a result."""
+    return msgspec.convert(data, Result)
 
 
 def render(run: Run) -> str:
     """One result a line, so that two files can be compared with diff."""
     head = {"schema": SCHEMA, "complete": run.complete, "tools": {"warpproof": __version__, **run.tools}}
     if run.coverage is not None:
-        head["coverage"] = encode(run.coverage)
+        head["coverage"] = msgspec.to_builtins(run.coverage)
     lines = ",\n".join(json.dumps(result_to_dict(result)) for result in run.results)
     return f'{json.dumps(head)[:-1]}, "results": [\n{lines}\n]}}\n'
 
 
-def _run_from(document: dict[str, Any]) -> Run:
-    if not isinstance(document.get("results"), list):
-        raise MalformedError('it has no list of "results"')
-    return Run(
-        [result_from_dict(data, f"results[{i}]") for i, data in enumerate(document["results"])],
-        complete=decode(bool, document.get("complete", True), "complete"),
-        tools=decode(dict[str, str], document.get("tools", {}), "tools"),
-        coverage=None if document.get("coverage") is None else decode(Coverage, document["coverage"], "coverage"),
-    )
+def json_schema() -> dict[str, Any]:
+    """What `python -m warpproof.core.results_file` prints, and `reports/results.schema.json` holds."""
+    _, definitions = msgspec.json.schema_components([ResultsFile])
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        **definitions.pop("ResultsFile"),
+        "title": f"warpproof results, schema {SCHEMA}",
+        "$defs": definitions,
+    }
 
 
 def _load_json(path: Path) -> Any:
@@ -119,6 +115,11 @@ def read_run(path: Path | str) -> Run:
             "upgrade warpproof"
         )
     try:
-        return _run_from(document).saved_in(path)
-    except MalformedError as error:
-        raise UsageError(f"{path}: not a valid results file: {printable(str(error))}") from None
+        saved = msgspec.convert(document, ResultsFile)
+    except (msgspec.ValidationError, UnicodeEncodeError) as error:
+        raise UsageError(f"{path}: not a valid results file: {str(error)[:200]}") from None
+    return Run(saved.results, saved.complete, saved.tools, coverage=saved.coverage).saved_in(path)
+
+
+if __name__ == "__main__":
+    print(json.dumps(json_schema(), indent=1))
