@@ -13,7 +13,7 @@ from spec.terms.brute_force import assert_equivalent, on_every_input
 from spec.terms.random_terms import Recipes, random_facts, variable, whole_operations
 from warpproof.analysis.intervals import TRANSFERS, between, exactly, join, meet, transfer
 from warpproof.analysis.ranges import narrow, never_true
-from warpproof.prover.enumeration import Domain
+from warpproof.prover.domains import Domain
 from warpproof.prover.relevance import connected, needed_bits
 
 

@@ -13,7 +13,7 @@ from warpproof import arbitrary, assume, claim
 from warpproof.core.options import CompileOptions, Options
 from warpproof.frontends.python.translate import claim_task
 from warpproof.prover import decide
-from warpproof.prover.enumeration import few_values
+from warpproof.prover.domains import few_values
 from warpproof.solvers.session import Session
 
 

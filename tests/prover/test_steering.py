@@ -5,7 +5,7 @@ from warpproof import assume, claim
 from warpproof.core.errors import LimitReached
 from warpproof.core.options import Options
 from warpproof.frontends.python.translate import claim_task
-from warpproof.prover.search import Search
+from warpproof.prover.driver import Driver
 from warpproof.solvers.session import Session
 
 
@@ -20,7 +20,7 @@ def segment_sum(x: Lanes[u32], power: s32, wrong_at):
 
 def search_for_failure(wrong_at):
     task = claim_task(claim(over={"wrong_at": [wrong_at]})(segment_sum).members()[0], Options().compile)
-    search = Search(Session(Options()), frozenset({"normalisation", "splitting"}))
+    search = Driver(Session(Options()), frozenset({"normalisation", "splitting"}))
     return search.find([check.fails for check in task.build().obligations[0].checks]), search.used
 
 

@@ -11,9 +11,9 @@ from spec.terms.brute_force import assert_equivalent, on_every_input
 from spec.terms.random_terms import Recipes, random_constant, variable
 from warpproof.core.options import Options
 from warpproof.prover.bounded import as_bit_vectors
-from warpproof.prover.choices import without_choices
 from warpproof.prover.memory import flatten
-from warpproof.prover.ordering import Ordering
+from warpproof.prover.nondeterminism import for_some_values
+from warpproof.prover.steps.ordering import Ordering
 from warpproof.solvers.protocol import Query
 from warpproof.solvers.session import Session
 
@@ -73,7 +73,7 @@ def test_facts_without_choices_hold_wherever_some_choice_makes_them_hold():
         fact = recipes.term(BOOL, 4)
         choices = {v: T.var(Symbol("b", "unspecified"), v.sort) for v in variables([fact]) if v.param.name == "b"}
         (fact,) = substitute([fact], choices)
-        (wider,) = without_choices([fact])
+        (wider,) = for_some_values([fact])
         assert all(v.param.kind == "input" for v in variables([wider]))
         holds, allowed = on_every_input([fact, wider])
         assert (allowed | ~holds).all(), fact

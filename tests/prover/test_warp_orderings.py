@@ -10,7 +10,7 @@ from warpproof import assume, claim
 from warpproof.core.errors import LimitReached
 from warpproof.core.options import Options
 from warpproof.frontends.python.translate import claim_task
-from warpproof.prover.search import Search
+from warpproof.prover.driver import Driver
 from warpproof.solvers.session import Session
 
 
@@ -55,7 +55,7 @@ def rank_is_below_the_count(x: Lanes[s32], faulty):
 def test_only_the_right_one_is_proved(function, faulty):
     task = claim_task(claim(over={"faulty": [faulty]})(function).members()[0], Options().compile)
     (obligation,) = task.build().obligations
-    search = Search(Session(Options()), frozenset({"normalisation", "ordering"}))
+    search = Driver(Session(Options()), frozenset({"normalisation", "ordering"}))
     if faulty:
         with pytest.raises(LimitReached, match="no step"):
             search.find([check.fails for check in obligation.checks])

@@ -15,11 +15,12 @@ from warpproof.core.errors import LimitReached
 from warpproof.core.options import CompileOptions, Options
 from warpproof.frontends.python.translate import claim_task
 from warpproof.prover import decide, sampling
+from warpproof.prover.driver import Driver
 from warpproof.prover.lifting import LinearProver
 from warpproof.prover.lifting.leaves import refute_leaf
-from warpproof.prover.ordering import Ordering
 from warpproof.prover.outcome import Found
-from warpproof.prover.search import STEPS, Search
+from warpproof.prover.schedule import STEPS
+from warpproof.prover.steps.ordering import Ordering
 from warpproof.solvers.protocol import Query
 from warpproof.solvers.session import Session
 
@@ -73,9 +74,9 @@ def misleading_samples(failure):
 
 def _search(way, checks, session):
     if way in SEARCHES:
-        found = Search(session, frozenset(SEARCHES[way])).find([check.fails for check in checks])
+        found = Driver(session, frozenset(SEARCHES[way])).find([check.fails for check in checks])
         if found is not None:
-            raise found
+            raise Found(found.point, found.method)
         return True
     if way == "ordering":
         text = Ordering([T.any_of(check.fails for check in checks)]).text
@@ -101,7 +102,7 @@ def _answer(way, task, problem, options):
     try:
         return "proved" if _search(way, problem.obligations[0].checks, session) else "unknown", {}
     except Found as found:
-        return "refuted", {variable.param.name: value for variable, value in found.point.items()}
+        return "refuted", {variable.param.name: value for variable, value in found.model.point.items()}
     except LimitReached:
         return "unknown", {}
 

@@ -111,6 +111,17 @@ class Routing:
 
 
 @dataclass(frozen=True, kw_only=True)
+class StepRun:
+    """The runs of one of the prover's steps on one subject that had one outcome."""
+
+    step: str
+    subject: Annotated[str, _doc("The lemma, build and assertion, as far as there are any.")]
+    outcome: Annotated[str, _doc("For people to read: what it showed, or why it gave up.")]
+    runs: int
+    seconds: Annotated[float, _doc("Without the steps that it called.")]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Result:
     """What a run says about one claim."""
 
@@ -155,6 +166,7 @@ class Result:
         False
     )
     fail_on_skip: Annotated[bool, _doc("Being skipped counts as undecided.")] = False
+    steps: Annotated[list[StepRun], _doc("The prover's log.")] = field(default_factory=list, compare=False)
 
     def __bool__(self) -> bool:
         """Whether the claim holds and was expected to, so that `assert prove(claim)` means what it says."""

@@ -16,8 +16,7 @@ from warpproof.core.obligation import Problem
 from warpproof.core.results import Counterexample, Result, Verdict
 from warpproof.crosscheck.draws import Batch, Draws
 from warpproof.crosscheck.trial import Judgement, Settings, Trial
-from warpproof.prover import counterexamples, sampling
-from warpproof.prover.refutation import Failures, is_real
+from warpproof.prover import Failures, counterexamples, is_real, sampling
 
 _FLOATS = {kind.__name__: kind for kind in (f16, bf16, f32, f64)}
 _REPAIR_ROUNDS = 3

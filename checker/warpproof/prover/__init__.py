@@ -1,6 +1,11 @@
-"""The prover: a short pipeline of general steps over terms. `search` is the pipeline, and `decide` the verdicts."""
+"""The prover. Other layers use these names, and the modules `counterexamples` and `sampling`.
 
-from warpproof.prover.decide import decide
-from warpproof.prover.search import feasible
+`steps` holds the ways to attack a goal, `schedule` orders them, `driver` runs them, and `verdicts` judges the outcome.
+"""
 
-__all__ = ["decide", "feasible"]
+from warpproof.prover.questions import Questions, feasible
+from warpproof.prover.verdicts.decide import decide
+from warpproof.prover.verdicts.failures import Failures, is_real
+from warpproof.prover.verdicts.stops import stopped_result
+
+__all__ = ["Failures", "Questions", "decide", "feasible", "is_real", "stopped_result"]

@@ -49,7 +49,9 @@ class Flattened:
         earlier = list(self._reads[read.param])
         self._alias_tests += len(earlier)
         if self._alias_tests > _MOST_ALIAS_TESTS:
-            raise LimitReached(f"too many reads of {read.param.name} at indices that depend on the inputs")
+            raise LimitReached(
+                f"too many reads of {read.param.name} at indices that depend on the inputs", limit="size"
+            )
         value = self._cell(read, index)
         base, offset = _base_and_offset(index)
         for other, cell in reversed(earlier):

@@ -2,11 +2,48 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import reduce
 
+import numpy as np
+
+from gpuspec.evaluator import Program
 from gpuspec.terms import Op, Term, postorder
+from gpuspec.terms import build as T
+from warpproof.analysis.ranges import conjuncts
+from warpproof.prover import sampling
+from warpproof.prover.outcome import Found
 
 _BITWISE = (Op.AND, Op.OR, Op.XOR, Op.NOT, Op.ITE)
 _CARRYING_UPWARD = (Op.ADD, Op.SUB, Op.MUL)
+_PROBES = 256
+
+
+def common_and_rest(targets: Sequence[Term]) -> tuple[list[Term], list[Term]]:
+    """The conjuncts that all the targets have, and what is left of each."""
+    parts = [conjuncts([target]) for target in targets]
+    shared = reduce(set.intersection, map(set, parts))
+    rest = [T.all_of(part for part in own if part not in shared) for own in parts]
+    return [part for part in parts[0] if part in shared], rest
+
+
+def unmet_part(parts: list[Term], suspects: list[Term]) -> Term:
+    """The part of a conjunction that samples never meet with the others: most likely the negated assertion.
+
+    Raises `Found` if a sample meets them all.
+    """
+    samples = sampling.draw(parts, _PROBES, facts=parts)
+    columns = dict(zip(parts, Program(parts).run(samples, _PROBES), strict=True))
+    # An equation is rarely met by chance, yet it is usually an assumption.
+    order = sorted(parts, key=lambda part: (part in suspects, part.op is not Op.EQ, -int(columns[part].sum())))
+    alive, unmet = np.ones(_PROBES, bool), []
+    for part in order:
+        if (alive & columns[part]).any():
+            alive &= columns[part]
+        else:
+            unmet.append(part)
+    if not unmet:
+        raise Found(sampling.point_at(samples, int(alive.argmax())), "sampling")
+    return min([part for part in unmet if part in suspects] or suspects or unmet, key=lambda part: part.op is Op.EQ)
 
 
 def connected(facts: Sequence[Term]) -> list[list[Term]]:

@@ -8,7 +8,7 @@ from warpproof.core.errors import LimitReached, Stopped, UsageError
 from warpproof.core.obligation import Task
 from warpproof.core.options import Options
 from warpproof.core.results import Result
-from warpproof.prover.decide import stopped_result
+from warpproof.prover import stopped_result
 from warpproof.run.cache import Cache, code_digest
 from warpproof.run.job import finish, prepare, timed
 from warpproof.run.pool import run_in_workers

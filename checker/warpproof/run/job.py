@@ -10,7 +10,7 @@ from warpproof.core.obligation import Problem, Task
 from warpproof.core.options import Options
 from warpproof.core.results import Result
 from warpproof.gpu.recorded import unchecked
-from warpproof.prover.decide import decide, stopped_result
+from warpproof.prover import decide, stopped_result
 from warpproof.run.cache import Cache
 from warpproof.solvers.session import Session
 

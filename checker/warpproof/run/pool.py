@@ -19,7 +19,7 @@ from warpproof.core.lifetime import die_with_parent
 from warpproof.core.obligation import Task
 from warpproof.core.options import Options
 from warpproof.core.results import Result
-from warpproof.prover.decide import stopped_result
+from warpproof.prover import stopped_result
 from warpproof.solvers.session import Session
 
 _POLL = 0.1

@@ -37,6 +37,8 @@ def _solve_linear_with_z3(query: Query) -> Reply:
     status = run(f"(push){query.text}{check}")
     core = run("(get-unsat-assumptions)").strip("()").split() if status == "unsat" and query.switches else []
     run("(pop)")
+    if status not in ("sat", "unsat", "unknown"):
+        raise RuntimeError(status)
     if status == "unsat":
         return Reply("unsat", core=tuple(core))
     return Reply("sat") if status == "sat" else Reply("unknown", reason="time")

@@ -16,3 +16,4 @@ class Reply(NamedTuple):
     values: tuple[int, ...] = ()
     core: tuple[str, ...] = ()
     reason: str = ""  # for unknown: "time", "memory", or what went wrong
+    refused: bool = False  # the solver raised an error, as an old version does on an option that it lacks

@@ -31,26 +31,31 @@ class Session:
     def __init__(self, options: Options, *, keep_queries: bool = False) -> None:
         self.options = options
         self.deadline = time.monotonic() + options.timeout
+        self._step_deadlines: list[float] = []
+        self.refusal = ""  # the first error of a solver on a query that no other answered
         self.tools: dict[str, str] = {}
         self.final_queries: list[tuple[Query, str]] | None = [] if keep_queries else None
         self._unsatisfiable: set[str] = set()
 
     @property
     def remaining(self) -> float:
-        return self.deadline - time.monotonic()
+        return min([self.deadline, *self._step_deadlines]) - time.monotonic()
+
+    def out_of_time(self) -> OutOfTime:
+        return OutOfTime(f"ran out of time ({self.options.timeout:g} s)", limit="time")
 
     def check_time(self) -> None:
         if self.remaining <= 0:
-            raise OutOfTime(f"ran out of time ({self.options.timeout:g} s)")
+            raise self.out_of_time()
 
     @contextmanager
     def at_most(self, seconds: float) -> Iterator[None]:
         """Brings the deadline forward for one step."""
-        outer, self.deadline = self.deadline, min(self.deadline, time.monotonic() + seconds)
+        self._step_deadlines.append(time.monotonic() + seconds)
         try:
             yield
         finally:
-            self.deadline = outer
+            self._step_deadlines.pop()
 
     def uses_bitwuzla(self) -> bool:
         return self.options.solver != "z3" and installed("bitwuzla")
@@ -78,6 +83,7 @@ class Session:
         solver, reply = race(solvers, query, self.options.memory_mb, _HEAD_START)
         if reply.status != "unknown":
             self.tools[solver] = version(solver)
+        self._note_refusal(solver, reply)
         if reply.status == "unsat" and final:
             if self.options.recheck:
                 self._confirm(query, solver, [other for other in solvers if other != solver])
@@ -88,14 +94,26 @@ class Session:
             self.final_queries.append((query, reply.status))
         return reply
 
+    def _note_refusal(self, solver: str, reply: Reply) -> None:
+        if reply.refused and not self.refusal:
+            self.refusal = f"{reply.reason} ({solver} {version(solver)})"
+
     def _confirm(self, query: Query, first: str, others: list[str]) -> None:
-        others += ["cvc5"] * installed("cvc5")
+        """The second opinion takes the claim's time and not the step's, so that the steps do as they would without."""
+        if installed("cvc5"):
+            others = [*others, "cvc5"]
         if not others:
-            raise LimitReached("no second solver can take this query; install warpproof[recheck]")
-        again = query._replace(seconds=max(self.remaining, 0.001), values=())
+            raise LimitReached(
+                "no second solver can take this query; install warpproof[recheck]", limit="second solver"
+            )
+        start = time.monotonic()
+        again = query._replace(seconds=max(self.deadline - start, 0.001), values=())
         second, reply = race(others, again, self.options.memory_mb, head_start=1.0)
+        self._step_deadlines = [deadline + time.monotonic() - start for deadline in self._step_deadlines]
+        self._note_refusal(second, reply)
         if reply.status == "sat":
             raise Stopped(f"the solvers disagree: {first} says unsat and {second} says sat; see `warpproof export`")
         if reply.status == "unknown":
-            raise LimitReached(f"{first} proved a step, but no second solver confirmed it ({reply.reason})")
+            message = f"{first} proved a step, but no second solver confirmed it ({reply.reason})"
+            raise LimitReached(message, limit="second solver")
         self.tools[second] = version(second)

@@ -120,7 +120,7 @@ def _sampled(facts: list[Term], failures: list[Term]) -> tuple[sampling.Samples,
 
 
 def exclude_by_lifting(
-    prover: LinearProver, facts: list[Term], failures: list[Term], blast: Callable[[list[Term], float], bool]
+    prover: LinearProver, facts: list[Term], failures: list[Term], blast: Callable[[list[Term], Term, float], bool]
 ) -> bool:
     """Whether the facts exclude each failure. `blast` decides the cases that hold no arithmetic, or resist."""
     session = prover.session
@@ -142,15 +142,13 @@ def exclude_by_lifting(
             plain = [fact for fact in facts if fact not in survey.hard]
             if not inhabited and plain and session.solve(plain, 1.0).status == "unsat":
                 continue
-            if not survey.hard and blast([*facts, failure], 1.0):
+            if not survey.hard and blast(facts, failure, 1.0):
                 continue
             for pivot in survey.pivots:
                 if not parts:
                     tried |= {pivot}
                     parts = _by_values(pivot, samples, count)
-            if not parts and not (
-                refute_leaf(prover, facts, failures, samples, count) or blast([*facts, failure], 0.5)
-            ):
+            if not parts and not (refute_leaf(prover, facts, failures, samples, count) or blast(facts, failure, 0.5)):
                 return False
         pending += [([*facts, part], failures, tried) for part in parts]
     return not pending

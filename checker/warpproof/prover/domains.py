@@ -1,4 +1,4 @@
-"""Trying every input and every open choice, where there are few."""
+"""The values of a goal's variables that can matter, as something to count and to go through."""
 
 import itertools
 import math
@@ -70,12 +70,12 @@ class Domain:
         return None
 
 
-def few_values(facts: Sequence[Term], variable: Term, most: int) -> list[int]:
+def few_values(facts: Sequence[Term], variable: Term, max_count: int) -> list[int]:
     """Values of one variable among which the facts have a solution if they have any; none if there are too many."""
     if variable.sort.kind == "int":
         return []
     axes = _axes(variable, seeds(facts).get(variable, anything(variable.sort.width)), needed_bits(facts)[variable])
-    if math.prod(axis.size for axis in axes) > most:
+    if math.prod(axis.size for axis in axes) > max_count:
         return []
-    choices = [[(axis.first + offset) << axis.shift for offset in range(axis.size)] for axis in axes]
-    return [sum(parts) & variable.sort.mask for parts in itertools.product(*choices)]
+    on_each_axis = [[(axis.first + offset) << axis.shift for offset in range(axis.size)] for axis in axes]
+    return [sum(parts) & variable.sort.mask for parts in itertools.product(*on_each_axis)]

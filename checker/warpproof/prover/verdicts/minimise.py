@@ -11,12 +11,12 @@ from gpuspec.terms import build as T
 from gpuspec.terms.scalar import to_signed
 from warpproof.core.errors import LimitReached
 from warpproof.prover import sampling
-from warpproof.prover.search import Search
+from warpproof.prover.driver import Driver
 from warpproof.solvers.session import Point
 
-_MOST_ROUNDS = 250
+_MAX_ROUNDS = 250
 _WORK = 400_000  # the work allowed, so that the result does not depend on the machine's speed
-_MOST_QUERIES = 140
+_MAX_QUERIES = 140
 _PROBES = 192
 
 
@@ -26,8 +26,8 @@ class Shrinker:
     def __init__(self, fails: Term, point: Point, signed: Collection[Term]) -> None:
         self._fails, self._signed = fails, signed
         self._program = Program([fails])
-        self._rounds = min(max(_WORK // (sampling.evaluation_cost([fails]) + 5 * self._program.size), 16), _MOST_ROUNDS)
-        # Open choices go first: a counterexample that needs none is the easiest to believe.
+        self._rounds = min(max(_WORK // (sampling.evaluation_cost([fails]) + 5 * self._program.size), 16), _MAX_ROUNDS)
+        # Nondeterministic values go first: a counterexample that needs none is the easiest to believe.
         self.variables = sorted(self._program.variables, key=lambda v: (v.param.kind == "input", v.param.name))
         self.point = {variable: point.get(variable, 0) for variable in self.variables}
 
@@ -106,7 +106,7 @@ class Shrinker:
                 groups += [group[len(group) // 2 :], group[: len(group) // 2]]
         return set(free)
 
-    def descend(self, variable: Term, search: Search) -> bool:
+    def descend(self, variable: Term, driver: Driver) -> bool:
         """Moves one bit-vector to its least failing value, by bisection; says whether that is proved."""
         sort = variable.sort
         size = variable
@@ -114,13 +114,13 @@ class Shrinker:
             size = T.xor(T.shl(variable, const(sort, 1)), T.ashr(variable, const(sort, sort.width - 1)))
         floor = 0
         with contextlib.suppress(LimitReached):
-            for attempt in range(_MOST_QUERIES):
+            for attempt in range(_MAX_QUERIES):
                 current = self._size(variable, self.point[variable])
                 if floor >= current:
                     return True
                 # Shrinking often ends at the least value already, which one query shows.
                 bound = current if attempt % 4 == 0 else (floor + current + 1) // 2
-                found = search.find([T.and_(self._fails, T.ult(size, const(sort, bound)))])
+                found = driver.find([T.and_(self._fails, T.ult(size, const(sort, bound)))])
                 if found is None:
                     floor = bound
                 elif evaluate([self._fails], found.point)[0]:

@@ -9,6 +9,10 @@ from collections.abc import Iterator, Sequence
 
 from gpuspec.terms import BOOL, Op, Sort, Term, postorder, softfloat
 from gpuspec.terms.scalar import to_signed
+from warpproof.prover.goal import Goal
+from warpproof.prover.outcome import GaveUp, Outcome, Proved
+from warpproof.prover.steps.step import Budget, Step, unanswered
+from warpproof.solvers.protocol import Query
 from warpproof.solvers.smtlib import CONNECTIVES, number
 
 # How a term is read: "truth", "signed", "unsigned", or as a float of some sort.
@@ -19,12 +23,7 @@ _INTEGER_VIEWS = {Op.SLT: "signed", Op.SMIN: "signed", Op.SMAX: "signed"}
 _INTEGER_VIEWS |= {Op.ULT: "unsigned", Op.UMIN: "unsigned", Op.UMAX: "unsigned"}
 _FLOAT_TESTS = {Op.FLT: "<", Op.FLE: "<=", Op.FEQ: "="}
 _FLOAT_SELECTIONS = (Op.FMIN, Op.FMAX, Op.FNEG, Op.FABS, Op.FROM_BITS)
-
-
-def comparison_count(terms: Sequence[Term]) -> int:
-    """How many of these terms order two values that are both unknown."""
-    orders = (*_INTEGER_VIEWS, *_FLOAT_TESTS, Op.FMIN, Op.FMAX)
-    return sum(term.op in orders and all(arg.value is None for arg in term.args) for term in terms)
+_MIN_COMPARISONS = 12
 
 
 def _float_constant(sort: Sort, pattern: int) -> list[str]:
@@ -164,3 +163,25 @@ class Ordering:
             # Two NaNs may or may not have the same bits.
             self._constraints.append(f"(or (= {equal} {same}) {'false' if len(a) == 1 else f'(and {a[1]} {b[1]})'})")
         return equal
+
+
+def _applies(goal: Goal) -> bool:
+    orders = (*_INTEGER_VIEWS, *_FLOAT_TESTS, Op.FMIN, Op.FMAX)
+    between_unknowns = (term.op in orders and all(arg.value is None for arg in term.args) for term in goal.terms)
+    return sum(between_unknowns) >= _MIN_COMPARISONS
+
+
+def _order(goal: Goal, budget: Budget) -> Outcome:
+    reply = budget.session.ask(Query(Ordering(goal.conjuncts).text, budget.seconds, "QF_LRA"))
+    if reply.status == "unsat":
+        return Proved()
+    return GaveUp("it depends on more than the values' order") if reply.status == "sat" else unanswered(reply.reason)
+
+
+ORDERING = Step(
+    name="ordering",
+    trusts="warpproof's reading of comparisons and selections over the real numbers",
+    applies=_applies,
+    run=_order,
+    keeps_to_budget=True,
+)

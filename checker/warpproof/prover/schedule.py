@@ -1,0 +1,105 @@
+"""The order of the steps, and the time that each gets. To add a step, write its file in `steps` and give it a row."""
+
+from collections.abc import Callable, Container
+from typing import NamedTuple
+
+from warpproof.prover.goal import Goal
+from warpproof.prover.steps.abstraction import ABSTRACTION, FLOAT_ARITHMETIC
+from warpproof.prover.steps.bit_blasting import BATCHED_BIT_BLASTING, BIT_BLASTING
+from warpproof.prover.steps.enumeration import ENUMERATION, estimated_seconds
+from warpproof.prover.steps.lifting import LIFTING, is_nonlinear, needs_case_splits
+from warpproof.prover.steps.normalisation import NARROWING, NARROWING_BY_THE_CASE, REWRITING
+from warpproof.prover.steps.ordering import ORDERING
+from warpproof.prover.steps.sampling import RESAMPLING, SAMPLING
+from warpproof.prover.steps.splitting import SPLITTING
+from warpproof.prover.steps.step import Step
+
+
+class Situation(NamedTuple):
+    goal: Goal
+    remaining: float  # seconds
+    share: float  # the part of them that this goal may take, while other cases wait
+    used: Container[str]  # the steps that have proved something of this claim
+
+
+class Row(NamedTuple):
+    """A step that gave up on a goal runs on it again only if it met a limit and now has more time."""
+
+    step: Step
+    seconds: float | Callable[[Situation], float] = float("inf")
+    when: Callable[[Situation], bool] = lambda now: True  # beside the step's own `applies`
+
+
+# A solver is often instant where a special step is hopeless, and the reverse, so it gets a moment before each.
+_GLANCE = 0.15
+_FEW_CASES = 6
+
+
+def _several(now: Situation) -> bool:
+    return len(now.goal.cases) > 1
+
+
+def _ordering_is_untried(now: Situation) -> bool:
+    return ORDERING.name not in now.used and ORDERING.applies(now.goal)
+
+
+def _cases_share_their_splits(now: Situation) -> bool:
+    return _several(now) and is_nonlinear(now.goal) and needs_case_splits(now.goal)
+
+
+def _many_linear_cases(now: Situation) -> bool:
+    return len(now.goal.cases) > _FEW_CASES and not is_nonlinear(now.goal)
+
+
+def _cost_one_by_one(now: Situation) -> float:
+    """What even easy cases would take apart."""
+    return 0.3 + len(now.goal.terms) / 10_000 + min(len(now.goal.cases) / 30, 8)
+
+
+def _enumerable(now: Situation) -> bool:
+    return estimated_seconds(now.goal) < now.remaining / 3.5
+
+
+def _time_for_samples(now: Situation) -> float:
+    """Where the solver is weak, samples are the better hope of a counterexample."""
+    weak = is_nonlinear(now.goal) or any(term.op in FLOAT_ARITHMETIC for term in now.goal.terms)
+    return 0.03 if weak else 0.002
+
+
+# Each case still holds its assumptions.
+AS_GIVEN = (
+    Row(REWRITING),
+    Row(SAMPLING, 0.003),
+)
+
+# What the cases share has become the facts. These steps are cheap when they work.
+TOGETHER = (
+    Row(NARROWING),
+    Row(ENUMERATION, 0.02),
+    Row(ABSTRACTION, 1.0),
+    Row(BIT_BLASTING, _GLANCE, when=lambda now: _several(now) and _ordering_is_untried(now)),
+    Row(ORDERING, 1.0, when=_several),
+    Row(BIT_BLASTING, _GLANCE, when=lambda now: now.goal.depth == 0 and SPLITTING.applies(now.goal)),
+    Row(SPLITTING, lambda now: 0.6 * now.remaining),
+    Row(BIT_BLASTING, _GLANCE, when=_cases_share_their_splits),
+    Row(LIFTING, lambda now: 0.7 * now.remaining, when=_cases_share_their_splits),
+    Row(BIT_BLASTING, _cost_one_by_one, when=_many_linear_cases),
+    Row(BATCHED_BIT_BLASTING, 1.0),
+)
+
+# One case, with just the facts that bear on it. If it stays open, the last row says why.
+ONE_BY_ONE = (
+    Row(NARROWING_BY_THE_CASE),
+    Row(ENUMERATION, 0.02),
+    Row(BIT_BLASTING, _GLANCE, when=_ordering_is_untried),
+    Row(ORDERING, lambda now: now.share * now.remaining / 2),
+    Row(LIFTING, 2 * _GLANCE, when=lambda now: not needs_case_splits(now.goal)),
+    Row(BIT_BLASTING, _GLANCE, when=lambda now: LIFTING.applies(now.goal)),
+    Row(LIFTING, lambda now: 0.7 * now.remaining),
+    Row(BIT_BLASTING, lambda now: estimated_seconds(now.goal) / 2, when=_enumerable),
+    Row(ENUMERATION, lambda now: now.remaining, when=_enumerable),
+    Row(RESAMPLING, _time_for_samples),
+    Row(BIT_BLASTING, lambda now: now.share * now.remaining),
+)
+
+STEPS = frozenset(row.step.name for row in (*AS_GIVEN, *TOGETHER, *ONE_BY_ONE))

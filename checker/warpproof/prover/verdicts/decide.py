@@ -1,0 +1,153 @@
+"""From a problem to its verdict."""
+
+from dataclasses import replace
+
+from gpuspec.terms import evaluate
+from warpproof.core.errors import LimitReached, Stopped, Unsupported
+from warpproof.core.obligation import Check, Obligation, Problem
+from warpproof.core.results import Result, Routing, Verdict
+from warpproof.prover.counterexamples import routings
+from warpproof.prover.driver import Driver
+from warpproof.prover.outcome import Model
+from warpproof.prover.schedule import STEPS
+from warpproof.prover.steps.normalisation import REWRITING
+from warpproof.prover.verdicts.failures import Failures, is_real, spurious
+from warpproof.prover.verdicts.refutation import Refutation, refute
+from warpproof.prover.verdicts.stops import Vacuous, stopped_result
+from warpproof.solvers.session import Session
+
+_LAST_LOOK = 3.0  # seconds to look for a real failure, once a proof is out of reach
+
+
+def _undecided(check: Check) -> Stopped:
+    if check.kind == "unsupported":
+        return Unsupported(check.message, check.location)
+    return LimitReached(check.message, check.location, limit="invariant" if check.kind == "step" else check.limit)
+
+
+def _settle(failures: Failures, model: Model, driver: Driver) -> Refutation:
+    """A failure was found: a refutation if there is a real one, else the reason that stops the claim."""
+    check = failures.first_at(model.point)
+    if not is_real(check):
+        real = driver.glance(failures.real, _LAST_LOOK)
+        if real is None:
+            raise _undecided(check)
+        model = real
+        failures.first_at(model.point)
+    return refute(failures, model, driver)
+
+
+def _lemma_gap(name: str, lemma: Problem, driver: Driver) -> Stopped | None:
+    try:
+        with driver.log.about(f"lemma {name}"):
+            refutation, _ = _decide(lemma, driver)
+    except Stopped as stop:
+        message = f"its lemma {name} is not proved: {stop}"
+        if stop.verdict is Verdict.ERROR:
+            return Stopped(message, stop.location)
+        return LimitReached(message, stop.location, limit=stop.limit if isinstance(stop, LimitReached) else "lemma")
+    return None if refutation is None else LimitReached(f"its lemma {name} is refuted", limit="lemma")
+
+
+def _aided_gap(problem: Problem, obligation: Obligation, driver: Driver) -> Stopped | None:
+    """Why the claim's invariants and lemmas do not prove it, or None if they do."""
+    for name, lemma in problem.lemmas.items():
+        if (gap := _lemma_gap(name, lemma, driver)) is not None:
+            return gap
+    aided = Failures(replace(obligation, checks=obligation.aided_checks or ()))
+    model = driver.find(aided.each, aided.witness, aided.locations)
+    if model is None:
+        driver.used["induction"] = "warpproof's rules for invariants and lemmas"
+        return None
+    check = aided.first_at(model.point)
+    if is_real(check):
+        return LimitReached("the invariants and lemmas given do not imply this", check.location, limit="invariant")
+    return _undecided(check)
+
+
+def _refutation(problem: Problem, failures: Failures, driver: Driver) -> Refutation | None:
+    """None proves that no check fails."""
+    if failures.obligation.aided_checks is None:
+        model = driver.find(failures.each, failures.witness, failures.locations)
+        return None if model is None else _settle(failures, model, driver)
+    model = driver.sample(failures.real)
+    if model is None:
+        gap = _aided_gap(problem, failures.obligation, driver)
+        if gap is None:
+            return None
+        model = driver.glance(failures.real, _LAST_LOOK)
+        if model is None:
+            raise gap
+    return _settle(failures, model, driver)
+
+
+def _witness(failures: Failures, driver: Driver) -> list[Routing]:
+    """Shows that the claim says something. Returns its shuffles and permutes at an input that it covers."""
+    try:
+        model = driver.sample([failures.witness], 0.0005) or driver.find([failures.witness])
+        if model is None and driver.find([failures.unsettled]) is not None:
+            raise LimitReached("they use a loop that needs more turns", limit="iterations")
+    except LimitReached as stop:
+        message = f"no failure exists, but it is open whether any input meets the assumptions: {stop}"
+        raise LimitReached(message, limit=stop.limit) from None
+    if model is None:
+        raise Vacuous("no input meets the assumptions and reaches an assertion")
+    if not evaluate([failures.witness], model.point)[0]:
+        raise spurious([failures.witness])
+    return routings(failures.obligation, model.point, failures.memory.arrays(model.point))
+
+
+def _build_name(obligation: Obligation) -> str:
+    return f"{obligation.build} build" if obligation.build else ""
+
+
+def _decide(problem: Problem, driver: Driver) -> tuple[Refutation | None, list[Routing]]:
+    builds = [Failures(obligation) for obligation in problem.obligations]
+    if not builds:
+        raise Stopped("the claim has nothing to prove")
+    stopped = None
+    for failures in builds:
+        try:
+            with driver.log.about(_build_name(failures.obligation)):
+                refutation = _refutation(problem, failures, driver)
+        except (LimitReached, Unsupported) as stop:
+            stopped = stopped or stop
+            continue
+        if refutation is not None:
+            if stopped is not None and refutation.counterexample.build == "debug":
+                # Only a failure in the debug build alone shows undefined behaviour.
+                refutation = refutation._replace(counterexample=replace(refutation.counterexample, build=""))
+            return refutation, refutation.routings
+    if stopped is not None:
+        raise stopped
+    with driver.log.about("the assumptions"):
+        routes = [_witness(failures, driver) for failures in builds]
+    return None, routes[0]
+
+
+def _verdict(draft: Result, problem: Problem, driver: Driver) -> Result:
+    refutation, routes = _decide(problem, driver)
+    if refutation is not None:
+        example, method = refutation.counterexample, refutation.method
+        return replace(draft, verdict=Verdict.REFUTED, counterexample=example, method=method, routings=routes)
+    method = " + ".join(step for step in driver.used if step != REWRITING.name) or REWRITING.name
+    trusts = list(dict.fromkeys([*draft.trusts, *driver.trusts]))
+    return replace(draft, verdict=Verdict.PROVED, method=method, trusts=trusts, routings=routes)
+
+
+def decide(draft: Result, problem: Problem, session: Session, steps: frozenset[str] = STEPS) -> Result:
+    """The draft, with the verdict and all that goes with it."""
+    driver = Driver(session, steps)
+    draft = replace(
+        draft,
+        assumptions=list(problem.assumptions),
+        lemmas=list(problem.lemmas),
+        models=list(problem.models),
+        trusts=list(problem.trusts),
+        caveats=list(problem.caveats),
+    )
+    try:
+        result = _verdict(draft, problem, driver)
+    except Stopped as stop:
+        result = stopped_result(draft, stop, session)
+    return replace(result, tools=problem.tools | session.tools, steps=driver.log.entries())

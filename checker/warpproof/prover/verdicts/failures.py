@@ -1,0 +1,46 @@
+"""An obligation's ways to fail."""
+
+from gpuspec.terms import FALSE, Op, Term, evaluate, postorder
+from gpuspec.terms import build as T
+from warpproof.core.errors import LimitReached, Stopped
+from warpproof.core.obligation import Check, Obligation
+from warpproof.prover.memory import flatten
+from warpproof.solvers.session import Point
+
+
+def is_real(check: Check) -> bool:
+    """Whether failing this check refutes the claim, as opposed to leaving it undecided."""
+    return check.kind in ("assertion", "undefined")
+
+
+def spurious(terms: list[Term]) -> Stopped:
+    """Why a model of these terms did not replay."""
+    if any(term.op is Op.ELEMENTARY for term in postorder(terms)):
+        message = "it depends on the values of exp2, log2 or the like, which solvers do not know"
+        return LimitReached(message, limit="elementary function")
+    return Stopped("an input that the prover found did not hold up when it was replayed; please report this claim")
+
+
+class Failures:
+    """As terms without arrays."""
+
+    def __init__(self, obligation: Obligation) -> None:
+        self.obligation = obligation
+        self.locations = [check.location for check in obligation.checks]
+        self.memory = flatten([obligation.witness, obligation.unsettled, *[c.fails for c in obligation.checks]])
+        witness, self.unsettled, *self.each = self.memory.terms
+        self.witness = T.and_(witness, T.not_(self.unsettled))
+        # What is computed after an unfinished loop or an unsupported instruction means nothing.
+        self.real: list[Term] = []
+        derailed = FALSE
+        for check, fails in zip(obligation.checks, self.each, strict=True):
+            if is_real(check):
+                self.real.append(T.and_(fails, T.not_(derailed)))
+            else:
+                derailed = T.or_(derailed, fails)
+
+    def first_at(self, point: Point) -> Check:
+        for check, fails in zip(self.obligation.checks, evaluate(self.each, point), strict=True):
+            if fails:
+                return check
+        raise spurious(self.each)
