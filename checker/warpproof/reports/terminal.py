@@ -9,6 +9,7 @@ from warpproof.core.results import Result, Verdict
 from warpproof.core.results_file import Run
 from warpproof.reports import text
 from warpproof.reports.explain import brief, caveat_facts, explain, fact_lines, warning_facts
+from warpproof.reports.steps import step_facts
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -88,7 +89,7 @@ class Printer:
         in_full = self._verbose or text.needs_attention(result)
         facts = explain(result, self.results_path) if in_full else caveat_facts(result)
         if self._verbose:
-            facts += warning_facts(result)
+            facts += warning_facts(result) + step_facts(result)
         if result.status == "ok" and result.verdict is Verdict.REFUTED:
             line += [("  as expected", "dim"), (f": {brief(result)}" if brief(result) and not in_full else "", "")]
         elif not result.bad_input:
