@@ -43,7 +43,7 @@ from warpproof.run.discovery import catalogue_claims, module_claims
 
 MODELS = [f"gpuspec.{name}" for name in ("cutlass", "deepgemm", "dividers", "drjit", "hip", "pytorch", "sycl", "xetla")]
 OUTCOMES = ("killed", "equivalent", "broken", "survived")
-TIMEOUTS = (0.3, 3.0)  # every claim gets the first before any gets the second
+TIMEOUTS = (0.3, 3.0)  # every claim is tried with the short limit before any with the long one
 EQUIVALENCE_TIMEOUT = 20.0
 LONGEST_TRACE = 5.0  # seconds of CPU
 Lines = set[tuple[str, int]]  # (module, line)

@@ -68,18 +68,18 @@ def _sets_an_unread_constant(statement: ast.AST, read: set[str]) -> bool:
 
 def _faulty(node: ast.AST) -> ast.AST | None:
     """A constant one greater, another operator, a shift the other way, or a dropped `~` or `-`."""
-    twin = copy.copy(node)
-    if isinstance(twin, ast.Constant) and isinstance(twin.value, int) and not isinstance(twin.value, bool):
-        twin.value += 1
-    elif isinstance(twin, ast.BinOp | ast.AugAssign) and type(twin.op) in _REPLACEMENTS:
-        twin.op = _REPLACEMENTS[type(twin.op)]()
-    elif isinstance(twin, ast.Compare) and type(twin.ops[0]) in _REPLACEMENTS:
-        twin.ops = [_REPLACEMENTS[type(twin.ops[0])](), *twin.ops[1:]]
-    elif isinstance(twin, ast.UnaryOp) and isinstance(twin.op, ast.Invert | ast.USub):
-        return twin.operand
+    mutated = copy.copy(node)
+    if isinstance(mutated, ast.Constant) and isinstance(mutated.value, int) and not isinstance(mutated.value, bool):
+        mutated.value += 1
+    elif isinstance(mutated, ast.BinOp | ast.AugAssign) and type(mutated.op) in _REPLACEMENTS:
+        mutated.op = _REPLACEMENTS[type(mutated.op)]()
+    elif isinstance(mutated, ast.Compare) and type(mutated.ops[0]) in _REPLACEMENTS:
+        mutated.ops = [_REPLACEMENTS[type(mutated.ops[0])](), *mutated.ops[1:]]
+    elif isinstance(mutated, ast.UnaryOp) and isinstance(mutated.op, ast.Invert | ast.USub):
+        return mutated.operand
     else:
         return None
-    return twin
+    return mutated
 
 
 def mutants_of(module: str, source: str) -> Iterator[Mutant]:

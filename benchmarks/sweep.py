@@ -16,14 +16,14 @@ from warpproof_catalogue.device_calls.sweeps import LOG2_CEIL
 
 ROUNDS = 25
 TARGET = 2.0
-BLOCKS, THREADS, TURNS = 1 << 14, 256, 1 << 10
+BLOCKS, THREADS, ITERATIONS = 1 << 14, 256, 1 << 10
 DEDICATED = f"""
 extern "C" __global__ void check(unsigned long long* mismatches) {{
-  const unsigned first = (blockIdx.x * blockDim.x + threadIdx.x) * {TURNS};
+  const unsigned first = (blockIdx.x * blockDim.x + threadIdx.x) * {ITERATIONS};
   unsigned wrong = 0;
 #pragma unroll 8
-  for (unsigned turn = 0; turn < {TURNS}; ++turn) {{
-    const unsigned bits = first + turn;
+  for (unsigned i = 0; i < {ITERATIONS}; ++i) {{
+    const unsigned bits = first + i;
     if (bits - 0x800000 >= 0x7f000000) continue;  // only positive normals
     int e;
     const float m = frexpf(__uint_as_float(bits), &e);
@@ -49,7 +49,7 @@ def main() -> None:
         "warpproof's sweep": lambda: sweep.run().failed,
         "a dedicated kernel": lambda: int(module.launch("check", BLOCKS, [THREADS], np.zeros(1, np.uint64))[0][0]),
     }
-    # In turns, so that both meet the same clocks.
+    # Interleaved, so that both meet the same clocks.
     rounds = [[milliseconds(run) for run in contestants.values()] for _ in range(ROUNDS)]
     ours, theirs = medians = [statistics.median(times) for times in zip(*rounds, strict=True)]
     print(f"fast_log2_ceil beside frexpf, 2^32 patterns, median of {ROUNDS}, on {device.tools['gpu']}")

@@ -1,4 +1,4 @@
-"""DeepGEMM's integer helpers. Each `constexpr_` twin has the same model as its plain function."""
+"""DeepGEMM's integer helpers. Each `constexpr_` variant has the same model as its plain function."""
 
 from typing import TypeVar
 

@@ -192,15 +192,22 @@ def vec4_float_sum_is_sequential(a: f32, b: f32, c: f32, d: f32) -> None:
     finding=Finding(
         kind="bug",
         consequence="Vec8<half>::reduce returns half, so the vectorised kernel rounds each partial sum that the "
-        "scalar kernel keeps in float, and turns one above 65504 into infinity.",
+        "scalar kernel keeps in float, and turns one of 65520 or more into infinity even if the total is small.",
         repair="vec8_sum_in_float_stays_finite",
     ),
 )
-def vec8_half_sum_stays_finite() -> boolean:
-    """A half sum accumulates in float, so eight finite halves have a finite partial sum."""
-    data = arbitrary(f16, "data", lanes=8)
-    assume(data.map(f16.is_finite))
-    return f32(drjit.vec_reduce(tuple(data), functor("add"))).is_finite()
+def vec8_half_sum_stays_finite() -> None:
+    """Where the scalar kernel's sum of 16 halves is far from overflow, the vectorised kernel's is finite too.
+
+    Both kernels round their result to half, so it takes two vectors, whose sums cancel, to tell them apart.
+    """
+    data = arbitrary(f16, "data", lanes=16)
+    add, vectors = functor("add"), (data[:8], data[8:])
+    scalar = f16(add(*[drjit.vec_reduce(tuple(vector.map(f32)), add) for vector in vectors]))
+    vectorised = f16(add(*[drjit.vec_reduce(tuple(vector), add) for vector in vectors]))
+    assume(abs(scalar) <= 2.0**15)
+    if_overflowed = where(vectorised.is_finite(), scalar, vectorised)
+    check(if_overflowed == scalar, "the vectorised kernel (got) overflows, and the scalar kernel (wanted) does not")
 
 
 @claim

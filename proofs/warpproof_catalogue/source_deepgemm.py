@@ -11,7 +11,7 @@ from warpproof_catalogue.deepgemm_warp import GROUP_SIZES
 
 T = TypeVar("T", bound=Int)
 V = TypeVar("V", bound=Value)
-WORDS = (u32, s32, u64, s64)
+INTEGER_TYPES = (u32, s32, u64, s64)
 LANES: Any = Lanes
 
 function = partial(cuda_function, "deep_gemm/common/math.cuh", preamble="using namespace deep_gemm::math;")
@@ -27,9 +27,9 @@ DIVISIONS: dict[str, Any] = {
 BINARY: dict[tuple[str, type[Value]], Any] = {
     (code, kind): on_sm_90(code, {"a": kind, "b": kind}, kind)
     for codes, kinds in (
-        (DIVISIONS, (*WORDS, u8, s16)),
-        (["constexpr_gcd(a, b)"], WORDS),
-        (["constexpr_min(a, b)"], (*WORDS, f32)),
+        (DIVISIONS, (*INTEGER_TYPES, u8, s16)),
+        (["constexpr_gcd(a, b)"], INTEGER_TYPES),
+        (["constexpr_min(a, b)"], (*INTEGER_TYPES, f32)),
     )
     for code in codes
     for kind in kinds
@@ -82,21 +82,21 @@ SUMS: dict[type[Value], Any] = {
 }
 
 
-@claim(over={"T": (*WORDS, u8, s16)})
+@claim(over={"T": (*INTEGER_TYPES, u8, s16)})
 def deepgemm_source_ceil_div_and_align(a: T, b: T) -> None:
     """ceil_div, both forms of align and their constexpr twins match their models."""
     for code, model in DIVISIONS.items():
         check_tie(BINARY[code, type(a)](a, b), model(a, b))
 
 
-@claim(over={"kind": WORDS})
+@claim(over={"kind": INTEGER_TYPES})
 def deepgemm_source_gcd_at_chosen_arguments(kind: type[Int]) -> None:
     """constexpr_gcd matches its model at the type's limits, and at the 32-bit pair that takes it longest."""
     for a, b in ((0, 0), (kind.min, 12), (kind.max, 0), (kind.max - 1, kind.max), (1134903170, 1836311903)):
         check_tie(BINARY["constexpr_gcd(a, b)", kind](a, b), deepgemm.constexpr_gcd(kind(a), kind(b)))
 
 
-@claim(over={"V": (*WORDS, f32)})
+@claim(over={"V": (*INTEGER_TYPES, f32)})
 def deepgemm_source_min(a: V, b: V) -> None:
     """constexpr_min matches its model."""
     check_tie(BINARY["constexpr_min(a, b)", type(a)](a, b), deepgemm.constexpr_min(a, b))

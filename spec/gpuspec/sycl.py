@@ -35,7 +35,7 @@ __all__ = [
 
 V = TypeVar("V", bound=Value)
 N = TypeVar("N", bound=Int | Float)
-Word = TypeVar("Word", bound=Int)
+IntT = TypeVar("IntT", bound=Int)
 _SUB_GROUP_SIZES = (4, 8, 16, 32, 64)
 _DEFAULT_WIDTH = 32  # whatever the size of the sub-group
 
@@ -141,14 +141,14 @@ def atomic_fetch_add(old: N, operand: N) -> AtomicStep[N]:
 
 
 @model
-def atomic_compare_exchange_strong(old: Word, expected: Word, desired: Word) -> AtomicStep[Word]:
+def atomic_compare_exchange_strong(old: IntT, expected: IntT, desired: IntT) -> AtomicStep[IntT]:
     """`syclcompat::atomic_compare_exchange_strong`, which returns the previous value and not a flag."""
     _from_documents()
     return AtomicStep(old, where(old == expected, desired, old))
 
 
 @model
-def fill_async(old: u8, offset: u64, pattern: Word, count: u64) -> u8:
+def fill_async(old: u8, offset: u64, pattern: IntT, count: u64) -> u8:
     """The byte at `offset` after `syclcompat::fill_async`, if it was `old`. `count` counts whole patterns."""
     _from_documents()
     if pattern.width % 8:

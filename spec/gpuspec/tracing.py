@@ -1,4 +1,4 @@
-"""The ambient record of one trace: fresh choices, and what the models that ran want a result to say."""
+"""The record of one trace: its nondeterministic values, and the models and trust notes that it used."""
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
@@ -31,13 +31,13 @@ class Trace:
     trusts: dict[str, None] = field(default_factory=dict)
     routes: list[Route] = field(default_factory=list)
     open_loops: int = 0
-    loop_handler: Callable[..., Any] | None = None  # stands in for unrolling while a claim gives an invariant
+    loop_handler: Callable[..., Any] | None = None  # replaces unrolling while a claim gives an invariant
 
 
 _current: ContextVar[Trace | None] = ContextVar("trace", default=None)
 _watched: ContextVar[list[ModelCall] | None] = ContextVar("watched", default=None)
 _serials_outside_traces = itertools.count(-1, -1)
-_MOST_ROUTES = 16
+_MAX_ROUTES = 16
 
 
 def current() -> Trace | None:
@@ -46,7 +46,7 @@ def current() -> Trace | None:
 
 @contextmanager
 def tracing() -> Iterator[Trace]:
-    """Choices are numbered anew in each outermost trace, so a claim gives the same terms every time.
+    """Nondeterministic values are numbered anew in each outermost trace, so a claim gives the same terms every time.
 
     A term kept from one trace must pass through `refresh_choices` before another uses it.
     """
@@ -65,12 +65,15 @@ def fresh_symbol(kind: SymbolKind, name: str) -> Symbol:
 
 
 def choice(kind: SymbolKind, name: str, sort: Sort) -> Term:
-    """A value that the vendor leaves open, independent of every other. Counterexamples show `name`."""
+    """A nondeterministic value: one that the vendor leaves open, independent of every other.
+
+    Counterexamples show `name`.
+    """
     return T.var(fresh_symbol(kind, name), sort)
 
 
 def refresh_choices(roots: Sequence[Term]) -> list[Term]:
-    """The same terms with every open choice made anew, as for another execution."""
+    """The same terms with fresh nondeterministic values, as for another execution."""
     fresh: dict[Symbol, Symbol] = {}
 
     def step(term: Term, args: tuple[Term, ...]) -> Term:
@@ -90,7 +93,7 @@ def trust(note: str) -> None:
 
 
 def record_route(kind: Literal["lanes", "bytes"], label: str, sources: Sequence[Term]) -> None:
-    if (trace := current()) is not None and len(trace.routes) < _MOST_ROUTES:
+    if (trace := current()) is not None and len(trace.routes) < _MAX_ROUTES:
         trace.routes.append(Route(kind, label, tuple(sources)))
 
 

@@ -14,7 +14,7 @@ __all__ = [
 
 # The recursion of `NextPowerOf2<N, K>`, on the state (N, K).
 DOUBLING = Loop(condition=lambda n, k: k < n, step=lambda n, k: (n, k * 2), max_turns=32)
-# Neighbouring Fibonacci numbers, the smaller first, take longest: 46 turns.
+# Neighbouring Fibonacci numbers, the smaller first, take longest: 46 iterations.
 _EUCLID = Loop(condition=lambda a, b: b != 0, step=lambda a, b: (b, a % b), max_turns=46)
 
 _FLOATING = ("bf16", "fp16", "tf32", "float", "double")

@@ -1,4 +1,4 @@
-"""Twins: a theorem is proved again with one small fault put into the text of its code."""
+"""Mutants: a theorem is proved again with one small fault put into the text of its code."""
 
 import importlib
 import inspect
@@ -17,7 +17,7 @@ def claims_of(*topics):
     return {name: value for module in modules for name, value in vars(module).items() if isinstance(value, Claim)}
 
 
-def twins(faults):
+def mutants(faults):
     """Test parameters from a table of (the code, its text, the faulty text): the theorems that must notice."""
     return [pytest.param(name, *fault, id=name) for fault, names in faults.items() for name in names]
 
@@ -31,7 +31,7 @@ def faulty_code(function, text, faulty_text):
     return namespace[function.__name__].__code__
 
 
-def prove_twin(claims, name, code, text, faulty_text, monkeypatch, **options):
+def prove_mutant(claims, name, code, text, faulty_text, monkeypatch, **options):
     """`name` may go on with the start of a member's label, as in `family[u64`."""
     family = claims[name.partition("[")[0]]
     theorem = next(member for member in family.members() if member.name.startswith(name))
@@ -40,6 +40,6 @@ def prove_twin(claims, name, code, text, faulty_text, monkeypatch, **options):
     return warpproof.prove(theorem, timeout=120, **options)
 
 
-def theorems_without_a_twin(claims, faults):
+def theorems_without_a_mutant(claims, faults):
     theorems = {name for name, claim in claims.items() if claim.expected is Verdict.PROVED}
     return theorems - {name.partition("[")[0] for names in faults.values() for name in names}

@@ -1,6 +1,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from warpproof.core.options import CompileOptions
@@ -33,7 +34,7 @@ def tasks(tmp_path):
 
 
 def test_the_page_of_findings_is_current():
-    current = findings.page(find_tasks([], CompileOptions()), read_run(DOCS / findings.STORE).results)
+    current = findings.page(find_tasks([], CompileOptions()), read_run(DOCS / findings.STORE).results, DOCS)
     assert (DOCS / findings.PAGE).read_text(encoding="utf-8") == current, f"run `{findings.COMMAND}`"
 
 
@@ -46,6 +47,15 @@ def test_a_finding_has_its_counterexample_consequence_and_repair(tmp_path, tasks
 
 def test_a_stored_counterexample_must_exist_and_still_fail(tasks):
     with pytest.raises(findings.StaleError, match="no counterexample is stored"):
-        findings.page(tasks, [])
+        findings.page(tasks, [], DOCS)
     with pytest.raises(findings.StaleError, match="no longer fails"):
-        findings.page(tasks, [replace(tasks[0].draft, counterexample=Counterexample(inputs={"n": "0x1"}))])
+        findings.page(tasks, [replace(tasks[0].draft, counterexample=Counterexample(inputs={"n": "0x1"}))], DOCS)
+
+
+def test_the_published_vec8_sum_overflows_in_the_vectorised_kernel_alone():
+    (stored,) = [result for result in read_run(DOCS / findings.STORE).results if result.name.startswith("vec8_half")]
+    patterns = np.array([int(bits, 16) for bits in stored.counterexample.inputs["data"]], np.uint16)
+    vectors = patterns.view(np.float16).astype(np.float32).reshape(2, 8)
+    with np.errstate(over="ignore"):
+        assert np.isfinite(np.float16(vectors.sum()))
+        assert np.isinf(vectors.sum(axis=1).astype(np.float16)).any()

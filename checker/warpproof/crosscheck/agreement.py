@@ -6,7 +6,7 @@ from typing import Literal
 
 from gpuspec import Float, Value
 from gpuspec.formats import Narrow
-from gpuspec.oracle.results import find_gaps
+from gpuspec.oracle.results import undefined_reasons
 from gpuspec.terms import BOOL, TRUE, Op, Term, bits, const, substitute, variables
 from gpuspec.terms import build as T
 
@@ -14,11 +14,11 @@ _FEW_BITS = 3  # an error this narrow is tried at each of its values
 
 
 def defined(values: Sequence[Value]) -> list[Term]:
-    return [T.not_(T.any_of(reasons.values())) for reasons in find_gaps(list(values))]
+    return [T.not_(T.any_of(reasons.values())) for reasons in undefined_reasons(list(values))]
 
 
 def _elements(term: Term, observed: Term) -> list[tuple[Term, Term]]:
-    """The parts of a packed result, each of which makes its own choices."""
+    """The parts of a packed result, each of which has nondeterministic values of its own."""
     if term.op is Op.TAGGED:
         return _elements(term.args[0], observed)
     if term.op is Op.ZEXT:
@@ -32,23 +32,25 @@ def _elements(term: Term, observed: Term) -> list[tuple[Term, Term]]:
 
 
 def _reachable(term: Term, observed: Term) -> Term:
-    """Whether some outcome of the open choices gives `observed`.
+    """Whether some outcome of the nondeterministic values gives `observed`.
 
     Outcomes are guessed from the observed bits and then put to the model, so a wrong guess can only report a
     mismatch, never hide one.
     """
-    choices = [variable for variable in variables([term]) if variable.param.kind != "input"]
-    if not choices or term.sort is BOOL or term.sort.kind == "int":
+    free = [variable for variable in variables([term]) if variable.param.kind != "input"]
+    if not free or term.sort is BOOL or term.sort.kind == "int":
         return T.eq(term, observed)
-    ordinary = substitute([term], {choice: const(choice.sort, 0) for choice in choices})[0]
-    errors = [choice for choice in choices if choice.param.kind == "approximation"]
-    few = max((choice.sort.width for choice in errors if choice.sort.width <= _FEW_BITS), default=0)
+    ordinary = substitute([term], {variable: const(variable.sort, 0) for variable in free})[0]
+    errors = [variable for variable in free if variable.param.kind == "approximation"]
+    few = max((variable.sort.width for variable in errors if variable.sort.width <= _FEW_BITS), default=0)
     deviations = [const(observed.sort, step) for step in range(1, 1 << few)]
-    deviations += [T.sub(observed, ordinary)] if any(choice.sort.width > few for choice in errors) else []
-    others = {choice: TRUE if choice.sort is BOOL else T.resize(observed, choice.sort.width) for choice in choices}
+    deviations += [T.sub(observed, ordinary)] if any(variable.sort.width > few for variable in errors) else []
+    others = {variable: TRUE if variable.sort is BOOL else T.resize(observed, variable.sort.width) for variable in free}
     guesses = [ordinary]
     for deviation in deviations or [observed]:
-        guesses += substitute([term], others | {choice: T.resize(deviation, choice.sort.width) for choice in errors})
+        guesses += substitute(
+            [term], others | {variable: T.resize(deviation, variable.sort.width) for variable in errors}
+        )
     return T.any_of(T.eq(guess, observed) for guess in guesses)
 
 
@@ -72,12 +74,14 @@ def _within(ulps: int, a: Float, b: Float) -> Term:
 
 
 def agrees(value: Value, observed: Term, *, nans: Literal["any", "bits"], ulps: int, exact: bool) -> Term:
-    """With `exact`, open choices take their ordinary outcome, as they do in the oracle."""
+    """With `exact`, nondeterministic values take their ordinary outcome, as they do in the oracle."""
     options = [T.eq(value.term, observed) if exact else allowed(value, observed)]
     if isinstance(value, Narrow) and nans == "any":
         options.append(T.and_((value != value).term, (value.of(observed) != value.of(observed)).term))
     if isinstance(value, Float):
         other = value.of(observed)
-        options += [T.and_(value.is_nan().term, other.is_nan().term)] * (nans == "any")
-        options += [_within(ulps, value, other)] if ulps else []
+        if nans == "any":
+            options.append(T.and_(value.is_nan().term, other.is_nan().term))
+        if ulps:
+            options.append(_within(ulps, value, other))
     return T.any_of(options)

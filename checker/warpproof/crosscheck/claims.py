@@ -20,7 +20,7 @@ from warpproof.prover import Failures, counterexamples, is_real, sampling
 
 _FLOATS = {kind.__name__: kind for kind in (f16, bf16, f32, f64)}
 _REPAIR_ROUNDS = 3
-_MOST_REPAIRED_FACTS = 256
+_MAX_REPAIRED_FACTS = 256
 
 
 def _value_type(name: str, variable: Term) -> type[Value]:
@@ -36,9 +36,10 @@ class ClaimTrial(Trial):
         self.failures = Failures(problem.obligations[build])
         self.obligation = self.failures.obligation
         pairs = zip(self.obligation.checks, self.failures.each, strict=True)
-        self.derailed = T.any_of(fails for check, fails in pairs if not is_real(check))
+        # The run hits a limit or something without a model, so it neither holds nor fails.
+        self.undecided = T.any_of(fails for check, fails in pairs if not is_real(check))
         self.fails = T.any_of(self.failures.real)
-        self.tried = T.or_(self.fails, T.and_(self.failures.witness, T.not_(self.derailed)))
+        self.tried = T.or_(self.fails, T.and_(self.failures.witness, T.not_(self.undecided)))
         self._program = Program([self.tried, self.fails])
 
     def _typed_groups(self) -> list[tuple[type[Value], list[Term]]]:
@@ -61,7 +62,7 @@ class ClaimTrial(Trial):
 
     @cached_property
     def _facts(self) -> list[Program]:
-        return [Program([fact]) for fact in conjuncts([self.failures.witness])[:_MOST_REPAIRED_FACTS]]
+        return [Program([fact]) for fact in conjuncts([self.failures.witness])[:_MAX_REPAIRED_FACTS]]
 
     def _repaired(self, batch: Batch, draws: Draws) -> Batch:
         """Where an assumption fails, borrow its variables from a row where it holds. Chance alone would never meet
@@ -81,26 +82,26 @@ class ClaimTrial(Trial):
         return Judgement(*batch.run(self._program))
 
     def explain(self, batch: Batch) -> Counterexample:
-        point = batch.first()
-        arrays = self.failures.memory.arrays(point)
-        example = counterexamples.explain(self.obligation, point, arrays)
+        assignment = batch.first()
+        arrays = self.failures.memory.arrays(assignment)
+        example = counterexamples.explain(self.obligation, assignment, arrays)
         if example is None:
             raise Stopped("an input failed in the array evaluator and not in the exact one; please report this claim")
-        check = self.failures.first_at(point)
+        check = self.failures.first_at(assignment)
         if loose := [v.param.name for v in variables([check.fails]) if v.param.kind == "overapproximation"]:
             raise LimitReached(f"a failure may rest on an over-approximation, {loose[0]}; `warpproof prove` can tell")
         return example
 
     def saved(self, example: Counterexample) -> Batch:
-        point, arrays = counterexamples.restore(self.obligation, example)
+        assignment, arrays = counterexamples.restore(self.obligation, example)
         # An index may itself be read from an array, so the cells settle one after another.
         for _ in self.failures.memory.array_of:
-            cells = self.failures.memory.cells(point)
+            cells = self.failures.memory.cells(assignment)
             held = {cell: arrays.get(array, {}).get(i, 0) for array in cells for i, cell in cells[array].items()}
-            if held.items() <= point.items():
+            if held.items() <= assignment.items():
                 break
-            point |= held
-        return Batch.single(point)
+            assignment |= held
+        return Batch.single(assignment)
 
     def search(self, draft: Result, settings: Settings) -> Result:
         result = super().search(draft, settings)
@@ -111,7 +112,7 @@ class ClaimTrial(Trial):
 
     def replay(self, draft: Result, example: Counterexample) -> Result:
         batch = self.saved(example)
-        if not self.judge(batch).tried[0] and batch.run(Program([self.derailed]))[0][0]:
+        if not self.judge(batch).tried[0] and batch.run(Program([self.undecided]))[0][0]:
             check = self.failures.first_at(batch.first())
             raise (Unsupported if check.kind == "unsupported" else LimitReached)(check.message, check.location)
         return super().replay(draft, example)

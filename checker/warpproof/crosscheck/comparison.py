@@ -43,11 +43,11 @@ def outputs_of(result: Any) -> list[Output]:
     ]
 
 
-def described_inputs(call: Call, point: dict[Term, int]) -> Counterexample:
+def described_inputs(call: Call, assignment: dict[Term, int]) -> Counterexample:
     inputs: dict[str, str | list[str]] = {}
     types = {}
     for name, leaf in call.input_leaves():
-        patterns = [hex(point[value.term]) for value in each_value(leaf)]
+        patterns = [hex(assignment[value.term]) for value in each_value(leaf)]
         inputs[name] = patterns if isinstance(leaf, Lanes) else patterns[0]
         types[name] = type(each_value(leaf)[0]).__name__
     return Counterexample(inputs=inputs, types=types)
@@ -55,7 +55,7 @@ def described_inputs(call: Call, point: dict[Term, int]) -> Counterexample:
 
 class Comparison(Trial):
     other_side = "the implementation"
-    exact = False  # whether open choices must take their ordinary outcome
+    exact = False  # whether nondeterministic values must take their ordinary outcome
     same_domain = False  # whether both sides must be undefined at the same places
 
     def __init__(self, call: Call, *, nans: Literal["any", "bits"] = "bits", ulps: int = 0) -> None:
@@ -136,14 +136,14 @@ class Comparison(Trial):
         )
 
     def saved(self, example: Counterexample) -> Batch:
-        point = {}
+        assignment = {}
         for name, leaf in self.call.input_leaves():
             patterns = example.inputs[name]
             for value, pattern in zip(
                 each_value(leaf), [patterns] if isinstance(patterns, str) else patterns, strict=True
             ):
-                point[value.term] = int(pattern, 16)
-        return Batch.single(point)
+                assignment[value.term] = int(pattern, 16)
+        return Batch.single(assignment)
 
     def annotate(self, result: Result) -> Result:
         return replace(result, models=list(dict.fromkeys([*result.models, *self.call.models])))

@@ -25,7 +25,8 @@ def _picks(draws: Draws, source: SearchStrategy[Any] | Sequence[Any], count: int
     anywhere = draws.random.integers(0, last, count, np.uint64, endpoint=True)
     ends = draws.random.choice(np.array([0, min(1, last), max(last - 1, 0), last], np.uint64), count)
     short = anywhere >> draws.random.integers(0, max(last.bit_length(), 1), count, np.uint64)
-    return [options[index] for index in draws.mix([anywhere, ends, short], [8, 1, 3 * (last > 64)]).tolist()]
+    weights = [8, 1, 3 if last > 64 else 0]
+    return [options[index] for index in draws.mix([anywhere, ends, short], weights).tolist()]
 
 
 class CaseComparison(Comparison):

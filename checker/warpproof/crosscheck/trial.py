@@ -15,8 +15,8 @@ from warpproof.core.errors import Stopped, UsageError
 from warpproof.core.results import Counterexample, Result, Verdict
 from warpproof.crosscheck.draws import Batch, Draws
 
-_MOST_SHRINKS = 600  # batches
-LARGEST_BATCH = 1 << 14
+_MAX_SHRINKS = 600  # batches
+MAX_BATCH = 1 << 14
 
 
 class Judgement(NamedTuple):
@@ -68,8 +68,8 @@ class Trial(ABC):
 
     def search(self, draft: Result, settings: Settings) -> Result:
         draws, tried = Draws(settings.seed, draft.name), 0
-        for start in range(0, settings.examples, LARGEST_BATCH):
-            batch = self.draw(draws, min(LARGEST_BATCH, settings.examples - start))
+        for start in range(0, settings.examples, MAX_BATCH):
+            batch = self.draw(draws, min(MAX_BATCH, settings.examples - start))
             judgement = self.judge(batch)
             if judgement.tried.any():
                 self.confirm(batch.take(judgement.tried))
@@ -146,7 +146,7 @@ def shrink(trial: Trial, failing: Batch) -> Batch:
     weights = sum(((column != 0).astype(int) for column in failing.columns.values()), np.zeros(failing.count, int))
     best = failing.take([int(np.argmin(weights))])
     free = [variable for variable in best.columns if variable not in trial.pinned]
-    budget = _MOST_SHRINKS
+    budget = _MAX_SHRINKS
 
     def improves(changes: dict[Term, list[int]]) -> bool:
         nonlocal best, budget
@@ -159,7 +159,7 @@ def shrink(trial: Trial, failing: Batch) -> Batch:
         return len(failed) > 0
 
     for span in _spans(len(free)):
-        if budget > _MOST_SHRINKS // 2 and any(best.columns[free[i]][0] for i in span):
+        if budget > _MAX_SHRINKS // 2 and any(best.columns[free[i]][0] for i in span):
             improves({free[i]: [0] for i in span})
     progress = True
     while progress:

@@ -153,7 +153,7 @@ def _literal(term: Term) -> str:
 
 
 class Emitter:
-    """Writes each term once, as a constant. An open choice that is not bound takes its ordinary outcome, zero."""
+    """Writes each term once, as a constant. An unbound nondeterministic value takes its ordinary outcome, zero."""
 
     def __init__(self) -> None:
         self._lines: list[str] = []

@@ -42,18 +42,20 @@ def _instruction_text(form: ptx.Instruction) -> str:
     results = "|".join(f"d{i}" for i in range(len(form.results) - form.writes_carry))
     if form.immediates:
         (index,) = form.immediates
-        choices = (
+        cases = (
             f"cvt.u32.u8 t, s{index}; setp.eq.u32 q, t, {value}; "
             f"@q {form.opcode} {', '.join([results, *sources[:index], str(value), *sources[index + 1 :]])};"
             for value in range(256)
         )
-        return " ".join(choices)
+        return " ".join(cases)
     # The chip keeps a borrow as an inverted carry, so the flag is set and read by the instruction's own kind.
     subtracts = form.opcode.startswith("sub")
     set_flag = f"selp.u32 t, 1, 0, s{len(sources)}; {'sub.cc.u32 t, 0, t' if subtracts else 'add.cc.u32 t, t, -1'};"
     read_flag = f"{'subc' if subtracts else 'addc'}.u32 t, 0, 0; setp.ne.u32 d{len(form.results) - 1}, t, 0;"
     text = f"{form.opcode} {', '.join([results, *sources])};"
-    return " ".join([set_flag] * form.reads_carry + [text] + [read_flag] * form.writes_carry)
+    if form.reads_carry:
+        text = f"{set_flag} {text}"
+    return f"{text} {read_flag}" if form.writes_carry else text
 
 
 def _instructions() -> Iterator[Form]:
@@ -72,7 +74,8 @@ def _atomic(op: str, kind: str, space: str, old: Term, *operands: Term) -> tuple
 def _atomic_form(op: str, kind: str, space: str) -> Form:
     """Each thread has a cell of its own. The results are what the atomic returns and what it leaves there."""
     sources = (kind,) * (3 if op == "cas" else 2)
-    opcode = f"atom.{space}.{op}{'.noftz' * ('f16' in kind)}.{kind}"
+    modifier = ".noftz" if "f16" in kind else ""
+    opcode = f"atom.{space}.{op}{modifier}.{kind}"
     access = f"volatile.{space}.b{TYPES[kind].sort.width}"
     steps = [
         *([".shared .align 8 .b64 wp_shared_cells[1024]"] if space == "shared" else []),

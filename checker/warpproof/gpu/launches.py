@@ -13,9 +13,9 @@ from warpproof.frontends.ptx.compiler import compile_ptx
 from warpproof.frontends.ptx.manifest import Kernel, read_claims
 from warpproof.frontends.ptx.parsing.module import Module
 
-LARGEST_ARRAY = 1 << 28  # bytes
+MAX_ARRAY_BYTES = 1 << 28  # bytes
 _SPARE_ELEMENTS = 1 << 14  # past the last that is read, since what a claim only writes leaves no trace in its terms
-_ALONE = {"blockIdx": 0, "gridDim": 1}
+_ONE_BLOCK = {"blockIdx": 0, "gridDim": 1}
 
 
 class Argument(NamedTuple):
@@ -29,11 +29,13 @@ def kernels_in(path: Path, options: CompileOptions) -> dict[str, Kernel]:
     return read_claims(Module(compile_ptx(read_text(path), str(path), options), f"the PTX of {path}"))
 
 
-def arguments_at(kernel: Kernel, obligation: Obligation, point: Mapping[Term, int], arrays: Arrays) -> list[Argument]:
+def arguments_at(
+    kernel: Kernel, obligation: Obligation, assignment: Mapping[Term, int], arrays: Arrays
+) -> list[Argument]:
     inputs, arguments = {given.name: given for given in obligation.inputs}, []
     for name, kind in kernel.parameters:
         if (array := inputs[name].array) is None:
-            arguments.append(Argument(name, kind.size, {0: point.get(inputs[name].variables[0], 0)}, None))
+            arguments.append(Argument(name, kind.size, {0: assignment.get(inputs[name].variables[0], 0)}, None))
         else:
             elements = dict(arrays.get(array, {}))
             arguments.append(Argument(name, kind.size, elements, max(elements, default=0) + _SPARE_ELEMENTS))
@@ -41,20 +43,24 @@ def arguments_at(kernel: Kernel, obligation: Obligation, point: Mapping[Term, in
 
 
 def fit_in_memory(arguments: list[Argument]) -> bool:
-    return all(argument.size * (argument.length or 1) <= LARGEST_ARRAY for argument in arguments)
+    return all(argument.size * (argument.length or 1) <= MAX_ARRAY_BYTES for argument in arguments)
 
 
 def lone_block(obligation: Obligation) -> dict[Term, int]:
     """The block's index and the grid's size when one block is launched."""
     implicit = [given for given in obligation.inputs if given.implicit]
-    return {given.variables[0]: _ALONE[given.name.partition(".")[0]] for given in implicit}
+    return {given.variables[0]: _ONE_BLOCK[given.name.partition(".")[0]] for given in implicit}
 
 
-def grid_macros(obligation: Obligation, point: Mapping[Term, int]) -> str:
+def grid_macros(obligation: Obligation, assignment: Mapping[Term, int]) -> str:
     """Lines that make the one block that is launched take itself for the block of this input."""
-    values = {variable.param.name: point.get(variable, alone) for variable, alone in lone_block(obligation).items()}
+    values = {
+        variable.param.name: assignment.get(variable, default) for variable, default in lone_block(obligation).items()
+    }
     lines = []
-    for name, alone in _ALONE.items():
-        axes = [values.get(f"{name}.{axis}", alone) for axis in "xyz"]
-        lines += [f"#define {name} (uint3{{{', '.join(f'{n}u' for n in axes)}}})\n"] * (axes != [alone] * 3)
+    for name, default in _ONE_BLOCK.items():
+        axes = [values.get(f"{name}.{axis}", default) for axis in "xyz"]
+        if axes != [default] * 3:
+            x, y, z = axes
+            lines.append(f"#define {name} (uint3{{{x}u, {y}u, {z}u}})\n")
     return "".join(lines)

@@ -110,7 +110,7 @@ class RealCall:
         def load(leaf: Leaf) -> str:
             first, *rest = [value.term for value in each_value(leaf)]
             if first in slots:
-                return f"in[{slots[first]}{' + lane' * bool(rest)}]"
+                return f"in[{slots[first]}{' + lane' if rest else ''}]"
             if first.value is None or any(term is not first for term in rest):
                 raise Unsupported("a fixed argument of real CUDA must be one constant")
             return f"{first.value:#x}ull"
@@ -118,7 +118,7 @@ class RealCall:
         call, fields = self.invocation(load)
         stores, slot = [], 0
         for field, (_, leaf) in zip(fields, leaves(self.call.result), strict=True):
-            stores.append(f"out[{slot}{' + lane' * isinstance(leaf, Lanes)}] = {field};")
+            stores.append(f"out[{slot}{' + lane' if isinstance(leaf, Lanes) else ''}] = {field};")
             slot += len(each_value(leaf))
         mask: Any = self.call.arguments.get("mask") if self.lanes > 1 else None
         return self.function() + _BATCH_KERNEL.format(

@@ -14,9 +14,9 @@ from warpproof.gpu.device import Device
 from warpproof.gpu.emitter import Emitter
 from warpproof.gpu.real import RealCall, translation_unit
 
-MOST_BITS = 40
+MAX_BITS = 40
 _LAUNCH_BITS = 32  # of the index; a launch stays short, and counts in 32 bits
-_TURN_BITS = 10  # a thread takes up to this many bits' worth of inputs
+_ITERATION_BITS = 10  # a thread tries up to 2^10 inputs
 _BLOCK = 256
 _SLOTS = 64  # totals are spread over these, so that threads do not queue at one address
 
@@ -26,8 +26,8 @@ extern "C" __global__ void wp_sweep(u64* totals, u32 upper) {{
   const u32 thread = blockIdx.x * blockDim.x + threadIdx.x;
   u32 tried = 0, failed = 0, first = ~0u;
 #pragma unroll {unroll}
-  for (u32 turn = 0; turn < {turns}; ++turn) {{
-    const u32 lower = thread * {turns} + turn;
+  for (u32 i = 0; i < {iterations}; ++i) {{
+    const u32 lower = thread * {iterations} + i;
     const u64 index = u64(upper) << 32 | lower;
 {body}
   }}
@@ -58,8 +58,8 @@ class SweptCall(NamedTuple):
 def domain_bits(variables: Sequence[Term]) -> int:
     """Raises `Skipped` if they have too many values to sweep."""
     bits = sum(variable.sort.width for variable in variables)
-    if bits > MOST_BITS or any(variable.sort.kind == "int" for variable in variables):
-        raise Skipped(f"too many inputs to sweep; the limit is 2^{MOST_BITS}")
+    if bits > MAX_BITS or any(variable.sort.kind == "int" for variable in variables):
+        raise Skipped(f"too many inputs to sweep; the limit is 2^{MAX_BITS}")
     return bits
 
 
@@ -77,7 +77,7 @@ class Sweep:
     ) -> None:
         self._bits = low = domain_bits(variables)
         self._launch_bits = min(self._bits, _LAUNCH_BITS)
-        self._turns = 1 << min(_TURN_BITS, self._launch_bits // 3)
+        self._iterations = 1 << min(_ITERATION_BITS, self._launch_bits // 3)
         self.tools = device.tools
         self._places = {}
         emitter = Emitter()
@@ -93,14 +93,16 @@ class Sweep:
                 emitter.bind(variable, field)
         emitter.write(f"++tried;\nif ({emitter.name(fails)}) ++failed, first = first < lower ? first : lower;\n}}")
         body = emitter.text()
-        kernel = _KERNEL.format(body=body, turns=self._turns, slots=_SLOTS, unroll=8 if body.count("\n") < 100 else 1)
+        kernel = _KERNEL.format(
+            body=body, iterations=self._iterations, slots=_SLOTS, unroll=8 if body.count("\n") < 100 else 1
+        )
         source = "" if real is None else f"{real.source}\n{real.call.function()}"
         self._module = device.load(
             translation_unit(source, kernel), "sweep.cu", real.options if real else CompileOptions()
         )
 
     def run(self) -> Totals:
-        threads = (1 << self._launch_bits) // self._turns
+        threads = (1 << self._launch_bits) // self._iterations
         block = min(_BLOCK, threads)
         totals = np.tile(np.array([0, 0, 2**64 - 1], np.uint64), (_SLOTS, 1))
         start = time.perf_counter()

@@ -1,4 +1,4 @@
-"""Generates the coverage page from the catalogue: `python -m warpproof.reports.coverage_page docs`."""
+"""Generates the coverage page from the catalogue: `python -m warpproof.pages.coverage docs`."""
 
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,13 +17,14 @@ from warpproof.reports.text import family
 from warpproof.run.discovery import find_tasks
 
 PAGE = "coverage.md"
-COMMAND = "python -m warpproof.reports.coverage_page docs"
+COMMAND = "python -m warpproof.pages.coverage docs"
 _INTRODUCTION = f"""\
 <!-- Generated from the catalogue by `{COMMAND}`. -->
 
 # Coverage
 
-Each function of the five upstream headers, with its model in `gpuspec` and the claims that call that model, or the \
+Each function of the [upstream headers](catalogue.md#the-upstream-headers), with its model in `gpuspec` \
+and the claims that call that model, or the \
 reason that it computes nothing. A family of claims is listed once; `warpproof prove -v -k NAME` shows any of them. \
 Findings are expected refutations, which [findings.md](findings.md) explains.
 

@@ -1,9 +1,10 @@
-"""Generates the page of findings from the catalogue: `python -m warpproof.reports.findings docs`.
+"""Generates the page of findings from the catalogue: `python -m warpproof.pages.findings docs`.
 
 Solvers differ in the counterexample that they give, so the chosen ones are kept in `findings.json` beside the page.
 The page is then a function of the catalogue and that file, and needs no solver to be checked.
 """
 
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -24,8 +25,7 @@ from warpproof.run.discovery import find_tasks
 from warpproof.run.job import run_task
 
 PAGE, STORE = "findings.md", "findings.json"
-COMMAND = "python -m warpproof.reports.findings docs"
-_CATALOGUE_FOLDER = "../proofs/warpproof_catalogue"
+COMMAND = "python -m warpproof.pages.findings docs"
 _KINDS = {
     "bug": ("Bugs", "The code gives a wrong result for an input that it should take."),
     "precondition": ("Preconditions", "The code has a limit that it does not state. Its known callers meet it."),
@@ -85,13 +85,12 @@ def _prose(words: str) -> str:
     return "`".join(part if index % 2 else escaped(part) for index, part in enumerate(words.split("`")))
 
 
-def _link(draft: Result, label: str) -> str:
+def _link(draft: Result, label: str, folder: Path) -> str:
     assert draft.location is not None
-    file = Path(draft.location.file).as_posix().rpartition("warpproof_catalogue/")[2]
-    return f"[{label}]({_CATALOGUE_FOLDER}/{file})"
+    return f"[{label}]({Path(os.path.relpath(draft.location.file, folder)).as_posix()})"
 
 
-def _entry(result: Result, members: int, drafts: dict[str, Result]) -> Iterator[str]:
+def _entry(result: Result, members: int, drafts: dict[str, Result], folder: Path) -> Iterator[str]:
     assert result.finding is not None
     repair = drafts.get(result.finding.repair)
     if repair is None or repair.expected is not Verdict.PROVED:
@@ -99,13 +98,13 @@ def _entry(result: Result, members: int, drafts: dict[str, Result]) -> Iterator[
     yield f"### `{family(result.name)}`"
     yield _prose(result.finding.consequence)
     member = f" (`{result.name}`, one of {members})" if members > 1 else ""
-    yield f"Counterexample to {_link(result, 'the claim')}{member}:"
+    yield f"Counterexample to {_link(result, 'the claim', folder)}{member}:"
     yield fenced(facts_text([fact for fact in explain(result) if fact.label not in _NOT_REPEATED]))
     gist = _prose(first_paragraph(repair.description))
-    yield f"Repair or domain: {_link(repair, f'`{result.finding.repair}`')}. {gist}".rstrip()
+    yield f"Repair or domain: {_link(repair, f'`{result.finding.repair}`', folder)}. {gist}".rstrip()
 
 
-def _blocks(tasks: Sequence[Task], stored: Sequence[Result]) -> Iterator[str]:
+def _blocks(tasks: Sequence[Task], stored: Sequence[Result], folder: Path) -> Iterator[str]:
     examples = {result.name: result.counterexample for result in stored}
     drafts = {name: task.draft for task in tasks for name in (task.draft.name, family(task.draft.name))}
     by_kind: dict[str, list[list[Task]]] = {kind: [] for kind in _KINDS}
@@ -119,20 +118,20 @@ def _blocks(tasks: Sequence[Task], stored: Sequence[Result]) -> Iterator[str]:
     for kind, (heading, meaning) in _KINDS.items():
         yield from (f"## {heading}", meaning)
         for first, *others in by_kind[kind]:
-            yield from _entry(_replayed(first, examples.get(first.draft.name)), 1 + len(others), drafts)
+            yield from _entry(_replayed(first, examples.get(first.draft.name)), 1 + len(others), drafts, folder)
     yield from ("## Found by reading", "No claim can state these, so nothing has checked them.")
     rows = [(f"`{r.header}`", f"`{r.function}`", r.kind, _prose(r.consequence)) for r in readings]
     yield table(("Header", "Function", "Kind", "Consequence"), rows)
 
 
-def page(tasks: Sequence[Task], stored: Sequence[Result]) -> str:
+def page(tasks: Sequence[Task], stored: Sequence[Result], folder: Path) -> str:
     """Replays each stored counterexample, and raises `StaleError` for one that is missing or no longer fails."""
-    return "\n\n".join(_blocks(tasks, stored)) + "\n"
+    return "\n\n".join(_blocks(tasks, stored, folder)) + "\n"
 
 
 def generate(tasks: Sequence[Task], folder: Path) -> None:
     stored = [_refute(members[0]) for members in _findings(tasks).values()]
-    text = page(tasks, stored)
+    text = page(tasks, stored, folder)
     write_atomically(folder / STORE, results_file.render(results_file.Run(stored)))
     write_atomically(folder / PAGE, text)
 

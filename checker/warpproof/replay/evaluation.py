@@ -74,10 +74,10 @@ def _outcome(draft: Result, problem: Problem, example: Counterexample) -> Result
     for obligation in sorted(problem.obligations, key=lambda obligation: obligation.build != example.build):
         if (again := counterexamples.replay(obligation, example)) is not None:
             return replace(draft, verdict=Verdict.REFUTED, counterexample=again)
-        point = counterexamples.restore(obligation, example)
-        if (check := counterexamples.first_failure(obligation, *point)) is not None:
+        assignment = counterexamples.restore(obligation, example)
+        if (check := counterexamples.first_failure(obligation, *assignment)) is not None:
             raise (Unsupported if check.kind == "unsupported" else LimitReached)(check.message, check.location)
-        met = met or evaluate([obligation.witness], *point)[0]
+        met = met or evaluate([obligation.witness], *assignment)[0]
     return replace(draft, verdict=Verdict.SAMPLED, message=NO_LONGER_FAILS if met else NO_LONGER_ASSUMED)
 
 

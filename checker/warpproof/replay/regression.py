@@ -76,25 +76,29 @@ def cuda_file(task: Task, source: Path | None, options: CompileOptions, example:
         )
     obligations = task.build().obligations
     obligation = next((each for each in obligations if each.build == example.build), obligations[0])
-    point, arrays = counterexamples.restore(obligation, example)
-    check = counterexamples.first_failure(obligation, point, arrays)
+    assignment, arrays = counterexamples.restore(obligation, example)
+    check = counterexamples.first_failure(obligation, assignment, arrays)
     if example.choices or (check is not None and check.kind != "assertion"):
         raise UsageError(
             f"{task.draft.name} fails by undefined behaviour or an outcome that the vendor leaves open, "
             "which a GPU need not show; write a .py file"
         )
     kernel = launches.kernels_in(source, options)[task.draft.name]
-    arguments = launches.arguments_at(kernel, obligation, point, arrays)
+    arguments = launches.arguments_at(kernel, obligation, assignment, arrays)
     if not launches.fit_in_memory(arguments):
-        raise UsageError(f"the input needs an array of more than {launches.LARGEST_ARRAY >> 20} MiB; write a .py file")
+        raise UsageError(
+            f"the input needs an array of more than {launches.MAX_ARRAY_BYTES >> 20} MiB; write a .py file"
+        )
     options = _moved(options, output.parent)
-    flags = [f"-arch={options.arch}", "-std=c++20", "--expt-relaxed-constexpr", *["-G"] * (example.build == "debug")]
+    flags = [f"-arch={options.arch}", "-std=c++20", "--expt-relaxed-constexpr"]
+    if example.build == "debug":
+        flags.append("-G")
     flags += [*(f"-I{folder}" for folder in options.include_dirs), *(f"-D{d}" for d in options.defines), *options.flags]
     template = resources.files(__package__).joinpath("regression.cu.in").read_text()
     return Template(template).substitute(
         flags=shlex.join([*flags, output.name, "-o", output.stem]),
         program=shlex.quote(f"./{output.stem}"),
-        macros=launches.grid_macros(obligation, point),
+        macros=launches.grid_macros(obligation, assignment),
         source=_from(output.parent, source).as_posix(),
         arguments="\n".join(line for argument in arguments for line in _cuda_argument(argument)),
         kernel="wp_claim_" + re.sub(r"\[(.*)\]$", r"<\1>", kernel.name),

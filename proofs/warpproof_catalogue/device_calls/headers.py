@@ -7,7 +7,7 @@ from gpuspec import bf16, cutlass, deepgemm, drjit, f16, f32, f64, pytorch, s32,
 from warpproof.crosscheck import DevicePair
 from warpproof_catalogue.device_calls.intrinsics import MASKS, SHUFFLE_VALUES
 
-_WORDS = (u32, s32, u64, s64)
+_INTEGER_TYPES = (u32, s32, u64, s64)
 
 
 def _deepgemm() -> Iterator[DevicePair]:
@@ -24,7 +24,7 @@ def _deepgemm() -> Iterator[DevicePair]:
     )
     yield pair(deepgemm.get_e4m3_sf_and_sf_inv, scales, sm=100)
     for name in ("ceil_div", "align", "constexpr_gcd", "constexpr_min"):
-        yield from (pair(getattr(deepgemm, name), f"dg::{name}(a, b)", dtype=dtype) for dtype in _WORDS)
+        yield from (pair(getattr(deepgemm, name), f"dg::{name}(a, b)", dtype=dtype) for dtype in _INTEGER_TYPES)
     yield pair(deepgemm.constexpr_min, "dg::constexpr_min(a, b)", dtype=f32)
     yield pair(
         deepgemm.warp_inclusive_sum, "dg::warp_inclusive_sum(values, threadIdx.x % 32)", fixed={"lane_idx": None}

@@ -54,7 +54,7 @@ def _floats() -> Iterator[DevicePair]:
         yield _called(name, f"__{name}", source="#include <cuda_bf16.h>", sm=80)
     for ftz in (False, True):
         yield DevicePair(
-            cuda.rcp_approx, _assembly(f"rcp.approx{'.ftz' * ftz}.f32 %0, %1", "f", "x"), fixed={"ftz": ftz}
+            cuda.rcp_approx, _assembly(f"rcp.approx{'.ftz' if ftz else ''}.f32 %0, %1", "f", "x"), fixed={"ftz": ftz}
         )
 
 

@@ -72,9 +72,9 @@ def _bf16_pack(x: float, y: float) -> int:
 def _fast_pow2(x: int) -> float | None:
     if x + 127 > S32.high:
         return None
-    turns, field = divmod(x + 127, 256)
+    wraps, field = divmod(x + 127, 256)
     size = {0: 0.0, 255: math.inf}.get(field, math.ldexp(1, field - 127))
-    return -size if turns % 2 else size
+    return -size if wraps % 2 else size
 
 
 def _fast_log2_ceil(x: float) -> int:

@@ -1,4 +1,4 @@
-"""A spread of instructions, with some that came after Hopper and so have no recorded rows."""
+"""A sample of instructions, with some that came after Hopper and so have no recorded rows."""
 
 import inspect
 import math

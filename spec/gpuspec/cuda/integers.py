@@ -8,7 +8,7 @@ from gpuspec.ptx.bitwise import PERMUTE_MODES, select_bytes
 from gpuspec.ptx.opcodes import pack
 from gpuspec.values.integers import s32, s64, u8, u32, u64
 
-Word = TypeVar("Word", u32, s32)
+Int32 = TypeVar("Int32", u32, s32)
 
 
 @model
@@ -117,7 +117,7 @@ def funnelshift_rc(low: u32, high: u32, shift: u32) -> u32:
 
 
 @model
-def dp4a(a: Word, b: Word, c: Word) -> Word:
+def dp4a(a: Int32, b: Int32, c: Int32) -> Int32:
     """c plus the dot product of the bytes of a and b, which are signed if the type is."""
     name = type(a).__name__
     return execute(f"dp4a.{name}.{name}", type(a), a, b, c)

@@ -12,7 +12,7 @@ from gpuspec.values.integers import s32, u32
 from gpuspec.values.lanes import WARP_SIZE, Lanes
 
 V = TypeVar("V", bound=Value)
-Word = TypeVar("Word", u32, s32)
+Int32 = TypeVar("Int32", u32, s32)
 # The defaults are ints, as a typed argument would keep a call from being evaluated; `@model` converts them.
 _WHOLE_WARP, _ALL = cast(s32, WARP_SIZE), cast(u32, 0xFFFFFFFF)
 
@@ -109,30 +109,30 @@ def _reduce(name: str, values: Lanes[V], mask: u32) -> V:
 
 
 @model
-def reduce_add(values: Lanes[Word], mask: u32 = _ALL) -> Word:
+def reduce_add(values: Lanes[Int32], mask: u32 = _ALL) -> Int32:
     return _reduce("add", values, mask)
 
 
 @model
-def reduce_min(values: Lanes[Word], mask: u32 = _ALL) -> Word:
+def reduce_min(values: Lanes[Int32], mask: u32 = _ALL) -> Int32:
     return _reduce("min", values, mask)
 
 
 @model
-def reduce_max(values: Lanes[Word], mask: u32 = _ALL) -> Word:
+def reduce_max(values: Lanes[Int32], mask: u32 = _ALL) -> Int32:
     return _reduce("max", values, mask)
 
 
 @model
-def reduce_and(values: Lanes[Word], mask: u32 = _ALL) -> Word:
+def reduce_and(values: Lanes[Int32], mask: u32 = _ALL) -> Int32:
     return _reduce("and", values, mask)
 
 
 @model
-def reduce_or(values: Lanes[Word], mask: u32 = _ALL) -> Word:
+def reduce_or(values: Lanes[Int32], mask: u32 = _ALL) -> Int32:
     return _reduce("or", values, mask)
 
 
 @model
-def reduce_xor(values: Lanes[Word], mask: u32 = _ALL) -> Word:
+def reduce_xor(values: Lanes[Int32], mask: u32 = _ALL) -> Int32:
     return _reduce("xor", values, mask)

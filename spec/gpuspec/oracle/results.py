@@ -26,7 +26,7 @@ def _values(result: Any) -> Iterator[Value]:
             yield from _values(part)
 
 
-def find_gaps(values: list[Value]) -> list[dict[str, Term]]:
+def undefined_reasons(values: list[Value]) -> list[dict[str, Term]]:
     """For each value, the reasons why it may have no single result, and when."""
     open_when: dict[Term, dict[str, Term]] = {}
     for term in postorder(value.term for value in values):
@@ -54,10 +54,10 @@ def is_defined(value: Value) -> boolean:
         loop_summary = term.op is Op.VAR and term.param.kind == "overapproximation"
         if loop_summary or (term.op is Op.ELEMENT and term.param.kind != "input"):
             raise TypeError(f"is_defined cannot judge a value that depends on {term.param.name}")
-    # A loop left unfinished or code without a model answers neither way, so those faults stay faults.
+    # A loop left unfinished or code without a model makes a value neither defined nor undefined; keep those faults.
     undecided = {fault: when for fault, when in value.faults.items() if fault.kind != "undefined"}
-    gaps = find_gaps([value])[0]
-    reasons = (when for reason, when in gaps.items() if reason.startswith(("undefined", "unspecified")))
+    undefined = undefined_reasons([value])[0]
+    reasons = (when for reason, when in undefined.items() if reason.startswith(("undefined", "unspecified")))
     return boolean.of(T.all_of(map(T.not_, reasons))).with_faults(undecided)
 
 
@@ -76,8 +76,8 @@ def _run(roots: list[Term], arrays: dict[Term, Array]) -> dict[Term, Array]:
 
 def concretise(name: str, result: Any, binding: Binding, *, masked: bool) -> Any:
     values = list(_values(result))
-    gaps = dict(zip(map(id, values), find_gaps(values), strict=True))
-    roots = [value.term for value in values] + [when for gap in gaps.values() for when in gap.values()]
+    undefined = dict(zip(map(id, values), undefined_reasons(values), strict=True))
+    roots = [value.term for value in values] + [when for reasons in undefined.values() for when in reasons.values()]
     computed = _run(list(dict.fromkeys(roots)), binding.arrays)
 
     def array(value: Value, lane: int | None = None) -> Array:
@@ -85,10 +85,10 @@ def concretise(name: str, result: Any, binding: Binding, *, masked: bool) -> Any
         data = from_raw(type(value), raw.reshape(-1)).reshape(raw.shape)
         if masked:
             mask = np.zeros(raw.shape, bool)
-            for when in gaps[id(value)].values():
+            for when in undefined[id(value)].values():
                 mask |= computed[when]
             return np.ma.MaskedArray(data, mask)
-        for reason, when in gaps[id(value)].items():
+        for reason, when in undefined[id(value)].items():
             if computed[when].any():
                 index = [*map(int, np.argwhere(computed[when])[0]), *([] if lane is None else [lane])]
                 place = f" at index {index}" if index else ""

@@ -62,7 +62,7 @@ class Float(Value):
 
     @classmethod
     def computed(cls, number: Term, *operands: Value) -> Self:
-        """The result of arithmetic: if it is a NaN, its sign and payload are a fresh choice."""
+        """The result of arithmetic: if it is a NaN, its sign and payload are nondeterministic."""
         return cls.of(T.to_bits(number, choice("nan", "the bits of a computed NaN", cls.sort)), *operands)
 
     @classmethod

@@ -1,4 +1,4 @@
-"""Loops and tail recursion whose number of turns depends on the data."""
+"""Loops and tail recursion whose number of iterations depends on the data."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -49,14 +49,14 @@ class Loop:
         return tuple(value.with_faults(faults) for value in state)
 
     def advance(self, state: tuple[Value, ...]) -> tuple[Value, ...]:
-        """One turn, checked to keep the state's types."""
+        """One iteration, checked to keep the state's types."""
         after = self.step(*state)
         if not isinstance(after, tuple) or len(after) != len(state):
             raise TypeError(f"a loop's step must return a tuple of {len(state)} values")
         return tuple(old.coerce(new) for old, new in zip(state, after, strict=True))
 
     def _repeats(self, state: tuple[Value, ...]) -> Term:
-        """Whether one more turn changes nothing. A turn with a fault has no known result."""
+        """Whether one more iteration changes nothing. One with a fault has no known result."""
         after = self.advance(state)
         faulty = T.any_of(when for value in after for when in value.faults.values())
         return T.and_(T.not_(faulty), T.all_of(T.eq(old.term, new.term) for old, new in zip(state, after, strict=True)))

@@ -7,7 +7,7 @@ from warpproof.core.errors import Skipped
 from warpproof.core.options import CompileOptions
 from warpproof.crosscheck.instructions import InstructionComparison
 from warpproof.crosscheck.on_gpu.comparison import GpuComparison
-from warpproof.crosscheck.trial import LARGEST_BATCH
+from warpproof.crosscheck.trial import MAX_BATCH
 from warpproof.gpu.device import Device
 from warpproof.gpu.forms import Form
 from warpproof.gpu.real import RealCall, architecture_obstacle
@@ -49,7 +49,7 @@ def inline_ptx(form: Form, arguments: Sequence[str]) -> str:
 
 
 class AssemblyComparison(GpuComparison, InstructionComparison):
-    source = f'extern "C" {{ __device__ unsigned long long wp_global_cells[{LARGEST_BATCH}]; }}'  # for atomics
+    source = f'extern "C" {{ __device__ unsigned long long wp_global_cells[{MAX_BATCH}]; }}'  # for atomics
     options = CompileOptions(arch="sm_90a")  # the suffix admits what only this chip has
 
     def __init__(self, form: Form, device: Device, *, tied: bool = False) -> None:

@@ -24,7 +24,7 @@ from warpproof.crosscheck.trial import Crosscheck, Trial
 from warpproof.gpu.calls import each_value, trace_call
 from warpproof.gpu.device import Device
 from warpproof.gpu.forms import Form, all_forms
-from warpproof.gpu.sweeper import MOST_BITS
+from warpproof.gpu.sweeper import MAX_BITS
 
 SWEPT = "swept on the GPU"
 _FORMS_A_MODULE = 64
@@ -44,7 +44,7 @@ def _fits_a_sweep(form: Form) -> bool:
 
 def _pair_fits_a_sweep(pair: DevicePair) -> bool:
     call = trace_call(pair.model, pair.fixed, pair.dtype)
-    return 0 < sum(value.sort.width for _, leaf in call.input_leaves() for value in each_value(leaf)) <= MOST_BITS
+    return 0 < sum(value.sort.width for _, leaf in call.input_leaves() for value in each_value(leaf)) <= MAX_BITS
 
 
 class Backend:
@@ -103,7 +103,8 @@ class Backend:
 
     def claim_check(self, task: Task, *, debug: bool = False) -> Crosscheck:
         """With `debug`, a CUDA claim runs on its unoptimised build."""
-        return Crosscheck(replace(task.draft, method=SWEPT * self._sweep), partial(self._claim_trial, task, debug))
+        draft = replace(task.draft, method=SWEPT if self._sweep else "")
+        return Crosscheck(draft, partial(self._claim_trial, task, debug))
 
     def record(self, keyword: str, seed: int) -> bytes:
         forms = [form for form in self._forms(keyword) if form.sm <= self.device.sm]

@@ -19,7 +19,8 @@ class Bundles(Generic[Item, C]):
     the compiling of the next few bundles."""
 
     def __init__(self, bundles: Sequence[Sequence[Item]], make: Callable[[Item], C], *, ahead: bool = False) -> None:
-        self._bundles, self._make, self._reach = bundles, make, 1 + _BUNDLES_AHEAD * ahead
+        self._bundles, self._make = bundles, make
+        self._reach = 1 + _BUNDLES_AHEAD if ahead else 1
         self._index = {id(item): index for index, bundle in enumerate(bundles) for item in bundle}
         self._modules: dict[int, Module] = {}
         self._made: dict[int, C] = {}

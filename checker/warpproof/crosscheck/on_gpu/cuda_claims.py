@@ -65,11 +65,13 @@ class KernelTrial(ClaimTrial):
 
     def _launch(self, batch: Batch) -> Array | None:
         """`wp_outcome` for the first row, or None if its arrays are too long."""
-        point = batch.first()
-        arguments = launches.arguments_at(self._kernel, self.obligation, point, self.failures.memory.arrays(point))
+        assignment = batch.first()
+        arguments = launches.arguments_at(
+            self._kernel, self.obligation, assignment, self.failures.memory.arrays(assignment)
+        )
         if not launches.fit_in_memory(arguments):
             return None
-        macros = launches.grid_macros(self.obligation, point)
+        macros = launches.grid_macros(self.obligation, assignment)
         module = self._files.module(self._path, macros, self.obligation.build == "debug")
         module.launch(self._kernel.entry, 1, self._kernel.shape, *map(_packed, arguments))
         return module.take_words("wp_outcome", 4)
@@ -89,21 +91,21 @@ class KernelTrial(ClaimTrial):
         self._launched = not batch.run(self._unsafe)[0][0]
         if super().judge(batch).failed[0]:
             return super().explain(batch)
-        outcome, point = self._launch(batch), batch.first()
+        outcome, assignment = self._launch(batch), batch.first()
         assert outcome is not None
         assertions = [check for check in self.obligation.checks if check.kind == "assertion"]
         check = next((c for c in assertions if c.location and c.location.line == outcome[1]), assertions[0])
         reason = "on an outcome that the vendor leaves open" if self._open else "where the evaluator does not"
         seen = replace(check, reached=TRUE, holds=FALSE, got=None, wanted=None, thread=int(outcome[2]))
         failing = replace(self.obligation, checks=(replace(seen, message=f"the GPU fails {reason}"),))
-        example = counterexamples.explain(failing, point, self.failures.memory.arrays(point))
+        example = counterexamples.explain(failing, assignment, self.failures.memory.arrays(assignment))
         assert example is not None
         return example
 
     def replay(self, draft: Result, example: Counterexample) -> Result:
-        point, arrays = counterexamples.restore(self.obligation, example)
-        if not launches.fit_in_memory(launches.arguments_at(self._kernel, self.obligation, point, arrays)):
-            raise Skipped(f"the saved input needs an array of more than {launches.LARGEST_ARRAY >> 20} MiB")
+        assignment, arrays = counterexamples.restore(self.obligation, example)
+        if not launches.fit_in_memory(launches.arguments_at(self._kernel, self.obligation, assignment, arrays)):
+            raise Skipped(f"the saved input needs an array of more than {launches.MAX_ARRAY_BYTES >> 20} MiB")
         return super().replay(draft, example)
 
     def annotate(self, result: Result) -> Result:

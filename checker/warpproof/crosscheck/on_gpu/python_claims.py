@@ -27,8 +27,8 @@ from warpproof.gpu.real import BLOCK, translation_unit
 from warpproof.gpu.sweeper import Sweep, domain_bits
 from warpproof.reports.explain import brief
 
-_MOST_CALLS = 64  # of real functions, for one claim
-_MOST_TERMS = 20_000  # beyond this the compiler takes minutes
+_MAX_CALLS = 64  # of real functions, for one claim
+_MAX_TERMS = 20_000  # beyond this the compiler takes minutes
 
 _KERNEL = """\
 namespace wp_terms {{
@@ -73,8 +73,8 @@ class RealFunctions:
 
 
 def _emittable(roots: Sequence[Term]) -> None:
-    if len(postorder(roots)) > _MOST_TERMS:
-        raise Unsupported(f"it has more than {_MOST_TERMS:,} operations")
+    if len(postorder(roots)) > _MAX_TERMS:
+        raise Unsupported(f"it has more than {_MAX_TERMS:,} operations")
 
 
 class GpuClaimTrial(ClaimTrial):
@@ -86,7 +86,7 @@ class GpuClaimTrial(ClaimTrial):
         self.device = functions.device
         self._calls: dict[tuple[FunctionComparison, tuple[Term, ...]], None] = {}
         for call in calls:
-            if len(self._calls) < _MOST_CALLS and (comparison := functions.find(call)) is not None:
+            if len(self._calls) < _MAX_CALLS and (comparison := functions.find(call)) is not None:
                 terms = tuple(value.term for value in values_in([call.arguments[n] for n in comparison.call.inputs]))
                 if not any(term.op is Op.ELEMENT for term in postorder(terms)):
                     self._calls[comparison, terms] = None
@@ -127,8 +127,8 @@ class GpuClaimTrial(ClaimTrial):
             "wp_claim", -(-batch.count // BLOCK), [BLOCK], inputs, outputs, np.uint32(batch.count)
         )
         if (differs := (outputs != np.array(self.judge(batch))).any(0)).any():
-            point = batch.take(differs).first()
-            values = ", ".join(f"{variable.param.name} = {value:#x}" for variable, value in point.items())
+            assignment = batch.take(differs).first()
+            values = ", ".join(f"{variable.param.name} = {value:#x}" for variable, value in assignment.items())
             raise Stopped(f"the emitted CUDA and the evaluator differ at {values}; please report this claim")
 
     def annotate(self, result: Result) -> Result:
@@ -137,7 +137,7 @@ class GpuClaimTrial(ClaimTrial):
 
 
 def swept_claim(trial: ClaimTrial, device: Device) -> Swept:
-    """Open choices keep their ordinary outcomes."""
+    """Nondeterministic values keep their ordinary outcomes."""
     used = [variable for variable in variables([trial.tried, trial.fails]) if variable.param.kind == "input"]
     declared = [variable for given in trial.obligation.inputs for variable in given.variables if variable in used]
     domain_bits(used)

@@ -3,7 +3,7 @@
 import pytest
 
 import warpproof
-from catalogue.faults import claims_of, prove_twin, theorems_without_a_twin, twins
+from catalogue.faults import claims_of, mutants, prove_mutant, theorems_without_a_mutant
 from gpuspec import cutlass, pytorch, xetla
 from warpproof import Verdict
 
@@ -24,15 +24,15 @@ FAULTS = {
 }
 
 
-@pytest.mark.parametrize(("name", "code", "text", "faulty_text"), twins(FAULTS))
-def test_the_twin_is_refuted(name, code, text, faulty_text, monkeypatch, shared):
+@pytest.mark.parametrize(("name", "code", "text", "faulty_text"), mutants(FAULTS))
+def test_the_mutant_is_refuted(name, code, text, faulty_text, monkeypatch, shared):
     pytest.importorskip("cuda.bindings", reason="needs the nvrtc extra")
-    result = prove_twin(CLAIMS, name, code, text, faulty_text, monkeypatch, include_dirs=[shared / "headers"])
+    result = prove_mutant(CLAIMS, name, code, text, faulty_text, monkeypatch, include_dirs=[shared / "headers"])
     assert result.verdict is Verdict.REFUTED, result.message
 
 
-def test_every_tie_has_a_twin():
-    assert not theorems_without_a_twin(CLAIMS, FAULTS)
+def test_every_tie_has_a_mutant():
+    assert not theorems_without_a_mutant(CLAIMS, FAULTS)
 
 
 @pytest.mark.parametrize("name", CLAIMS)

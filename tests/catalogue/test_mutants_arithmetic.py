@@ -2,7 +2,7 @@
 
 import pytest
 
-from catalogue.faults import ITSELF, claims_of, prove_twin, theorems_without_a_twin, twins
+from catalogue.faults import ITSELF, claims_of, mutants, prove_mutant, theorems_without_a_mutant
 from gpuspec import deepgemm, dividers, drjit, xetla
 from gpuspec.deepgemm import floats as deepgemm_floats
 from gpuspec.dividers import libdivide, magic, round_up
@@ -152,21 +152,21 @@ SOURCE_FAULTS = {
 }
 
 
-@pytest.mark.parametrize(("name", "code", "text", "faulty_text"), twins(FAULTS))
-def test_the_twin_is_refuted(name, code, text, faulty_text, monkeypatch):
-    result = prove_twin(CLAIMS, name, code, text, faulty_text, monkeypatch)
+@pytest.mark.parametrize(("name", "code", "text", "faulty_text"), mutants(FAULTS))
+def test_the_mutant_is_refuted(name, code, text, faulty_text, monkeypatch):
+    result = prove_mutant(CLAIMS, name, code, text, faulty_text, monkeypatch)
     assert result.verdict is Verdict.REFUTED, result.message
 
 
-@pytest.mark.parametrize(("name", "code", "text", "faulty_text"), twins(SOURCE_FAULTS))
+@pytest.mark.parametrize(("name", "code", "text", "faulty_text"), mutants(SOURCE_FAULTS))
 def test_a_faulty_model_differs_from_the_source(name, code, text, faulty_text, monkeypatch, shared):
-    result = prove_twin(SOURCE_CLAIMS, name, code, text, faulty_text, monkeypatch, include_dirs=[shared / "headers"])
+    result = prove_mutant(SOURCE_CLAIMS, name, code, text, faulty_text, monkeypatch, include_dirs=[shared / "headers"])
     assert result.verdict is Verdict.REFUTED, result.message
 
 
-def test_every_theorem_has_a_twin():
-    assert not theorems_without_a_twin(CLAIMS, FAULTS)
-    assert not theorems_without_a_twin(SOURCE_CLAIMS, SOURCE_FAULTS)
+def test_every_theorem_has_a_mutant():
+    assert not theorems_without_a_mutant(CLAIMS, FAULTS)
+    assert not theorems_without_a_mutant(SOURCE_CLAIMS, SOURCE_FAULTS)
 
 
 def test_every_finding_names_a_theorem_as_its_repair():

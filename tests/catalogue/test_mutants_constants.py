@@ -2,7 +2,7 @@
 
 import pytest
 
-from catalogue.faults import claims_of, prove_twin, theorems_without_a_twin, twins
+from catalogue.faults import claims_of, mutants, prove_mutant, theorems_without_a_mutant
 from gpuspec import deepgemm, dividers, drjit
 from gpuspec.dividers import libdivide, round_up
 from warpproof import Verdict
@@ -23,11 +23,11 @@ FAULTS = {
 }
 
 
-@pytest.mark.parametrize(("name", "code", "text", "faulty_text"), twins(FAULTS))
-def test_the_twin_is_refuted(name, code, text, faulty_text, monkeypatch):
-    result = prove_twin(CLAIMS, name, code, text, faulty_text, monkeypatch)
+@pytest.mark.parametrize(("name", "code", "text", "faulty_text"), mutants(FAULTS))
+def test_the_mutant_is_refuted(name, code, text, faulty_text, monkeypatch):
+    result = prove_mutant(CLAIMS, name, code, text, faulty_text, monkeypatch)
     assert result.verdict is Verdict.REFUTED, result.message
 
 
-def test_every_theorem_has_a_twin():
-    assert not theorems_without_a_twin(CLAIMS, FAULTS)
+def test_every_theorem_has_a_mutant():
+    assert not theorems_without_a_mutant(CLAIMS, FAULTS)

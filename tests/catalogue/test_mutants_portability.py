@@ -5,7 +5,7 @@ import dataclasses
 import pytest
 
 import warpproof
-from catalogue.faults import ITSELF, claims_of, prove_twin, theorems_without_a_twin, twins
+from catalogue.faults import ITSELF, claims_of, mutants, prove_mutant, theorems_without_a_mutant
 from gpuspec import cutlass, hip, pytorch, sycl, where, xetla
 from warpproof import Verdict
 
@@ -123,9 +123,9 @@ FAULTS = {
 }
 
 
-@pytest.mark.parametrize(("name", "code", "text", "faulty_text"), twins(FAULTS))
-def test_the_twin_is_refuted(name, code, text, faulty_text, monkeypatch):
-    result = prove_twin(CLAIMS, name, code, text, faulty_text, monkeypatch)
+@pytest.mark.parametrize(("name", "code", "text", "faulty_text"), mutants(FAULTS))
+def test_the_mutant_is_refuted(name, code, text, faulty_text, monkeypatch):
+    result = prove_mutant(CLAIMS, name, code, text, faulty_text, monkeypatch)
     assert result.verdict is Verdict.REFUTED, result.message
 
 
@@ -139,8 +139,8 @@ def test_a_recursion_that_ends_is_not_proved_endless(change, monkeypatch):
     assert warpproof.prove(CLAIMS[ABOUT_THE_LOOP], solver="z3").verdict is Verdict.REFUTED
 
 
-def test_every_theorem_has_a_twin():
-    assert theorems_without_a_twin(CLAIMS, FAULTS) == {ABOUT_THE_LOOP}
+def test_every_theorem_has_a_mutant():
+    assert theorems_without_a_mutant(CLAIMS, FAULTS) == {ABOUT_THE_LOOP}
 
 
 def test_every_finding_names_a_theorem_as_its_repair():

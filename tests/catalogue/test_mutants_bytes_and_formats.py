@@ -92,7 +92,7 @@ FAULTS = {
         "tf32_agrees_with_f16_on_its_normals",
     ],
 }
-TWINS = [
+MUTANTS = [
     pytest.param(member, fault, id=member.name)
     for fault, names in FAULTS.items()
     for name in names
@@ -100,14 +100,14 @@ TWINS = [
 ]
 
 
-@pytest.mark.parametrize("theorem, fault", TWINS)
-def test_the_twin_is_refuted(theorem, fault, monkeypatch):
+@pytest.mark.parametrize("theorem, fault", MUTANTS)
+def test_the_mutant_is_refuted(theorem, fault, monkeypatch):
     monkeypatch.setattr(*fault)
     result = warpproof.prove(theorem, timeout=120)
     assert result.verdict is Verdict.REFUTED, result.message
 
 
-def test_every_theorem_has_a_twin():
+def test_every_theorem_has_a_mutant():
     theorems = {name for name, claim in CLAIMS.items() if claim.expected is Verdict.PROVED}
     assert theorems == {name for names in FAULTS.values() for name in names}
     assert {claim.finding.repair for claim in CLAIMS.values() if claim.finding} <= theorems
