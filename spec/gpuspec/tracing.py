@@ -59,6 +59,16 @@ def tracing() -> Iterator[Trace]:
         _current.reset(token)
 
 
+@contextmanager
+def apart() -> Iterator[None]:
+    """Nothing that happens here touches the current trace, not even its numbering."""
+    token = _current.set(Trace())
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
 def fresh_symbol(kind: SymbolKind, name: str) -> Symbol:
     trace = current()
     return Symbol(name, kind, next(_serials_outside_traces if trace is None else trace.serials))

@@ -129,7 +129,7 @@ def test_nvcc_may_not_drop_a_host_call(results, nvcc):
         results(HEAD + text + "WP_CLAIM(c) { WP_ASSERT(f(0) == 0); }", compiler="nvcc", debug_build=False)
 
 
-@pytest.mark.parametrize(("limit", "message"), [("MOST_STEPS", "instructions"), ("MOST_TERMS", "distinct values")])
+@pytest.mark.parametrize(("limit", "message"), [("MAX_INSTRUCTIONS", "instructions"), ("MAX_TERMS", "distinct values")])
 def test_a_limit_gives_unknown(results, monkeypatch, limit, message):
     monkeypatch.setattr(machine, limit, 200)
     found = results(HEAD + "WP_CLAIM(c, unsigned a) { for (int i = 0; i < 999; ++i) a *= a + 3; WP_ASSERT(a | 1); }")

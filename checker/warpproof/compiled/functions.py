@@ -17,17 +17,20 @@ from gpuspec import Lanes, Value, boolean, tracing
 from gpuspec.evaluator import Program
 from gpuspec.oracle.arguments import Binding, is_symbolic
 from gpuspec.oracle.results import concretise
-from gpuspec.terms import BOOL, FALSE, TRUE, Op, Term, bits, const, rebuild, transform
+from gpuspec.terms import BOOL, TRUE, Op, Term, bits, rebuild, transform
 from gpuspec.terms import build as T
-from gpuspec.values.base import Fault, Faults, merge_faults
+from gpuspec.values.base import Fault, merge_faults
 from warpproof.compiled import wrappers
+from warpproof.compiled.loops import provably_never
 from warpproof.compiled.wrappers import Sources, Variable, Wrapper
 from warpproof.core.errors import Skipped, Stopped, UsageError
 from warpproof.core.options import CompileOptions
 from warpproof.frontends.ptx.compiler import CompileError, compiler_version, trust_notes
 from warpproof.frontends.python.tracer import Tracer, active_tracer
-from warpproof.simt.lockstep import at
-from warpproof.simt.machine import Launch, Machine, execute, provably_never
+from warpproof.goals import calls
+from warpproof.goals.goal import Goal
+from warpproof.simt.launch import Launch
+from warpproof.simt.machine import execute
 from warpproof.simt.memory import initial
 from warpproof.simt.memory.regions import AddressSpace
 
@@ -74,30 +77,15 @@ def _arguments(values: list[Any], memory: AddressSpace) -> list[Term]:
     return [lanes(value) if isinstance(value, Lanes) else _stored(value) for value in values]
 
 
-def _faults(machine: Machine) -> Faults:
-    """Everything that would fail a claim written in CUDA; and a function has no say in what its caller assumes."""
-    whens: dict[Fault, list[Term]] = {}
-    for check in machine.recorder.checks:
-        place = check.location
-        where = f" at {place.file}:{place.line}" if place and place.file != wrappers.UNIT else ""
-        kind = check.kind if check.kind in ("limit", "unsupported") else "undefined"
-        whens.setdefault(Fault(kind, f"{check.message or 'an assertion fails'}{where}"), []).append(check.fails)
-    if machine.special.inputs:
-        return {
-            Fault("unsupported", f"the function reads {', '.join(machine.special.inputs)}; make it a parameter"): TRUE
-        }
-    whens[Fault("undefined", "the function's WP_ASSUME is false")] = [T.not_(machine.recorder.assumed)]
-    whens[Fault("undefined", "a thread exits inside the function")] = [group.anyone() for group in machine.exits]
-    return {fault: when for fault, each in whens.items() if (when := T.any_of(each)) is not FALSE}
-
-
-def _result(machine: Machine, place: int, kind: type[Value], thread: int) -> Value:
-    term = None
-    for group, shown in machine.outputs:
-        if thread in group.paths and place < len(shown):
-            value = at(shown[place][1], thread)
-            term = value if term is None else T.ite(group.presence(thread), value, term)
-    return kind.of(const(kind.sort, 0) if term is None else term)  # a fault says why there is none
+def _record(goal: Goal, tracer: Tracer | None) -> None:
+    """Has the calling claim's result say what the goal's would."""
+    if (trace := tracing.current()) is not None:
+        trace.models |= dict.fromkeys(goal.models)
+        trace.trusts |= dict.fromkeys(goal.trusts)
+    for route in goal.execution.trace.routes:
+        tracing.record_route(*route)
+    if tracer is not None:
+        tracer.caveats |= dict.fromkeys(goal.caveats)
 
 
 def _unset_memory_as_choices(value: Value) -> Value:
@@ -158,22 +146,25 @@ class CudaFunction:
             raise ValueError(
                 f"{self.__name__} runs in one block, of at most {_MOST_THREADS} threads; the last axis is the lane"
             )
-        module, kernel = wrappers.compiled(self._sources, self._settings, wrapper, options, debug=debug)
+        program, kernel = wrappers.compiled(self._sources, self._settings, wrapper, options, debug=debug)
         launch = Launch(
             kernel=kernel,
             shape=(threads, 1, 1),
             arguments=partial(_arguments, values),
-            max_turns=options.max_turns,
+            max_iterations=options.max_turns,
             rules_out=rules_out,
         )
-        machine = execute(module, launch)
+        execution = execute(program, launch)
+        goal = calls.call_returns(execution)
+        _record(goal, active_tracer())
         operands = [each for value in values for each in (value if isinstance(value, Lanes) else [value])]
-        faults = merge_faults(*[operand.faults for operand in operands], _faults(machine))
+        faults = merge_faults(*[operand.faults for operand in operands], calls.faults(goal, wrappers.UNIT))
         kinds = [*filter(None, [wrapper.returns]), *[output.type for output in wrapper.outputs]]
         results = [
-            [_result(machine, i, kind, t).with_faults(faults) for t in range(threads)] for i, kind in enumerate(kinds)
+            [calls.result(execution, i, kind, t).with_faults(faults) for t in range(threads)]
+            for i, kind in enumerate(kinds)
         ]
-        return results, machine.recorder.deaths > 0
+        return results, execution.pruned
 
     def _shaped(self, results: list[list[Value]], change: Callable[[Value], Value]) -> Any:
         shaped = [Lanes(map(change, threads)) if self._warp else change(threads[0]) for threads in results]
@@ -202,7 +193,9 @@ class CudaFunction:
             tracer.calls_compiled_code = True
             tracer.tools[options.compiler] = compiler_version(options.compiler)
         beyond = {
-            Fault("limit", "a loop was unrolled only as far as the assumptions at the call need"): T.not_(context)
+            Fault(
+                "limit", "a loop was unrolled only as far as the assumptions at the call need", limit="iterations"
+            ): T.not_(context)
         }
         return self._shaped(
             results, lambda value: value.with_faults(beyond if cut_short and context is not TRUE else {})

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from gpuspec import tracing
 from gpuspec.terms import Symbol, Term
 from gpuspec.terms import build as T
+from warpproof.compiled.loops import provably_never
 from warpproof.core.errors import Stopped
-from warpproof.core.obligation import Check, Input, Obligation, Problem, Task
+from warpproof.core.obligation import Check, Input, Problem, Task
 from warpproof.core.options import CompileOptions
 from warpproof.core.results import Result, Verdict
 from warpproof.frontends.cpp.c_types import CType
@@ -17,18 +18,20 @@ from warpproof.frontends.cpp.sources import Quoter, read_text
 from warpproof.frontends.ptx.compiler import compile_builds, compiler_version, trust_notes
 from warpproof.frontends.ptx.manifest import Kernel, read_claims
 from warpproof.frontends.ptx.parsing.module import Module
-from warpproof.simt.machine import Launch, execute
+from warpproof.frontends.ptx.program import PtxProgram
+from warpproof.goals.assertions import assertions_hold
+from warpproof.simt.launch import Launch
+from warpproof.simt.machine import execute
 from warpproof.simt.memory import initial
 from warpproof.simt.memory.regions import AddressSpace
 
-_ARRAYS = "each pointer is an array of its own, as long as the code needs"
-_LAYOUT = "one memory layout: the claim must not depend on where variables lie, or on the order of arrays"
 _BARE_PTX = "this PTX as given: with no unoptimised build, undefined behaviour that was folded away is not seen"
 
 
 class _Build(NamedTuple):
     name: str
     module: Module
+    program: PtxProgram
     claims: dict[str, Kernel]
 
 
@@ -63,6 +66,7 @@ def _quoted(check: Check, quoter: Quoter) -> Check:
 def _problem(name: str, unit: _Unit) -> Problem:
     obligations, assumptions, trusts = [], [], list(unit.trusts)
     models: list[str] = []
+    caveats: list[str] = []
     for build in unit.builds:
         if name not in build.claims:
             raise Stopped(f"the claim is missing from the {build.name} build; is it under #if __CUDACC_DEBUG__?")
@@ -71,31 +75,28 @@ def _problem(name: str, unit: _Unit) -> Problem:
             kernel=kernel.entry,
             shape=kernel.shape,
             arguments=partial(_arguments, kernel),
-            max_turns=unit.options.max_turns,
+            max_iterations=unit.options.max_turns,
+            rules_out=provably_never,
             location=kernel.location,
         )
-        with tracing.tracing() as trace:
+        with tracing.tracing():
             try:
-                machine = execute(build.module, launch)
+                execution = execute(build.program, launch)
             except Stopped as stop:
                 stop.location = stop.location and unit.quoter.located(stop.location)
                 raise
-        obligations.append(
-            Obligation(
-                inputs=(*[_input(*parameter) for parameter in kernel.parameters], *machine.special.inputs.values()),
-                checks=tuple(_quoted(check, unit.quoter) for check in machine.recorder.checks),
-                witness=machine.recorder.witness,
-                build=build.name,
-                routes=tuple(trace.routes),
-            )
-        )
-        assumptions += [unit.quoter.located(place).text for place in machine.recorder.assumptions]
-        trusts += [_ARRAYS] * any(kind.is_pointer for _, kind in kernel.parameters) + list(trace.trusts)
-        models += trace.models
+        goal = assertions_hold(execution, has_pointers=any(kind.is_pointer for _, kind in kernel.parameters))
+        obligation = goal.obligation([_input(*parameter) for parameter in kernel.parameters], build.name)
+        obligations.append(replace(obligation, checks=tuple(_quoted(check, unit.quoter) for check in goal.checks)))
+        assumptions += [unit.quoter.located(place).text for place in execution.assumptions]
+        trusts += goal.trusts
+        caveats += goal.caveats
+        models += goal.models
     return Problem(
         obligations=tuple(obligations),
         assumptions=tuple(dict.fromkeys(filter(None, assumptions))),
-        trusts=tuple(dict.fromkeys([*trusts, _LAYOUT])),
+        trusts=tuple(dict.fromkeys(trusts)),
+        caveats=tuple(dict.fromkeys(caveats)),
         models=tuple(dict.fromkeys(models)),
         tools=unit.tools,
     )
@@ -111,7 +112,7 @@ def _load(path: Path, options: CompileOptions) -> _Unit:
         texts = compile_builds(text, str(path), options)
         modules = {build: Module(ptx, f"the PTX of {path}") for build, ptx in texts.items()}
         trusts, tools = trust_notes(options), {options.compiler: compiler_version(options.compiler)}
-    builds = [_Build(build, module, read_claims(module)) for build, module in modules.items()]
+    builds = [_Build(build, module, PtxProgram(module), read_claims(module)) for build, module in modules.items()]
     return _Unit(builds, options, Quoter(path), trusts, tools)
 
 

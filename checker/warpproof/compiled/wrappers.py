@@ -13,6 +13,7 @@ from warpproof.frontends.cpp.c_types import CType
 from warpproof.frontends.ptx.compiler import CompileError, compile_ptx
 from warpproof.frontends.ptx.parsing.module import Module
 from warpproof.frontends.ptx.parsing.syntax import parts
+from warpproof.frontends.ptx.program import PtxProgram
 
 _C_NAMES: dict[type[Value], str] = {
     boolean: "bool",
@@ -93,7 +94,7 @@ class Wrapper:
 
 
 _declared: dict[tuple[Sources, object], dict[Wrapper, None]] = defaultdict(dict)
-_compiled: dict[tuple[Sources, Wrapper, CompileOptions, bool], tuple[Module, str]] = {}
+_compiled: dict[tuple[Sources, Wrapper, CompileOptions, bool], tuple[PtxProgram, str]] = {}
 _refused: dict[tuple[str, CompileOptions, bool], CompileError] = {}
 UNIT = "cuda_function.cu"
 
@@ -114,13 +115,14 @@ def _module(text: str, options: CompileOptions, debug: bool) -> Module:
 
 def compiled(
     sources: Sources, settings: object, wrapper: Wrapper, options: CompileOptions, *, debug: bool
-) -> tuple[Module, str]:
+) -> tuple[PtxProgram, str]:
     """A module that has the wrapper, and its kernel's name there."""
 
     def compile_together(wrappers: list[Wrapper]) -> None:
         names = {each: f"wp_function_{number}" for number, each in enumerate(wrappers)}
         module = _module(sources.text() + "".join(each.kernel(name) for each, name in names.items()), options, debug)
-        _compiled.update({(sources, each, options, debug): (module, name) for each, name in names.items()})
+        program = PtxProgram(module)
+        _compiled.update({(sources, each, options, debug): (program, name) for each, name in names.items()})
 
     if (sources, wrapper, options, debug) not in _compiled:
         try:

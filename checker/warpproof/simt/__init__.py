@@ -1,1 +1,1 @@
-"""Runs one block of a kernel on terms. Thread ids are concrete, data is symbolic, and threads move in lock step."""
+"""Threads, paths, barriers, memory and races. It runs a `program.Program`, and knows no instruction set or prover."""

@@ -1,286 +1,184 @@
-"""The scheduler. It always runs the state that is earliest in the code, so that the others can be caught up with."""
+"""Executes one block on symbolic values, with all the threads that are at one instruction in lock step."""
 
-import heapq
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from math import prod
-from weakref import WeakKeyDictionary
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 from gpuspec import tracing
-from gpuspec.ptx import UnknownInstruction
-from gpuspec.terms import Term
 from gpuspec.terms import build as T
-from warpproof.analysis.ranges import never_true
 from warpproof.core.errors import LimitReached, Stopped, Unsupported
-from warpproof.core.results import Location
-from warpproof.frontends.cpp.c_types import CType
-from warpproof.frontends.ptx.parsing.blocks import Operation
-from warpproof.frontends.ptx.parsing.layout import Routine
-from warpproof.frontends.ptx.parsing.module import Module
-from warpproof.frontends.ptx.parsing.parser import MalformedError
-from warpproof.frontends.ptx.parsing.syntax import Declaration, Name
-from warpproof.prover import feasible
-from warpproof.simt import arithmetic, collectives, control, markers, transfers
-from warpproof.simt.lockstep import Frame, Group, Position, Spread, State, merge
-from warpproof.simt.meetings import Arrival, Meetings
-from warpproof.simt.memory.contents import exact_span
-from warpproof.simt.memory.offsets import address
-from warpproof.simt.memory.regions import SHARED_WINDOW, AddressSpace, Region
-from warpproof.simt.operands import Step
+from warpproof.simt import program as ir
+from warpproof.simt.groups import Group, Position
+from warpproof.simt.instructions.arithmetic import Arithmetic
+from warpproof.simt.instructions.claims import Claims
+from warpproof.simt.instructions.collectives import Collectives
+from warpproof.simt.instructions.control import Control
+from warpproof.simt.instructions.transfers import Transfers
+from warpproof.simt.launch import Execution, Launch
+from warpproof.simt.memory.accesses import Races
+from warpproof.simt.memory.contents import CELL, exact_span
+from warpproof.simt.memory.regions import AddressSpace
+from warpproof.simt.operands import Operands
 from warpproof.simt.paths import Path
 from warpproof.simt.recorder import Recorder
-from warpproof.simt.special import SpecialRegisters
+from warpproof.simt.rendezvous import Attendance
+from warpproof.simt.scheduler import Scheduler
+from warpproof.simt.special import Coordinates
+from warpproof.simt.states import Frame, State, merge
 
-MOST_STEPS = 5_000_000
-MOST_TERMS = 2_000_000
-_SEARCH_SECONDS = 1.0
-_RESERVED = Declaration("reserved", ("shared", "b8"), 16, (1024,), None, None)  # cooperative groups' scratch space
-_DECODERS: dict[str, Callable[[Operation], Step]] = {
-    "mov": arithmetic.move,
-    **dict.fromkeys(("ld", "ldu"), transfers.load),
-    "st": transfers.store,
-    **dict.fromkeys(("atom", "red"), transfers.atomic),
-    "cvta": transfers.convert_address,
-    "isspacep": transfers.test_space,
-    "jump": control.jump,
-    "bra": control.branch,
-    "loop": control.loop,
-    "call": control.call,
-    "ret": control.return_,
-    "exit": control.exit_,
-    **dict.fromkeys(("trap", "brkpt"), control.trap),
-    # Only barriers order accesses here, so a fence changes nothing.
-    **dict.fromkeys(("fence", "membar", "nanosleep", "prefetch", "prefetchu", "pmevent"), control.nothing),
-    "griddepcontrol": control.nothing,  # it orders whole grids, and one block's inputs are arbitrary anyway
-    "createpolicy": transfers.create_policy,
-    "shfl": collectives.shuffle,
-    "vote": collectives.vote,
-    "match": collectives.match,
-    "redux": collectives.reduce,
-    "elect": collectives.elect,
-    "activemask": collectives.active_mask,
-    **dict.fromkeys(("bar", "barrier"), collectives.barrier),
-    "warpproof": markers.marker,
-}
-_decoded: WeakKeyDictionary[Routine, list[Step | None]] = WeakKeyDictionary()
+MAX_INSTRUCTIONS = 5_000_000
+MAX_TERMS = 2_000_000
 
 
-def provably_never(condition: Term, thorough: bool) -> bool:
-    return never_true(condition) or (thorough and feasible(condition, _SEARCH_SECONDS) is False)
+def _living(states: list[State]) -> list[State]:
+    groups = [state.group.living() for state in states]
+    for state, group in zip(states, groups, strict=True):
+        state.group = group or state.group
+    return [state for state, group in zip(states, groups, strict=True) if group is not None]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Launch:
-    kernel: str
-    shape: tuple[int, int, int]
-    arguments: Callable[[AddressSpace], Sequence[Spread]]  # each parameter's bytes, as one bit-vector
-    max_turns: int
-    location: Location | None = None
-    rules_out: Callable[[Term, bool], bool] = provably_never  # whether a loop cannot take another turn; may miss
+class _Machine:
+    """Wires the parts together, and runs them."""
 
-    @property
-    def threads(self) -> int:
-        return prod(self.shape)
-
-
-class _CountedSerials(Iterator[int]):
-    """Tells whether an instruction has made a choice."""
-
-    def __init__(self, serials: Iterator[int]) -> None:
-        self._serials = serials
-        self.count = 0
-
-    def __next__(self) -> int:
-        self.count += 1
-        return next(self._serials)
-
-
-class Machine:
     def __init__(
         self,
-        module: Module,
+        program: ir.Program,
         launch: Launch,
         trace: tracing.Trace,
-        contended: set[Position],
-        changed: frozenset[Declaration],
+        contended: frozenset[Position],
+        changed: frozenset[ir.Variable],
     ) -> None:
-        self.module, self.launch, self.trace = module, launch, trace
-        self.choices = trace.serials = _CountedSerials(trace.serials)
-        self.recorder = Recorder(names_threads=launch.threads > 1)
-        self.memory = AddressSpace(module, changed)
-        self.meetings = Meetings(self.recorder, launch.threads)
-        self.special = SpecialRegisters(launch.shape, self.recorder.assume)
-        self.outputs: list[tuple[Group, list[tuple[CType, Spread]]]] = []
-        self.exits: list[Group] = []
-        self.contended = set(contended)  # atomics that several threads apply to one place, in no fixed order
-        self.diverged: set[int] = set()  # warps
-        self.results: dict[tuple[str, tuple[Term, ...]], tuple[Term, ...]] = {}
-        self.routine_numbers: dict[str, int] = {}
-        self.built = 0
-        self._steps = 0
-        self._order: list[Position] = []
-        self._ready: dict[Position, list[State]] = {}
-        self._waiting: dict[Position, Arrival] = {}
+        self._program, self._launch, self._trace = program, launch, trace
+        self._executed = 0
+        self._recorder = recorder = Recorder(names_threads=launch.threads > 1)
+        self._scheduler = scheduler = Scheduler()
+        self._attendance = attendance = Attendance(recorder, launch.threads)
+        self._coordinates = Coordinates(launch.shape, program.target, recorder.assume)
+        self.memory = memory = AddressSpace(program.target, changed, launch.constants)
+        self.races = Races(memory, recorder, launch.threads, contended)
+        self._operands = operands = Operands(memory, self._coordinates)
+        self._arithmetic = arithmetic = Arithmetic(operands, memory, recorder, trace)
+        self._control = control = Control(program, launch, operands, memory, recorder, scheduler)
+        self._claims = claims = Claims(program, launch, operands, recorder, attendance)
+        transfers = Transfers(operands, memory, recorder, self.races)
+        collectives = Collectives(
+            program.target, launch.threads, operands, memory.ordering, recorder, scheduler, attendance, control.diverged
+        )
+        self._handlers: dict[type[ir.Instruction], Callable[[Any, State], bool | None]] = {
+            ir.Move: arithmetic.move,
+            ir.Compute: arithmetic.compute,
+            ir.Load: transfers.load,
+            ir.Store: transfers.store,
+            ir.Atomic: transfers.atomic,
+            ir.Fence: transfers.fence,
+            ir.InSpace: transfers.in_space,
+            ir.WarpOperation: collectives.warp_operation,
+            ir.ActiveMask: collectives.active_mask,
+            ir.Barrier: collectives.barrier,
+            ir.Jump: control.jump,
+            ir.Branch: control.branch,
+            ir.EnterLoop: control.enter_loop,
+            ir.Iterate: control.iterate,
+            ir.Call: control.call,
+            ir.Return: control.return_,
+            ir.Exit: control.exit,
+            ir.Fail: control.fail,
+            ir.Unmodelled: control.unmodelled,
+            ir.Malformed: control.malformed,
+            ir.Require: claims.require,
+            ir.Assume: claims.assume,
+            ir.Assert: claims.assert_,
+            ir.Show: claims.show,
+            ir.Output: claims.output,
+        }
 
-    def region_of(self, declaration: Declaration, state: State) -> Region:
-        variables = state.frame.variables
-        if declaration not in variables:
-            variables[declaration] = self.memory.declare(declaration)
-        return variables[declaration]
-
-    def value_of(self, name: Name | Declaration, state: State) -> Spread:
-        """A special register, or the address of a variable or function within its own space."""
-        if isinstance(name, Declaration):
-            region = self.region_of(name, state)
-        elif (special := self.special.read(name.text, state.group)) is not None:
-            return special
-        elif name.text in ("%reserved_smem_offset_0", "%reserved_smem_offset_1"):
-            region = self.region_of(_RESERVED, state)
-        elif name.text.startswith("%") or "." in name.text:
-            raise Unsupported(f"there is no model of the register {name.text}")
+    def _completes(self, state: State, action: Callable[[], None]) -> bool:
+        """An action that meets a limit, or something without a model, is a dead end for the state."""
+        try:
+            action()
+        except Unsupported as error:
+            self._recorder.dead_end(state.group, "unsupported", str(error), state.location)
+        except LimitReached as error:
+            self._recorder.limit_reached(state.group, error.limit, str(error), state.location)
         else:
-            region = self.memory.named(name.text)
-        return address(self.memory.base(region) - (SHARED_WINDOW if region.space == "shared" else 0))
-
-    def go(self, state: State, counter: int) -> bool:
-        state.frame.counter = counter
-        position = state.position
-        if position not in self._ready:
-            heapq.heappush(self._order, position)
-        self._ready.setdefault(position, []).append(state)
-        return True
-
-    def call_in_progress(self, prefix: Position) -> dict[Declaration, Region] | None:
-        """The variables of the call at this place, if other threads are still inside it."""
-        others = [arrival.state for arrival in self._waiting.values()]
-        others += [states[0] for position, states in self._ready.items() if position[: len(prefix)] == prefix]
-        for state in others:
-            frame: Frame | None = state.frame
-            while frame is not None and len(frame.prefix) > len(prefix):
-                frame = frame.caller
-            if frame is not None and frame.prefix == prefix:
-                return frame.variables
-        return None
-
-    def arrive(self, arrival: Arrival) -> bool:
-        """Execute a collective instruction now; or, if others may yet come, put the state aside and return True."""
-        state, missing = arrival.state, arrival.needs & ~arrival.state.group.mask
-        if state.position in self._waiting:
-            self.go(self._waiting.pop(state.position).state, state.frame.counter)
-            return self.go(state, state.frame.counter)
-        if self._waiting or (missing and any(missing & s.group.mask for same in self._ready.values() for s in same)):
-            self.meetings.note_waiting(state.group)
-            self._waiting[state.position] = arrival
             return True
-        arrival.finish([arrival])
         return False
 
-    def _party(self, first: Arrival, waiting: list[Arrival]) -> list[Arrival] | None:
-        """The arrivals that `first` must execute with, unless one that it needs waits for something else."""
-        party, here, needs = [first], first.state.group.mask, first.needs
-        while other := next((each for each in waiting if each.state.group.mask & needs & ~here), None):
-            if not first.pairs_up or other.opcode != first.opcode or other.state.group.mask & here:
-                return None
-            party.append(other)
-            here, needs = here | other.state.group.mask, needs | other.needs
-        return party
-
-    def _release(self) -> None:
-        """Every thread has exited or is waiting. Let the smallest whole party go on, or else the earliest state."""
-        waiting = [self._waiting[position] for position in sorted(self._waiting)]
-        parties = [party for first in waiting if (party := self._party(first, waiting)) is not None]
-        party = min(parties, key=len, default=waiting[:1])
-        for arrival in party:
-            del self._waiting[arrival.state.position]
-        if self._attempt(party[0].state, lambda machine, state: party[0].finish(party)) is None:
-            for arrival in party:
-                self.go(arrival.state, arrival.state.frame.counter + 1)
-
-    def _attempt(self, state: State, step: Step) -> bool | None:
-        try:
-            return step(self, state)
-        except (Unsupported, UnknownInstruction) as error:
-            self.recorder.dead_end(state.group, "unsupported", str(error), state.location)
-        except LimitReached as error:
-            self.recorder.dead_end(state.group, "limit", str(error), state.location)
-        except MalformedError as error:
-            opcode = state.frame.routine.code[state.frame.counter].opcode
-            raise Stopped(f"malformed PTX: {opcode}: {error}", state.location) from None
-        return True
-
-    def _run_to_a_jump(self, _: "Machine", state: State) -> bool:
+    def _run_to_a_jump(self, state: State) -> None:
         frame = state.frame
         code = frame.routine.code
-        if frame.routine not in _decoded:
-            _decoded[frame.routine] = [None] * len(code)
-        steps = _decoded[frame.routine]
         while True:
-            self._steps += 1
-            if self._steps > MOST_STEPS:
-                raise LimitReached(f"the code runs more than {MOST_STEPS:,} instructions")
-            if self.built > MOST_TERMS:
-                raise LimitReached(f"the code computes more than {MOST_TERMS:,} distinct values")
-            step = steps[frame.counter]
-            if step is None:
-                operation = code[frame.counter]
-                decode = _DECODERS.get(operation.opcode.partition(".")[0], arithmetic.compute)
-                step = steps[frame.counter] = decode(operation)
-            if step(self, state):
-                return True
+            self._executed += 1
+            if self._executed > MAX_INSTRUCTIONS:
+                raise LimitReached(f"the code runs more than {MAX_INSTRUCTIONS:,} instructions", limit="instructions")
+            if self._arithmetic.computed > MAX_TERMS:
+                raise LimitReached(f"the code computes more than {MAX_TERMS:,} distinct values", limit="size")
+            instruction = code[frame.counter]
+            if self._handlers[type(instruction)](instruction, state):
+                return
             frame.counter += 1
 
     def _start(self) -> None:
-        routine = self.module.routine(self.launch.kernel)
+        launch = self._launch
+        routine = self._program.routine(launch.kernel)
         if routine is None:
-            raise Stopped(f"the kernel {self.launch.kernel} is not in {self.module.name}")
-        state = State(Group(dict.fromkeys(range(self.launch.threads), Path())), Frame(routine, {}))
-        arguments = self.launch.arguments(self.memory)
+            raise Stopped(f"the kernel {launch.kernel} is not in {self._program.name}")
+        state = State(Group(dict.fromkeys(range(launch.threads), Path())), Frame(routine, {}))
+        arguments = launch.arguments(self.memory)
         sizes = [state.group.rows([values])[0][0].sort.width // 8 for values in arguments]
         if sizes != [parameter.size for parameter in routine.parameters]:
-            raise Stopped(f"the parameters of {self.launch.kernel} are not those that its claim declares")
+            raise Stopped(f"the parameters of {launch.kernel} are not those that its claim declares")
         for parameter, values, size in zip(routine.parameters, arguments, sizes, strict=True):
-            step = min(size & -size, 8)
+            contents = self._operands.region_of(parameter, state).contents
+            step = min(size & -size, CELL)
             for start in range(0, size, step):
-                part = state.group.map(lambda x, low=8 * start, width=8 * step: T.extract(x, low, width), values)
-                self.region_of(parameter, state).contents.write(exact_span(start, step), state.group, part)
-        self.go(state, routine.entry)
+                part = state.group.map(partial(T.extract, low=8 * start, width=8 * step), values)
+                contents.write(exact_span(start, step), state.group, part)
+        self._scheduler.go(state, routine.entry)
 
-    def _living(self, states: list[State]) -> list[State]:
-        groups = [state.group.living() for state in states]
-        for state, group in zip(states, groups, strict=True):
-            state.group = group or state.group
-        return [state for state, group in zip(states, groups, strict=True) if group is not None]
+    def _advance(self) -> bool:
+        """False once every thread has ended."""
+        if states := self._scheduler.next_states():
+            if states := _living(states) if self._recorder.pruned else states:
+                state = merge(states)
+                self._completes(state, partial(self._run_to_a_jump, state))
+            return True
+        arrivals = self._scheduler.next_rendezvous()
+        if arrivals and self._completes(arrivals[0].state, partial(arrivals[0].finish, arrivals)):
+            for arrival in arrivals:
+                self._scheduler.go(arrival.state, arrival.state.frame.counter + 1)
+        return bool(arrivals)
 
-    def run(self) -> None:
+    def run(self) -> Execution:
         self._start()
-        while self._order or self._waiting:
-            if not self._order:
-                self._release()
-                continue
-            states = self._ready.pop(heapq.heappop(self._order))
-            if self.recorder.deaths:
-                states = self._living(states)
-            if states:
-                self._attempt(merge(states), self._run_to_a_jump)
-        self.meetings.finish()
+        while self._advance():
+            pass
+        self._attendance.finish()
+        recorder = self._recorder
+        return Execution(
+            inputs=tuple(self._coordinates.inputs.values()),
+            checks=tuple(recorder.checks),
+            assumed=recorder.assumed,
+            witness=recorder.witness,
+            assumptions=tuple(recorder.assumptions),
+            outputs=tuple(self._claims.outputs),
+            exits=tuple(self._control.exits),
+            memory=self.memory,
+            pruned=recorder.pruned,
+            trace=self._trace,
+        )
 
 
-def execute(module: Module, launch: Launch) -> Machine:
-    """A machine that has run the launch, with its choices and notes in the current trace."""
-    contended: set[Position] = set()
-    changed: frozenset[Declaration] = frozenset()
+def execute(program: ir.Program, launch: Launch) -> Execution:
+    """Its nondeterministic values are numbered in the current trace."""
+    contended: frozenset[Position] = frozenset()
+    changed: frozenset[ir.Variable] = frozenset()
     while True:
         with tracing.tracing() as trace:
-            machine = Machine(module, launch, trace, contended, changed)
-            machine.run()
-        # An atomic's result has been used before a later rival shows it to be contended, so that takes another run.
+            machine = _Machine(program, launch, trace, contended, changed)
+            execution = machine.run()
+        # An atomic's result has been used before a later access shows it to be contended, so that takes another run.
         # So has a variable's initial value, before a write shows that it cannot be counted on.
-        if machine.contended == contended and machine.memory.overwritten() <= changed:
-            break
-        contended, changed = machine.contended, changed | machine.memory.overwritten()
-    if (outer := tracing.current()) is not None:
-        outer.models |= trace.models
-        outer.trusts |= trace.trusts
-        for route in trace.routes:
-            tracing.record_route(*route)
-    return machine
+        if machine.races.contended == contended and machine.memory.overwritten() <= changed:
+            return execution
+        contended, changed = frozenset(machine.races.contended), changed | machine.memory.overwritten()

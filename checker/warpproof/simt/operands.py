@@ -1,125 +1,84 @@
-"""Reading and writing an instruction's operands. Each is decoded once, into a function."""
+"""Reading an instruction's operands, and writing its results."""
 
-import struct
-from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeAlias
-
-from gpuspec.terms import BOOL, F32, F64, Sort, Term, bits, const
+from gpuspec.terms import TRUE, Term, const
 from gpuspec.terms import build as T
-from warpproof.core.errors import Unsupported
-from warpproof.frontends.ptx.parsing.parser import MalformedError
-from warpproof.frontends.ptx.parsing.syntax import Compound, Declaration, Name, Operand, Real, Register, type_width
-from warpproof.simt.lockstep import Spread, State
-
-if TYPE_CHECKING:
-    from warpproof.simt.machine import Machine
-
-Reader: TypeAlias = Callable[["Machine", State], Spread]
-Writer: TypeAlias = Callable[[State, Spread], None]
-# Executes one operation. It returns True if it has moved the state or put it aside; else the next one follows.
-Step: TypeAlias = Callable[["Machine", State], bool | None]
-
-
-def sort_of(words: list[str]) -> Sort:
-    """The sort of the type that ends an opcode."""
-    width = next(filter(None, map(type_width, reversed(words))), None)
-    if width is None:
-        raise Unsupported(f"there is no model of {'.'.join(words)}")
-    return BOOL if width == 1 else bits(width)
-
-
-def literal(operand: Operand, sort: Sort) -> Term:
-    if isinstance(operand, int):
-        return const(sort, operand != 0 if sort is BOOL else operand)
-    if isinstance(operand, Real) and operand.width == sort.width:
-        return const(sort, operand.bits)
-    if isinstance(operand, Real) and sort.width in (32, 64):
-        (value,) = struct.unpack(">f" if operand.width == 32 else ">d", operand.bits.to_bytes(operand.width // 8))
-        return T.to_bits(T.fconvert(F32 if sort.width == 32 else F64, const(F64, value)), const(sort, 0))
-    raise MalformedError("an operand has the wrong form")
+from gpuspec.tracing import choice
+from warpproof.simt.groups import Group, PerThread, per_thread
+from warpproof.simt.memory.offsets import address
+from warpproof.simt.memory.regions import SHARED_WINDOW, AddressSpace, Pointee, Region
+from warpproof.simt.program import (
+    Address,
+    AddressOf,
+    Apply,
+    Destination,
+    Operand,
+    Register,
+    Space,
+    SpaceCast,
+    Special,
+    Unpredictable,
+    Variable,
+)
+from warpproof.simt.special import U32, Coordinates
+from warpproof.simt.states import State
 
 
-def _register_reader(register: Register, sort: Sort) -> Reader:
-    number, width = register.number, sort.width
-
-    def read(_: "Machine", state: State) -> Spread:
-        registers = state.frame.registers
-        if number not in registers:
-            registers[number] = state.group.fresh("an uninitialised variable", register.sort)
-        return registers[number]
-
-    if register.sort is sort:
-        return read
-    if BOOL in (sort, register.sort) or register.sort.width < width:
-        raise MalformedError(f"{register.name} has the wrong type")
-    return lambda machine, state: state.group.map(lambda x: T.extract(x, 0, width), read(machine, state))
+def _window(space: Space | None) -> int:
+    """A generic address, less the same address within its space."""
+    return SHARED_WINDOW if space == "shared" else 0
 
 
-def reader(operand: Operand, sort: Sort) -> Reader:
-    """A register wider than `sort` is truncated."""
-    match operand:
-        case Register():
-            return _register_reader(operand, sort)
-        case Name() | Declaration():
-            return lambda machine, state: state.group.map(
-                lambda value: value if sort is value.sort else T.resize(value, sort.width),
-                machine.value_of(operand, state),
-            )
-        case Compound("(", (inner,)):
-            return reader(inner, sort)
-        case Compound("!", (inner,)) if sort is BOOL:
-            return _combined(T.not_, [reader(inner, sort)])
-        case Compound("+", (a, b)) if sort is not BOOL:
-            return _combined(T.add, [reader(a, sort), reader(b, sort)])
-        case Compound("{", elements) if elements and sort.width % (8 * len(elements)) == 0:
-            return _combined(T.concat, [reader(part, bits(sort.width // len(elements))) for part in reversed(elements)])
-    value = literal(operand, sort)
-    return lambda machine, state: value
+def _unpredictable(value: Unpredictable, group: Group) -> PerThread:
+    return per_thread({thread: choice("overapproximation", value.description, value.sort) for thread in group.paths})
 
 
-def _combined(function: Callable[..., Term], readers: list[Reader]) -> Reader:
-    return lambda machine, state: state.group.map(function, *[read(machine, state) for read in readers])
+def write(destination: Destination, state: State, values: PerThread) -> None:
+    for into in destination:
+        converted = values if into.convert is None else state.group.map(into.convert, values)
+        state.frame.registers[into.register.number] = converted
 
 
-def _unpacker(elements: tuple[Operand, ...], sort: Sort) -> Writer:
-    width = sort.width // len(elements)
-    writers = [writer(element, bits(width)) for element in elements]
+class Operands:
+    def __init__(self, memory: AddressSpace, coordinates: Coordinates) -> None:
+        self._memory, self._coordinates = memory, coordinates
 
-    def write(state: State, values: Spread) -> None:
-        for place, write_one in enumerate(writers):
-            write_one(state, state.group.map(lambda x, low=place * width: T.extract(x, low, width), values))
+    def region_of(self, variable: Variable, state: State) -> Region:
+        variables = state.frame.variables
+        if variable not in variables:
+            variables[variable] = self._memory.declare(variable)
+        return variables[variable]
 
-    return write
+    def read(self, operand: Operand, state: State) -> PerThread:
+        match operand:
+            case Register():
+                registers = state.frame.registers
+                if operand.number not in registers:
+                    registers[operand.number] = state.group.fresh("an uninitialised variable", operand.sort)
+                return registers[operand.number]
+            case Term():
+                return operand
+            case Apply():
+                return state.group.map(operand.function, *[self.read(each, state) for each in operand.operands])
+            case Special():
+                known = self._coordinates.read(operand)
+                size = Unpredictable("the size of dynamic shared memory", U32)
+                return _unpredictable(size, state.group) if known is None else known
+            case Unpredictable():
+                return _unpredictable(operand, state.group)
+            case AddressOf():
+                region = self.region_of(operand.variable, state)
+                return address(self._memory.base(region) - _window(region.space))
+            case SpaceCast():
+                shift = _window(operand.space) if operand.to_generic else -_window(operand.space)
+                return state.group.map(lambda x: T.add(x, const(x.sort, shift)), self.read(operand.address, state))
 
+    def places(self, place: Address, state: State) -> PerThread | Pointee:
+        """Each thread's generic address; or, for a variable that is named, the one place of them all."""
+        if isinstance(place.base, Variable):
+            return Pointee(TRUE, self.region_of(place.base, state), address(place.displacement))
 
-def writer(operand: Operand, sort: Sort, *, signed: bool = False) -> Writer:
-    """A register wider than `sort` is filled by extension."""
-    if operand == Name("_"):
-        return lambda state, values: None
-    if (
-        isinstance(operand, Compound)
-        and operand.form == "{"
-        and operand.parts
-        and sort.width % (8 * len(operand.parts)) == 0
-    ):
-        return _unpacker(operand.parts, sort)
-    if isinstance(operand, Name):
-        raise Unsupported(f"{operand.text} is not a scalar register that has been declared")
-    if not isinstance(operand, Register):
-        raise MalformedError("a result does not go to a register")
-    number, width = operand.number, operand.sort.width
+        def generic(pointer: Term) -> Term:
+            moved = T.add(pointer, const(pointer.sort, place.displacement))
+            return T.add(T.resize(moved, 64), address(_window(place.space)))
 
-    def write(state: State, values: Spread) -> None:
-        state.frame.registers[number] = values
-
-    if operand.sort is sort:
-        return write
-    if BOOL in (sort, operand.sort) or width < sort.width:
-        raise MalformedError(f"{operand.name} has the wrong type")
-    return lambda state, values: write(state, state.group.map(lambda x: T.resize(x, width, signed=signed), values))
-
-
-def expect(operands: tuple[Operand, ...], *counts: int) -> tuple[Operand, ...]:
-    if len(operands) not in counts:
-        raise MalformedError(f"{len(operands)} operands are given, not {' or '.join(map(str, counts))}")
-    return operands
+        return state.group.map(generic, self.read(place.base, state))

@@ -1,29 +1,33 @@
 """What an execution assumes and checks, and what can cheaply be known of its terms."""
 
-from typing import Any
+from typing import Any, Literal
 
 from gpuspec.terms import FALSE, TRUE, Term, postorder
 from gpuspec.terms import build as T
 from warpproof.analysis.intervals import Known, anything, transfer
 from warpproof.analysis.ranges import Narrowing, conjuncts
+from warpproof.core.limits import Limit
 from warpproof.core.obligation import Check, CheckKind
-from warpproof.core.results import Location
-from warpproof.simt.lockstep import Group, Spread, at
+from warpproof.core.results import Cause, Location
+from warpproof.simt.groups import Group, PerThread, at
 from warpproof.simt.paths import Path
+
+# What it means if a check fails: the cause of a refutation, or why the claim is undecided.
+Failure = Cause | Literal["unsupported"]
 
 
 class Recorder:
     def __init__(self, *, names_threads: bool) -> None:
         self.checks: list[Check] = []
         self.assumptions: dict[Location, None] = {}
-        self.deaths = 0
+        self.pruned = False  # whether any path has been dropped
         self.context = TRUE  # the assumptions so far, and that no thread has come to a dead end
         self.plain_context = TRUE  # the same without the loops left unfinished, whose terms are large
         self._names_threads = names_threads
         self.assumed = TRUE
         self._facts: set[Term] = set()
         self._asserted: dict[Term, None] = {}
-        self._made: set[tuple[Term, Term, CheckKind]] = set()
+        self._made: set[tuple[Term, Term, Failure]] = set()
         self._known: dict[Term, Known | None] = {}
 
     @property
@@ -58,29 +62,43 @@ class Recorder:
         self._add(path.term, holds, "assertion", thread, **details)
 
     def require(
-        self, when: Term, holds: Term, kind: CheckKind, message: str, location: Location | None, thread: int | None
+        self, when: Term, holds: Term, kind: Failure, message: str, location: Location | None, thread: int | None
     ) -> None:
-        if T.implies(when, self.decided(holds)) is not TRUE and (when, holds, kind) not in self._made:
-            self._made.add((when, holds, kind))
+        if T.implies(when, self.decided(holds)) is TRUE or (when, holds, kind) in self._made:
+            return
+        self._made.add((when, holds, kind))
+        if kind == "unsupported":
             self._add(when, holds, kind, thread, message=message, location=location)
+        else:
+            self._add(when, holds, "undefined", thread, cause=kind, message=message, location=location)
 
-    def require_each(self, group: Group, holds: Spread, kind: CheckKind, message: str, where: Location | None) -> None:
+    def require_each(self, group: Group, holds: PerThread, kind: Failure, message: str, where: Location | None) -> None:
         if holds is not TRUE:
             for thread, path in group.paths.items():
                 self.require(path.term, at(holds, thread), kind, message, where, thread)
 
     def discard(self, group: Group) -> None:
         """Forget paths that no input of interest takes."""
-        self.deaths += 1
+        self.pruned = True
         for path in group.paths.values():
             path.kill()
 
-    def dead_end(self, group: Group, kind: CheckKind, message: str, location: Location | None) -> None:
-        """Getting here fails. Later checks leave those inputs out, as what would follow is not known."""
-        self.require_each(group, FALSE, kind, message, location)
+    def _leave_out(self, group: Group, *, plain: bool) -> None:
+        """Later checks leave out the inputs that bring this group here, as what would follow is not known."""
         for path in dict.fromkeys(group.paths.values()):
-            self._learn(T.not_(path.term), plain=kind != "limit")
+            self._learn(T.not_(path.term), plain=plain)
         self.discard(group)
+
+    def dead_end(self, group: Group, kind: Failure, message: str, location: Location | None) -> None:
+        """Getting here fails."""
+        self.require_each(group, FALSE, kind, message, location)
+        self._leave_out(group, plain=True)
+
+    def limit_reached(self, group: Group, limit: Limit | None, message: str, location: Location | None) -> None:
+        """Getting here leaves the claim unknown."""
+        for path, thread in {path: thread for thread, path in reversed(group.paths.items())}.items():
+            self._add(path.term, FALSE, "limit", thread, limit=limit, message=message, location=location)
+        self._leave_out(group, plain=False)
 
     def known(self, term: Term) -> Known:
         """A bit-vector's bounds on every input."""

@@ -32,9 +32,9 @@ def by_lane(values: Lanes[Value]) -> dict[int, Term]:
     return {lane: value.term for lane, value in enumerate(values)}
 
 
-def shfl_source(mode: str, lane: int, b: Term, c: Term) -> tuple[Term, Term]:
+def shfl_source(mode: str, lane: int | Term, b: Term, c: Term) -> tuple[Term, Term]:
     """The lane that `lane` reads, in five bits, and the predicate that says whether it was in range."""
-    own = const(_LANE, lane)
+    own = const(_LANE, lane) if isinstance(lane, int) else T.extract(lane, 0, 5)
     offset, clamp, segment = T.extract(b, 0, 5), T.extract(c, 0, 5), T.extract(c, 8, 5)
     first = T.and_(own, segment)
     limit = T.or_(first, T.and_(clamp, T.not_(segment)))

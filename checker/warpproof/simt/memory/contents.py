@@ -5,15 +5,14 @@ from collections.abc import Callable
 from itertools import count
 from typing import NamedTuple, TypeAlias
 
-from gpuspec.ptx import without_fusion
 from gpuspec.terms import FALSE, TRUE, Term
 from gpuspec.terms import build as T
-from warpproof.simt.lockstep import Group, Spread, at, spread
+from warpproof.simt.groups import Group, PerThread, at, per_thread
 from warpproof.simt.memory.offsets import address, bytes_at, index_of, joined, remainder_of, same_unit, select
 from warpproof.simt.paths import Path
 
-WORD = 8  # no access is wider, and none crosses a multiple of this
-_MOST_OPTIONS = 2048
+CELL = 8  # bytes; no access is wider, and none crosses a multiple of this
+_MAX_OPTIONS = 2048
 
 
 class Span(NamedTuple):
@@ -59,28 +58,29 @@ class _Write(NamedTuple):
     serial: int
     span: Span
     group: Group
-    values: Spread
+    values: PerThread
 
 
 class Contents:
     """Private contents are a copy for each thread, written and read for a whole group at once where possible."""
 
-    def __init__(self, initial: Initial, *, private: bool) -> None:
+    def __init__(self, initial: Initial, *, private: bool, seen_by_others: Callable[[Term], Term]) -> None:
+        self._seen_by_others = seen_by_others
         self.initial = initial
         self._private = private
         self._serials = count()
-        self._by_word: dict[int, list[_Write]] = defaultdict(list)
+        self._by_cell: dict[int, list[_Write]] = defaultdict(list)
         self._scattered: list[_Write] = []  # at symbolic offsets
 
     @property
     def is_written(self) -> bool:
-        return bool(self._by_word or self._scattered)
+        return bool(self._by_cell or self._scattered)
 
-    def write(self, span: Span, group: Group, values: Spread) -> None:
+    def write(self, span: Span, group: Group, values: PerThread) -> None:
         """For contents that are not private, the group is one thread."""
-        log = self._scattered if span.offset.value is None else self._by_word[span.low // WORD]
-        recent = log[-2 * WORD :]
-        log[-2 * WORD :] = [old for old in recent if not (span.includes(old.span) and self._hides(group, old.group))]
+        log = self._scattered if span.offset.value is None else self._by_cell[span.low // CELL]
+        recent = log[-2 * CELL :]
+        log[-2 * CELL :] = [old for old in recent if not (span.includes(old.span) and self._hides(group, old.group))]
         log.append(_Write(next(self._serials), span, group, values))
 
     def _hides(self, new: Group, old: Group) -> bool:
@@ -88,14 +88,14 @@ class Contents:
 
     def _writes_near(self, span: Span) -> list[_Write]:
         """Newest first."""
-        first, last = span.low // WORD, span.high // WORD
+        first, last = span.low // CELL, span.high // CELL
         if first == last and not self._scattered:
-            return [write for write in reversed(self._by_word.get(first, ())) if write.span.may_overlap(span)]
-        words = range(first, last + 1) if last - first < len(self._by_word) else self._by_word
-        writes = [write for word in words for write in self._by_word.get(word, ())] + self._scattered
+            return [write for write in reversed(self._by_cell.get(first, ())) if write.span.may_overlap(span)]
+        cells = range(first, last + 1) if last - first < len(self._by_cell) else self._by_cell
+        writes = [write for cell in cells for write in self._by_cell.get(cell, ())] + self._scattered
         return sorted((write for write in writes if write.span.may_overlap(span)), key=lambda write: -write.serial)
 
-    def _read_together(self, span: Span, group: Group) -> Spread | None:
+    def _read_together(self, span: Span, group: Group) -> PerThread | None:
         """The usual case in private memory: all threads last wrote these bytes together."""
         for write in self._writes_near(span):
             if not write.group.mask & group.mask:
@@ -113,17 +113,17 @@ class Contents:
             return None if None in parts else group.map(T.concat, *[part for part in parts if part is not None])
         return None
 
-    def read(self, span: Span, group: Group) -> Spread:
+    def read(self, span: Span, group: Group) -> PerThread:
         if not self._private:
             by_path = {path: self._read(span, None, path) for path in dict.fromkeys(group.paths.values())}
-            if any(without_fusion(value) is not value for value in by_path.values()):
-                return spread({thread: self._read(span, thread, path) for thread, path in group.paths.items()})
+            if any(self._seen_by_others(value) is not value for value in by_path.values()):
+                return per_thread({thread: self._read(span, thread, path) for thread, path in group.paths.items()})
             if group.path is not None:
                 return by_path[group.path]
-            return spread({thread: by_path[path] for thread, path in group.paths.items()})
+            return per_thread({thread: by_path[path] for thread, path in group.paths.items()})
         values = None if span.offset.value is None else self._read_together(span, group)
         if values is None:
-            values = spread({thread: self._read(span, thread, path) for thread, path in group.paths.items()})
+            values = per_thread({thread: self._read(span, thread, path) for thread, path in group.paths.items()})
             if span.offset.value is not None:
                 self.write(span, group, values)  # so that the next read need not resolve it again
         return values
@@ -138,7 +138,7 @@ class Contents:
             return self.initial(span, thread or 0)
         size = span.size
         first, last = -(-span.low // size), span.high // size
-        if span.offset.value is None and not self._scattered and 0 <= last - first < _MOST_OPTIONS:
+        if span.offset.value is None and not self._scattered and 0 <= last - first < _MAX_OPTIONS:
             index = index_of(span.offset, size)
             return select(index, first, last, lambda place: self._read(exact_span(place * size, size), thread, path))
         # Each write that may have left these bytes, and when; until those that surely hit cover the reader's path.
@@ -163,7 +163,7 @@ class Contents:
         for write, when, writer in reversed(sources):
             written = at(write.values, writer)
             if thread not in (None, writer):
-                written = without_fusion(written)  # an add cannot fuse with another thread's mul
+                written = self._seen_by_others(written)
             if write.span.size > size:
                 written = bytes_at(written, remainder_of(span.offset, write.span.size), size)
             value = written if value is None else T.ite(when, written, value)

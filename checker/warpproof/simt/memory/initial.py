@@ -6,11 +6,8 @@ from gpuspec.terms import Symbol, Term, bits, const
 from gpuspec.terms import build as T
 from gpuspec.terms.node import SymbolKind
 from gpuspec.tracing import fresh_symbol
-from warpproof.frontends.ptx.parsing.parser import MalformedError
-from warpproof.frontends.ptx.parsing.syntax import Compound, Declaration, Name, Operand, parts
 from warpproof.simt.memory.contents import Initial, Span
 from warpproof.simt.memory.offsets import bytes_at, index_of, joined, remainder_of, select
-from warpproof.simt.operands import literal
 
 
 def _elements(span: Span, size: int, element: Callable[[Term], Term]) -> Term:
@@ -51,30 +48,6 @@ def unknown(name: str, *, private: bool = False, kind: SymbolKind = "unspecified
         return array(symbols[owner], 1)(span, thread)
 
     return read
-
-
-def _number(operand: Operand, address_of: Callable[[str], int]) -> int:
-    match operand:
-        case int():
-            return operand
-        case Name(text):
-            return address_of(text)
-        case Compound("generic" | "(", (inner,)):
-            return _number(inner, address_of)
-        case Compound("+", (a, b)):
-            return _number(a, address_of) + _number(b, address_of)
-        case Compound("mask", (int(mask), inner)) if mask > 0:
-            return (_number(inner, address_of) & mask) // (mask & -mask)
-    raise MalformedError("a variable's initial value is not understood")
-
-
-def initial_bytes(declaration: Declaration, address_of: Callable[[str], int]) -> bytes:
-    """The stated part of a variable's initial value; zeros follow it."""
-    sort, data = bits(declaration.width), bytearray()
-    for item in () if declaration.initial is None else parts(declaration.initial, "{"):
-        value = literal(item, sort) if not isinstance(item, Name | Compound) else const(sort, _number(item, address_of))
-        data += value.value.to_bytes(sort.width // 8, "little")
-    return bytes(data)
 
 
 def table(load: Callable[[], bytes]) -> Initial:

@@ -7,7 +7,7 @@ from gpuspec.terms import FALSE, Op, Term, bits, const
 from gpuspec.terms import build as T
 
 ADDRESS = bits(64)
-_MOST_ADDENDS = 64
+_MAX_ADDENDS = 64
 
 
 def address(value: int) -> Term:
@@ -18,7 +18,7 @@ def addends(term: Term) -> tuple[list[Term], int]:
     """A sum's symbolic parts, and its constant part."""
     parts: list[Term] = []
     constant, pending = 0, [term]
-    for _ in range(_MOST_ADDENDS):
+    for _ in range(_MAX_ADDENDS):
         if not pending:
             break
         part = pending.pop()

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from gpuspec.terms import FALSE, TRUE, Term
 from gpuspec.terms import build as T
 from warpproof.core.results import Location
-from warpproof.simt.lockstep import Group, Position
-from warpproof.simt.memory.contents import WORD, Span
+from warpproof.simt.groups import Group, Position
+from warpproof.simt.memory.contents import CELL, Span
 
 
 class Access(NamedTuple):
@@ -75,15 +75,15 @@ class Ordering:
 
 class _Log:
     def __init__(self) -> None:
-        self._by_word: dict[int, list[Access]] = defaultdict(list)
+        self._by_cell: dict[int, list[Access]] = defaultdict(list)
         self._scattered: list[Access] = []
 
     def add(self, access: Access) -> None:
-        (self._scattered if access.span.offset.value is None else self._by_word[access.span.low // WORD]).append(access)
+        (self._scattered if access.span.offset.value is None else self._by_cell[access.span.low // CELL]).append(access)
 
     def near(self, span: Span) -> list[Access]:
-        words = self._by_word if span.offset.value is None else [span.low // WORD]
-        return [access for word in words for access in self._by_word.get(word, ())] + self._scattered
+        cells = self._by_cell if span.offset.value is None else [span.low // CELL]
+        return [access for cell in cells for access in self._by_cell.get(cell, ())] + self._scattered
 
 
 class History:
@@ -94,15 +94,15 @@ class History:
         self._since = 0
         self._reads, self._writes = _Log(), _Log()
 
-    def rivals(self, access: Access) -> list[Access]:
+    def conflicting(self, access: Access) -> list[Access]:
         """Earlier accesses that may conflict with this one, which is then noted as well."""
         if self._since < self._ordering.settled:
             self._since, self._reads, self._writes = self._ordering.settled, _Log(), _Log()
-        rivals = self._writes.near(access.span) + (self._reads.near(access.span) if access.writes else [])
+        conflicting = self._writes.near(access.span) + (self._reads.near(access.span) if access.writes else [])
         (self._writes if access.writes else self._reads).add(access)
-        return rivals
+        return conflicting
 
-    def clashes(self, earlier: Access, later: Access) -> Iterator[tuple[int, int, Term]]:
+    def overlaps(self, earlier: Access, later: Access) -> Iterator[tuple[int, int, Term]]:
         """Pairs of threads, the earlier one first, and when their accesses overlap with nothing to order them."""
         if earlier.group.mask == later.group.mask and len(later.group.paths) == 1:
             return

@@ -23,7 +23,7 @@ from warpproof.frontends.ptx.parsing.syntax import (
 )
 
 CARRY = Register(0, BOOL, "the carry flag")
-_MOST_SCOPES = 256
+_MAX_SCOPES = 256
 # A failure inside these is shown at the line that called them.
 _NOT_THE_USERS = re.compile(r"(^|/)warpproof\.cuh$|/(nvidia/cu\d+|cuda[-\d.]*|targets/[^/]+)/include/")
 
@@ -70,7 +70,7 @@ class _Names:
         return None
 
 
-def never_returns(operation: Operation) -> bool:
+def _never_returns(operation: Operation) -> bool:
     head = operation.opcode.partition(".")[0]
     fails = head in ("trap", "brkpt") or operation.opcode == "warpproof.unreachable"
     return fails or (head == "call" and Name("__assertfail") in operation.operands[:1])
@@ -92,8 +92,8 @@ class _Splitter:
         for statement in function.body:
             if isinstance(statement, Scope):
                 scope = _Names(scope) if statement.opens else scope.outer or scope
-                if len(scope.chain()) > _MOST_SCOPES:
-                    raise MalformedError(f"scopes are nested more than {_MOST_SCOPES} deep")
+                if len(scope.chain()) > _MAX_SCOPES:
+                    raise MalformedError(f"scopes are nested more than {_MAX_SCOPES} deep")
             elif isinstance(statement, Declaration):
                 scope.declare(statement)
             elif isinstance(statement, Label):
@@ -161,7 +161,7 @@ class _Splitter:
             self._current.successors.append(target)
         else:
             self._current.operations.append(operation)
-        if target is not None or head == "exit" or never_returns(operation):
+        if target is not None or head == "exit" or _never_returns(operation):
             self._current = after
         elif guard is not None:
             self._continue_at(after)

@@ -7,9 +7,10 @@ from typing import NamedTuple, TypeVar
 
 from warpproof.core.errors import Stopped, UsageError
 from warpproof.core.results import Location
-from warpproof.frontends.ptx.parsing.layout import Routine, lay_out
+from warpproof.frontends.ptx.parsing.blocks import Block, basic_blocks
+from warpproof.frontends.ptx.parsing.frames import with_separate_locals
 from warpproof.frontends.ptx.parsing.parser import MalformedError, parse_function, parse_variables
-from warpproof.frontends.ptx.parsing.syntax import Declaration
+from warpproof.frontends.ptx.parsing.syntax import Declaration, Function
 
 R = TypeVar("R")
 # The comments that warpproof.cuh leaves become instructions; the others go.
@@ -49,7 +50,6 @@ class Module:
         self._functions: dict[str, _Item] = {}
         self._variables: dict[str, _Item] = {}
         self._prototypes: set[str] = set()
-        self._routines: dict[str, Routine] = {}
         self._declarations: dict[str, Declaration] = {}
         self._index()
 
@@ -122,10 +122,15 @@ class Module:
     def declares_function(self, name: str) -> bool:
         return name in self._prototypes
 
-    def routine(self, name: str) -> Routine | None:
-        """None for a function that has no body here."""
-        if name in self._functions and name not in self._routines:
-            item = self._functions[name]
-            start = Location(self.name, 0 if self.files else self._line(item.start))
-            self._routines[name] = self._parsed(item, lambda text: lay_out(parse_function(text), self.files, start))
-        return self._routines.get(name)
+    def function(self, name: str) -> tuple[Function, Block] | None:
+        """A function and its entry block; None if it has no body here."""
+        if name not in self._functions:
+            return None
+        item = self._functions[name]
+        start = Location(self.name, 0 if self.files else self._line(item.start))
+
+        def parse(text: str) -> tuple[Function, Block]:
+            function = with_separate_locals(parse_function(text))
+            return function, basic_blocks(function, self.files, start)
+
+        return self._parsed(item, parse)

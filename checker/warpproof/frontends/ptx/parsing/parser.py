@@ -25,7 +25,7 @@ from warpproof.frontends.ptx.parsing.syntax import (
     parts,
 )
 
-_MOST_NESTING = 32
+_MAX_NESTING = 32
 _WORD = (1 << 64) - 1
 
 
@@ -73,11 +73,11 @@ def _number(text: str) -> int | Real:
 
 def _compound(form: str, *inside: Operand) -> Compound:
     level = [part for part in inside if isinstance(part, Compound)]
-    for _ in range(_MOST_NESTING):
+    for _ in range(_MAX_NESTING):
         if not level:
             return Compound(form, inside)
         level = [part for outer in level for part in outer.parts if isinstance(part, Compound)]
-    raise MalformedError(f"an operand is nested more than {_MOST_NESTING} deep")
+    raise MalformedError(f"an operand is nested more than {_MAX_NESTING} deep")
 
 
 @v_args(inline=True)

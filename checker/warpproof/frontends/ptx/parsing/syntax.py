@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-from gpuspec.terms import Sort
+from warpproof.simt.program import Register as Register  # what a name becomes once its scope is known
 
 
 class Name(NamedTuple):
@@ -16,14 +16,6 @@ class Real(NamedTuple):
 
     bits: int
     width: int
-
-
-class Register(NamedTuple):
-    """What a name becomes once its scope is known."""
-
-    number: int
-    sort: Sort
-    name: str
 
 
 class Compound(NamedTuple):

@@ -4,32 +4,16 @@ A lane that a mask names need not come if it exits instead. So its absence is fi
 claim if the lane turns up later: at a barrier, at another such instruction, or at an assertion with the callers.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from gpuspec.terms import FALSE, Term, bits, const
 from gpuspec.terms import build as T
-from gpuspec.values.lanes import WARP_SIZE
-from warpproof.core.obligation import CheckKind
 from warpproof.core.results import Location
-from warpproof.simt.lockstep import Group, Position, Spread, State, at
+from warpproof.simt.groups import Group, PerThread, Position, at
 from warpproof.simt.paths import Path
-from warpproof.simt.recorder import Recorder
-from warpproof.simt.special import WORD
-
-
-@dataclass(frozen=True)
-class Arrival:
-    """A state that has come to a collective instruction, with its operands."""
-
-    state: State
-    opcode: str
-    operands: list[Spread]
-    needs: int  # a bit for each thread that surely must come too
-    finish: Callable[[list["Arrival"]], None]  # executes it, for these arrivals together
-    write: Callable[[list[Spread]], None]
-    pairs_up: bool  # whether the others may come to another instruction with the same opcode
+from warpproof.simt.program import WarpOperation
+from warpproof.simt.recorder import Failure, Recorder
+from warpproof.simt.states import State
 
 
 class Warp(NamedTuple):
@@ -38,6 +22,7 @@ class Warp(NamedTuple):
     first: int  # the thread in lane 0
     paths: dict[int, Path]
     masks: dict[int, Term]
+    size: int  # how many lanes a warp has
 
     def sees(self, lane: int, other: int) -> Term:
         """Whether another lane is here too, on an input that brings this lane here."""
@@ -49,39 +34,36 @@ class Warp(NamedTuple):
 
     def is_whole(self) -> bool:
         """The usual case: all lanes are here, on one path, and each names them all."""
-        same = set(self.masks.values()) == {const(WORD, -1)} and len(set(self.paths.values())) == 1
-        return same and len(self.paths) == WARP_SIZE
+        same = set(self.masks.values()) == {const(bits(self.size), -1)} and len(set(self.paths.values())) == 1
+        return same and len(self.paths) == self.size
 
     def present(self, lane: int) -> Term:
-        seen = [self.sees(lane, other) for other in range(WARP_SIZE)]
+        seen = [self.sees(lane, other) for other in range(self.size)]
         if all(each.value is not None for each in seen):
-            return const(WORD, sum(each.value << other for other, each in enumerate(seen)))
+            return const(bits(self.size), sum(each.value << other for other, each in enumerate(seen)))
         return T.concat(*[T.from_bool(each, bits(1)) for each in reversed(seen)])
 
 
-def warps_of(paths: dict[int, Path], masks: Spread) -> list[Warp]:
+def warps_of(paths: dict[int, Path], masks: PerThread, size: int) -> list[Warp]:
     warps: dict[int, Warp] = {}
     for thread, path in sorted(paths.items()):
-        lane = thread % WARP_SIZE
+        lane = thread % size
         if thread - lane not in warps:
-            warps[thread - lane] = Warp(thread - lane, {}, {})
+            warps[thread - lane] = Warp(thread - lane, {}, {}, size)
         warps[thread - lane].paths[lane], warps[thread - lane].masks[lane] = path, at(masks, thread)
     return list(warps.values())
-
-
-def _called(opcode: str) -> str:
-    return "__syncwarp" if opcode.startswith("bar") else opcode.partition(".")[0]
 
 
 class _Absence(NamedTuple):
     thread: int
     callers: dict[int, Term]  # when each waited for it in vain
-    opcode: str
+    lane: int
+    operation: WarpOperation
     location: Location | None
     since: int  # how many assertions had been reached when the callers came
 
 
-class Meetings:
+class Attendance:
     def __init__(self, recorder: Recorder, threads: int) -> None:
         self._recorder = recorder
         self._threads = threads
@@ -96,41 +78,41 @@ class Meetings:
         for thread in group.paths:
             self._waiting_since.setdefault(thread, len(self._assertions))
 
-    def _fail(self, absence: _Absence, when: Term, kind: CheckKind = "undefined") -> None:
-        name, lane = _called(absence.opcode), absence.thread % WARP_SIZE
+    def _fail(self, absence: _Absence, when: Term, kind: Failure = "barrier") -> None:
+        name, lane = absence.operation.label, absence.lane
         message = f"lane {lane} is in the member mask of a {name} but does not take part in it"
         if kind == "unsupported":
             message = f"lanes may meet at different {name} instructions, depending on the input"
         self._recorder.require(when, FALSE, kind, message, absence.location, absence.thread)
 
-    def check_warp(self, warp: Warp, opcode: str, location: Location | None) -> None:
+    def check_warp(self, warp: Warp, operation: WarpOperation, location: Location | None) -> None:
         require = self._recorder.require
         missed: dict[int, dict[int, Term]] = {}
         since = min(self._waiting_since.pop(warp.first + lane, len(self._assertions)) for lane in warp.paths)
         if not self._absences and warp.is_whole():
             return
         for lane, path in warp.paths.items():
-            message = f"lane {lane} calls {_called(opcode)} but is not in its own member mask"
-            require(path.term, T.bit(warp.masks[lane], lane), "undefined", message, location, warp.first + lane)
+            message = f"lane {lane} calls {operation.label} but is not in its own member mask"
+            require(path.term, T.bit(warp.masks[lane], lane), "barrier", message, location, warp.first + lane)
         for (mask, path), lane in warp.viewpoints().items():
             agree = []
-            for other in range(min(WARP_SIZE, self._threads - warp.first)):
+            for other in range(min(warp.size, self._threads - warp.first)):
                 named, here = T.bit(mask, other), warp.sees(lane, other)
                 agree.append(T.implies(T.and_(named, here), T.eq(mask, warp.masks.get(other, mask))))
                 if (in_vain := T.and_(path.term, T.and_(named, T.not_(here)))) is not FALSE:
                     missed.setdefault(warp.first + other, {})[warp.first + lane] = in_vain
             message = "lanes that name each other pass different member masks"
-            require(path.term, T.all_of(agree), "undefined", message, location, warp.first + lane)
+            require(path.term, T.all_of(agree), "barrier", message, location, warp.first + lane)
         for absence in self._absences:
             if (lane := absence.thread - warp.first) in warp.paths:
                 waits = (T.and_(when, T.bit(warp.masks[lane], t - warp.first)) for t, when in absence.callers.items())
                 when = T.and_(warp.paths[lane].term, T.any_of(waits))
-                self._fail(absence, when, "unsupported" if opcode == absence.opcode else "undefined")
+                self._fail(absence, when, "unsupported" if operation.name == absence.operation.name else "barrier")
         for thread, callers in missed.items():
             # Lanes with one mask and one path share a viewpoint, and each of them is a caller.
             views = {(warp.masks[t - warp.first], warp.paths[t - warp.first]): when for t, when in callers.items()}
             each = {warp.first + n: views.get((warp.masks[n], path), FALSE) for n, path in warp.paths.items()}
-            self._absences.append(_Absence(thread, each, opcode, location, since))
+            self._absences.append(_Absence(thread, each, thread - warp.first, operation, location, since))
 
     def check_barrier(self, paths: dict[int, Path]) -> None:
         for absence in self._absences:

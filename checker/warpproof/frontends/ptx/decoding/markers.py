@@ -1,0 +1,75 @@
+"""What warpproof.cuh leaves in the PTX: assumptions, assertions, and the values that they show."""
+
+from gpuspec.terms import bits, const
+from gpuspec.terms import build as T
+from warpproof.frontends.cpp.c_types import CType
+from warpproof.frontends.ptx.decoding.operands import U32, Decoder, Names, destination, expect
+from warpproof.frontends.ptx.parsing.blocks import Operation
+from warpproof.frontends.ptx.parsing.parser import MalformedError
+from warpproof.frontends.ptx.parsing.syntax import Operand
+from warpproof.simt import program as ir
+
+
+def _constant(operand: Operand) -> int:
+    if not isinstance(operand, int):
+        raise MalformedError("an operand is no constant")
+    return operand
+
+
+def _is_set(flag: Operand, names: Names) -> ir.Operand:
+    return ir.Apply(T.ne, (names.source(flag, U32), const(U32, 0)))
+
+
+def _assume(operation: Operation, names: Names) -> list[ir.Instruction]:
+    line, flag = expect(operation.operands, 2)
+    return [ir.Assume(condition=_is_set(flag, names), line=_constant(line))]
+
+
+def _assert(operation: Operation, names: Names) -> list[ir.Instruction]:
+    line, flag = expect(operation.operands, 2)
+    return [ir.Assert(condition=_is_set(flag, names), line=_constant(line))]
+
+
+def _show(operation: Operation, names: Names) -> list[ir.Instruction]:
+    code, width, source = expect(operation.operands, 3)
+    kind = CType.decode(_constant(code))
+    piece = names.source(source, bits(min(_constant(width), 8 * kind.size)))
+    return [ir.Show(type=ir.ValueType(kind.name, kind.size), bits=piece)]
+
+
+def _divide(operation: Operation, names: Names) -> list[ir.Instruction]:
+    target, a, b, signed, remainder = expect(operation.operands, 5)
+    wide = bits(128)
+    dividend, divisor = names.source(a, wide), names.source(b, wide)
+    quotient_of, remainder_of = (T.sdiv, T.srem) if signed else (T.udiv, T.urem)
+    result = ir.Apply(remainder_of if remainder else quotient_of, (dividend, divisor))
+    return [
+        ir.Require(condition=ir.Apply(T.ne, (divisor, const(wide, 0))), message="a wide division by zero"),
+        ir.Move(destination=destination(target, wide), source=result),
+    ]
+
+
+def _unreachable(operation: Operation, names: Names) -> list[ir.Instruction]:
+    message = "a __builtin_assume() is false, or a __builtin_unreachable() is reached"
+    return [ir.Fail(cause="undefined", message=message)]
+
+
+def _results(operation: Operation, names: Names) -> list[ir.Instruction]:
+    return [ir.Output()]
+
+
+_MARKERS: dict[str, Decoder] = {
+    "assume": _assume,
+    "assert": _assert,
+    "show": _show,
+    "divide": _divide,
+    "unreachable": _unreachable,
+    "results": _results,
+}
+
+
+def marker(operation: Operation, names: Names) -> list[ir.Instruction]:
+    decode = _MARKERS.get(operation.opcode.removeprefix("warpproof."))
+    if decode is None:
+        raise MalformedError("this version of warpproof does not know it")
+    return decode(operation, names)

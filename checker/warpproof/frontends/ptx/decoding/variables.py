@@ -1,0 +1,96 @@
+"""A module's variables, with their names in the source and their initial values."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import cast
+
+from gpuspec.terms import bits, const
+from warpproof.core.errors import Stopped
+from warpproof.frontends.ptx.decoding.operands import literal
+from warpproof.frontends.ptx.parsing.module import Module
+from warpproof.frontends.ptx.parsing.parser import MalformedError
+from warpproof.frontends.ptx.parsing.syntax import Compound, Declaration, Name, Operand, parts
+from warpproof.simt.program import Space, Variable
+
+
+def _source_name(symbol: str) -> str:
+    """A mangled variable ends in its own name, after that name's length. Empty for what the compiler made up."""
+    if not symbol.startswith("_Z"):
+        return "" if symbol.startswith("__") or "$" in symbol else symbol
+    for digits in re.finditer(r"(?=([1-9]\d*)([^\W\d]\w*))", symbol):
+        length, rest = int(digits[1]), digits[2]
+        if len(rest) >= length and re.fullmatch(r"E?(_\d+)?", rest[length:]):
+            return rest[:length]
+    return ""
+
+
+def _described(declaration: Declaration) -> str:
+    if declaration.space in ("local", "param"):
+        return "a local variable"
+    if declaration.space == "shared" and declaration.size is None:
+        return "dynamic shared memory"
+    kind, name = "constant" if declaration.space == "const" else declaration.space, _source_name(declaration.name)
+    return f"the {kind} variable {name}" if name else f"a {kind} variable"
+
+
+def _number(operand: Operand, address_of: Callable[[Name], int]) -> int:
+    match operand:
+        case int():
+            return operand
+        case Name():
+            return address_of(operand)
+        case Compound("generic" | "(", (inner,)):
+            return _number(inner, address_of)
+        case Compound("+", (a, b)):
+            return _number(a, address_of) + _number(b, address_of)
+        case Compound("mask", (int(mask), inner)) if mask > 0:
+            return (_number(inner, address_of) & mask) // (mask & -mask)
+    raise MalformedError("a variable's initial value is not understood")
+
+
+class Variables:
+    def __init__(self, module: Module) -> None:
+        self._module = module
+        self._made: dict[Name | Declaration, Variable] = {}
+
+    def _initial_bytes(self, declaration: Declaration, address_of: Callable[[Variable], int]) -> bytes:
+        sort, data = bits(declaration.width), bytearray()
+        try:
+            for item in () if declaration.initial is None else parts(declaration.initial, "{"):
+                if isinstance(item, Name | Compound):
+                    value = const(sort, _number(item, lambda name: address_of(self.get(name))))
+                else:
+                    value = literal(item, sort)
+                data += value.value.to_bytes(sort.width // 8, "little")
+        except MalformedError as error:
+            raise Stopped(f"malformed PTX: {declaration.name}: {error}") from None
+        return bytes(data)
+
+    def _declared(self, declaration: Declaration) -> Variable:
+        if not declaration.width or declaration.space == "reg":
+            raise MalformedError(f"{declaration.name} has a type without a model")
+        is_own_global = declaration.space == "global" and "extern" not in declaration.directives
+        is_stated = declaration.initial is not None or (is_own_global and self._module.is_debug)
+        return Variable(
+            symbol=declaration.name,
+            description=_described(declaration),
+            space=cast(Space, declaration.space),
+            size=declaration.size,
+            alignment=declaration.alignment or declaration.width // 8,
+            initial=partial(self._initial_bytes, declaration) if is_stated else None,
+            # The optimiser leaves no read of constant zeros, unless they are in an array.
+            may_be_constant_zeros=is_own_global and not is_stated and bool(declaration.dimensions),
+        )
+
+    def _named(self, name: str) -> Variable:
+        if (declaration := self._module.variable(name)) is not None:
+            return self.get(declaration)
+        if not self._module.declares_function(name):
+            raise MalformedError(f"{name} is not declared")
+        return Variable(name, name, "function", 0, 16)
+
+    def get(self, name: Name | Declaration) -> Variable:
+        if name not in self._made:
+            self._made[name] = self._named(name.text) if isinstance(name, Name) else self._declared(name)
+        return self._made[name]

@@ -1,0 +1,75 @@
+"""Instructions that go from registers to registers."""
+
+from collections.abc import Callable, Iterator
+
+from gpuspec.terms import Term
+from gpuspec.tracing import Trace
+from warpproof.simt.groups import Group, PerThread, per_thread
+from warpproof.simt.memory.offsets import address
+from warpproof.simt.memory.regions import AddressSpace
+from warpproof.simt.operands import Operands, write
+from warpproof.simt.program import Compute, Move
+from warpproof.simt.recorder import Recorder
+from warpproof.simt.states import State
+
+_Terms = tuple[Term, ...]
+
+
+class _CountedSerials(Iterator[int]):
+    """Tells whether an instruction has made a nondeterministic value."""
+
+    def __init__(self, serials: Iterator[int]) -> None:
+        self._serials = serials
+        self.count = 0
+
+    def __next__(self) -> int:
+        self.count += 1
+        return next(self._serials)
+
+
+class Arithmetic:
+    def __init__(self, operands: Operands, memory: AddressSpace, recorder: Recorder, trace: Trace) -> None:
+        self.computed = 0
+        self._operands, self._memory, self._recorder = operands, memory, recorder
+        self._serials = trace.serials = _CountedSerials(trace.serials)
+        self._deterministic: dict[tuple[Callable[..., _Terms], _Terms], _Terms] = {}
+
+    def move(self, instruction: Move, state: State) -> None:
+        write(instruction.destination, state, self._operands.read(instruction.source, state))
+
+    def _as_pointers(self, instruction: Compute, a: Term, b: Term) -> tuple[Term, Term]:
+        """Operands with the same outcome, so that comparing pointers folds although their addresses are arbitrary."""
+        if instruction.compares == "equality" and b.value == 0 and self._recorder.known(a).low > 0:
+            return address(1), b
+        return self._memory.without_symbolic_base(a, b)
+
+    def _apply(self, instruction: Compute, operands: _Terms) -> tuple[_Terms, bool]:
+        """The results, and whether every execution on these operands gives the same."""
+        key = instruction.function, operands
+        if (results := self._deterministic.get(key)) is not None:
+            return results, True
+        serials = self._serials.count
+        if instruction.compares is not None:
+            operands = (*self._as_pointers(instruction, *operands[:2]), *operands[2:])
+        results = instruction.function(*operands)
+        self.computed += 1
+        deterministic = self._serials.count == serials or all(result.value is not None for result in results)
+        if deterministic:
+            self._deterministic[key] = results
+        return results, deterministic
+
+    def _results(self, instruction: Compute, group: Group, operands: list[PerThread]) -> list[PerThread]:
+        uniform = tuple([operand for operand in operands if not isinstance(operand, dict)])
+        if len(uniform) == len(operands):
+            results, deterministic = self._apply(instruction, uniform)
+            if deterministic or len(group.paths) == 1:
+                return list(results)
+        known, function = self._deterministic, instruction.function
+        rows = [known.get((function, row)) or self._apply(instruction, row)[0] for row in group.rows(operands)]
+        return [per_thread(dict(zip(group.paths, column, strict=True))) for column in zip(*rows, strict=True)]
+
+    def compute(self, instruction: Compute, state: State) -> None:
+        operands = [self._operands.read(source, state) for source in instruction.sources]
+        results = self._results(instruction, state.group, operands)
+        for destination, values in zip(instruction.destinations, results, strict=True):
+            write(destination, state, values)

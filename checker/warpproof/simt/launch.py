@@ -1,0 +1,66 @@
+"""What is to be executed, and what comes of it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from math import prod
+from typing import NamedTuple
+
+from gpuspec.terms import Term
+from gpuspec.tracing import Trace
+from warpproof.analysis.ranges import never_true
+from warpproof.core.obligation import Check, Input
+from warpproof.core.results import Location
+from warpproof.simt.groups import Group, PerThread
+from warpproof.simt.memory.contents import Initial
+from warpproof.simt.memory.regions import AddressSpace
+from warpproof.simt.program import Variable
+from warpproof.simt.target import Shape
+
+
+def _never_by_ranges(condition: Term, thorough: bool) -> bool:
+    return never_true(condition)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Launch:
+    """One block of a kernel."""
+
+    kernel: str
+    shape: Shape
+    arguments: Callable[[AddressSpace], Sequence[PerThread]]  # each parameter's bytes, as one bit-vector
+    max_iterations: int
+    location: Location | None = None
+    # Whether a condition is never true; it may miss that. The second argument asks for a thorough look.
+    rules_out: Callable[[Term, bool], bool] = _never_by_ranges
+    # What the host has put in constant memory. Launches that share this dictionary see the same values.
+    constants: dict[Variable, Initial] = field(default_factory=dict)
+
+    @property
+    def threads(self) -> int:
+        return prod(self.shape)
+
+
+class Shown(NamedTuple):
+    type: str  # as in `results.Shown`
+    values: PerThread
+
+
+class HandedBack(NamedTuple):
+    """What some threads gave at an `Output`."""
+
+    group: Group
+    values: list[Shown]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Execution:
+    inputs: tuple[Input, ...]  # those that are no parameters, such as the block's index
+    checks: tuple[Check, ...]  # in the order of execution
+    assumed: Term  # every assumption holds
+    witness: Term  # and an assertion is reached
+    assumptions: tuple[Location, ...]
+    outputs: tuple[HandedBack, ...]
+    exits: tuple[Group, ...]  # threads that ended at an `Exit`
+    memory: AddressSpace
+    pruned: bool  # whether paths were dropped, as after `Launch.rules_out` said so
+    trace: Trace  # the models that ran, and what they and the memory model trust

@@ -1,0 +1,176 @@
+"""One access to memory by a group of threads: where it lands, and every way in which it can fail."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gpuspec.terms import FALSE, TRUE, Term, bits, const
+from gpuspec.terms import build as T
+from warpproof.simt.groups import Group, PerThread, Position, at, per_thread
+from warpproof.simt.memory.contents import Span
+from warpproof.simt.memory.offsets import address
+from warpproof.simt.memory.races import Access
+from warpproof.simt.memory.regions import AddressSpace, Pointee, Region
+from warpproof.simt.program import Space
+from warpproof.simt.recorder import Failure, Recorder
+from warpproof.simt.states import State
+
+_LONGEST = (1 << 63) - 1
+
+
+class Request(NamedTuple):
+    space: Space | None  # None for a generic address
+    size: int  # of the whole vector
+    writes: bool
+    atomic: str = ""  # as in `Access`
+    commutes: bool = False  # with any atomic of the same name
+
+
+class Landing(NamedTuple):
+    group: Group
+    when: Term  # tells this landing from the same threads' others
+    region: Region
+    span: Span  # of the whole access, or of its first part if it must be taken in parts
+
+
+def _misplaced(request: Request, pointee: Pointee) -> tuple[Failure, str] | None:
+    region = pointee.region
+    if region is None and pointee.offset.value is not None:
+        return "bounds", "an access through a pointer that is null, dangling or from another space"
+    if region is None:
+        return "unsupported", "an access through a pointer that is not derived from a parameter or a variable"
+    # A function that takes its parameter's address gets a local one.
+    if request.space not in (None, region.space) and (request.space, region.space) != ("local", "param"):
+        return "undefined", f"an access to {request.space} memory with the address of {region.name}"
+    if request.writes and region.space == "const":
+        return "bounds", "a write to constant memory"
+    return None
+
+
+def _is_multiple(value: Term, size: int) -> Term:
+    return T.eq(T.and_(value, address(size - 1)), address(0))
+
+
+def gathered(state: State, loaded: list[tuple[Landing, PerThread]], width: int) -> PerThread:
+    """Each thread's value, from what it got at each of its landings. A thread with none has failed."""
+    if len(loaded) == 1 and loaded[0][0].group.mask == state.group.mask:
+        return loaded[0][1]
+    values: dict[int, Term] = {}
+    for landing, got in reversed(loaded):
+        for thread in landing.group.paths:
+            value = at(got, thread)
+            values[thread] = T.ite(landing.when, value, values[thread]) if thread in values else value
+    failed = const(bits(width), 0)
+    return per_thread({thread: values.get(thread, failed) for thread in state.group.paths})
+
+
+class Bounds:
+    """Finds where accesses land, and checks that each may."""
+
+    def __init__(self, memory: AddressSpace, recorder: Recorder) -> None:
+        self._memory, self._recorder = memory, recorder
+
+    def _checked_span(self, state: State, group: Group, region: Region, offset: Term, size: int) -> Span | None:
+        """None if the access cannot be valid."""
+        recorder, last = self._recorder, _LONGEST if region.size is None else region.size - size
+        start = offset.value
+        if start is not None and start <= last and start % size == 0 and size <= region.alignment:
+            return Span(offset, size, start, start)
+        known = recorder.known(offset)
+        if start is None and region.history is None and known.high > last:
+            known = recorder.known_within(group, offset)  # or a store would seem to reach every other local
+        if known.high > last:
+            negative = region.size is None
+            inside = T.sle(address(0), offset) if negative else T.ule(offset, address(last)) if last >= 0 else FALSE
+            message = f"{region.name} is accessed {'at a negative index' if negative else 'out of bounds'}"
+            recorder.require_each(group, inside, "bounds", message, state.location)
+        if size > region.alignment:
+            message = (
+                f"an access of {size} bytes may be misaligned, as {region.name} is aligned only to {region.alignment}"
+            )
+            aligned = _is_multiple(self._memory.address_within(region, offset), size)
+            recorder.require_each(group, aligned, "alignment", message, state.location)
+        if known.maybe & size - 1 and size > region.alignment and region.symbolic_base is not None:
+            size = region.alignment  # the array may start between two of the access's units, so it is taken in parts
+        elif known.maybe & size - 1:
+            # A variable's place is fixed, so an address that is aligned by luck would go unnoticed.
+            kind: Failure = "unsupported" if size > region.alignment else "alignment"
+            message = f"an access of {size} bytes is not at a multiple of {size} from the start of {region.name}"
+            recorder.require_each(group, _is_multiple(offset, size), kind, message, state.location)
+        low, high = known.low, min(known.high, last)
+        if low > high:
+            return None
+        return None if start is not None and start % size else Span(offset, size, low, high)
+
+    def landings(self, state: State, request: Request, places: PerThread | Pointee) -> Iterator[Landing]:
+        """Where the state's threads may access memory, given their generic addresses."""
+        if isinstance(places, Pointee):
+            cases = [(state.group, places)]
+        else:
+            cases = [
+                (part, t) for pointer, part in state.group.by_value(places) for t in self._memory.pointees(pointer)
+            ]
+        for part, pointee in cases:
+            group = part if pointee.when is TRUE else part.branch(pointee.when)[0]
+            if group is None:
+                continue
+            if (fault := _misplaced(request, pointee)) is not None:
+                self._recorder.dead_end(group, *fault, state.location)
+                continue
+            assert pointee.region is not None
+            span = self._checked_span(state, group, pointee.region, pointee.offset, request.size)
+            if span is None:
+                self._recorder.dead_end(
+                    group, "unsupported", "an access is out of bounds or misaligned", state.location
+                )
+            else:
+                yield Landing(group, pointee.when, pointee.region, span)
+
+
+class Races:
+    """Checks each access against the earlier ones that nothing orders before it."""
+
+    def __init__(self, memory: AddressSpace, recorder: Recorder, threads: int, contended: frozenset[Position]) -> None:
+        self._memory, self._recorder, self._threads = memory, recorder, threads
+        self.contended = set(contended)  # atomics that several threads apply to one place, in no fixed order
+
+    def _report_race(self, region: Region, access: Access, overlaps: list[tuple[Access, int, int, Term]]) -> None:
+        """One check for each thread of `access`, whichever of the earlier accesses at one instruction it meets."""
+        earlier = overlaps[0][0]
+        whens: dict[int, list[Term]] = {}
+        for _, _, thread, when in overlaps:
+            whens.setdefault(thread, []).append(when)
+        who = f"thread {overlaps[0][1]}'s" if len({other for _, other, _, _ in overlaps}) == 1 else "another thread's"
+        did, does = ("write" if each.writes else "read" for each in (earlier, access))
+        line = f" at line {earlier.location.line}" if earlier.location else ""
+        kind: Failure = "race"
+        message = f"a race on {region.name}: no barrier orders this {does} and {who} {did}{line}"
+        if earlier.atomic and access.atomic:
+            kind, message = (
+                "unsupported",
+                f"the order of atomic operations on {region.name} may matter, and has no model",
+            )
+        for thread, each in whens.items():
+            holds = T.not_(T.any_of(each))
+            self._recorder.require(access.group.presence(thread), holds, kind, message, access.location, thread)
+
+    def check(self, state: State, request: Request, group: Group, region: Region, span: Span) -> None:
+        history, position = region.history, state.position
+        if history is None or region.space == "const" or self._threads == 1:
+            return
+        access = Access(
+            span, group, request.writes, request.atomic, position, state.location, self._memory.ordering.time
+        )
+        found: dict[Position, list[tuple[Access, int, int, Term]]] = {}
+        for earlier in history.conflicting(access):
+            if request.commutes and earlier.atomic == access.atomic:
+                unmarked = position not in self.contended or earlier.position not in self.contended
+                if unmarked and next(history.overlaps(earlier, access), None) is not None:
+                    self.contended |= {position, earlier.position}
+                continue
+            for other, thread, when in history.overlaps(earlier, access):
+                found.setdefault(earlier.position, []).append((earlier, other, thread, when))
+                if when is TRUE and len(group.paths) == 1:
+                    self._report_race(region, access, found[earlier.position][-1:])
+                    return
+        for overlaps in found.values():
+            self._report_race(region, access, overlaps)

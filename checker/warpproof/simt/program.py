@@ -1,0 +1,350 @@
+"""The program that a front end decodes to. What an instruction reads and writes is told by its fields alone."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, fields
+from typing import Literal, NamedTuple, Protocol, TypeAlias
+
+from gpuspec.terms import Sort, Term
+from warpproof.core.results import Cause, Location
+from warpproof.simt.target import Target
+
+Space = Literal["global", "shared", "const", "local", "param", "function"]
+# "weak" is a plain access. The others are atomic, in the sense of C++.
+Order = Literal["weak", "volatile", "relaxed", "acquire", "release", "acq_rel"]
+
+# ---- Operands
+
+
+@dataclass(frozen=True, eq=False)
+class Variable:
+    """A place in memory, or a function whose address is taken. Each call has its own locals and parameters."""
+
+    symbol: str
+    description: str  # as a message names it
+    space: Space
+    size: int | None  # None for dynamic shared memory
+    alignment: int
+    # The first bytes of its initial value, given the address of each variable; zeros follow. None if it has none.
+    initial: "Callable[[Callable[[Variable], int]], bytes] | None" = None
+    may_be_constant_zeros: bool = False  # it has no initial value, but a constant of zeros would look the same
+
+
+@dataclass(frozen=True, slots=True)
+class Register:
+    number: int  # within its routine
+    sort: Sort
+    name: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Special:
+    """Where a thread is in its launch, in 32 bits."""
+
+    kind: Literal["thread_index", "block_size", "block_index", "grid_size", "lane", "dynamic_shared_bytes"]
+    axis: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Unpredictable:
+    """A value such as a clock's. The chip promises a little about it, so it may prove but never refute."""
+
+    description: str
+    sort: Sort
+
+
+@dataclass(frozen=True, slots=True)
+class AddressOf:
+    """A variable's address within its own space, in 64 bits."""
+
+    variable: Variable
+
+
+@dataclass(frozen=True, slots=True)
+class SpaceCast:
+    """An address within a space as a generic one, or the other way."""
+
+    address: "Operand"
+    space: Space
+    to_generic: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Apply:
+    """A deterministic function of other operands."""
+
+    function: Callable[..., Term]
+    operands: tuple["Operand", ...]
+
+
+Operand: TypeAlias = Term | Register | Special | Unpredictable | AddressOf | SpaceCast | Apply
+
+
+@dataclass(frozen=True, slots=True)
+class Address:
+    base: Operand | Variable
+    displacement: int = 0
+    space: Space | None = None  # None for a generic address
+
+
+@dataclass(frozen=True, slots=True)
+class Into:
+    """A register that gets a result, or a function of it."""
+
+    register: Register
+    convert: Callable[[Term], Term] | None = None
+
+
+Destination: TypeAlias = tuple[Into, ...]  # several for a value that is unpacked; none for one that is dropped
+
+# ---- Instructions
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Instruction:
+    location: Location | None = None
+
+    def _registers(self) -> Iterator[Register | Into]:
+        pending = [getattr(self, each.name) for each in fields(self)]
+        while pending:
+            match part := pending.pop():
+                case Register() | Into():
+                    yield part
+                case Apply(_, operands):
+                    pending += operands
+                case Address(inner) | SpaceCast(inner):
+                    pending.append(inner)
+                case tuple():
+                    pending += part
+
+    def reads_and_writes(self) -> tuple[set[Register], set[Register]]:
+        parts = list(self._registers())
+        return {p for p in parts if isinstance(p, Register)}, {p.register for p in parts if isinstance(p, Into)}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Move(Instruction):
+    destination: Destination
+    source: Operand
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Compute(Instruction):
+    """From registers to registers. Each call of `function` makes its nondeterministic values anew."""
+
+    destinations: tuple[Destination, ...]
+    function: Callable[..., tuple[Term, ...]]
+    sources: tuple[Operand, ...]
+    # Its first two sources may be addresses, and only whether they are equal, or their distance, matters.
+    compares: Literal["equality", "distance"] | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Load(Instruction):
+    destinations: tuple[Destination, ...]  # one for each element of a vector
+    address: Address
+    element_size: int
+    order: Order = "weak"
+    coherent: bool = True  # else it need not see what the kernel has written
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Store(Instruction):
+    address: Address
+    values: tuple[Operand, ...]
+    element_size: int
+    order: Order = "weak"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Atomic(Instruction):
+    destination: Destination  # of the old value
+    address: Address
+    operands: tuple[Operand, ...]
+    size: int
+    operation: str  # such as "add.u32". Two atomics with one name do the same.
+    update: Callable[..., Term]  # the new value, from the old one, the operands and the keyword `space`
+    commutes: bool = False  # any order of several leaves the same value
+    is_integer_sum: bool = False
+    scope: Literal["block", "device"] = "device"  # the threads for which it is atomic
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Fence(Instruction):
+    """Orders its thread's accesses, for a thread that has seen one of the later ones."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class InSpace(Instruction):
+    destination: Destination
+    pointer: Operand
+    space: Space
+
+
+Lanes: TypeAlias = Mapping[int, Term]  # one operand, by lane
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class WarpOperation(Instruction):
+    """The lanes in `mask` execute it together."""
+
+    name: str  # lanes may meet at different instructions that have one name
+    label: str  # as a message calls it
+    destinations: tuple[Destination, ...] = ()
+    sources: tuple[Operand, ...] = ()
+    mask: Operand
+    # Each lane's results, given the mask of the lanes that take part with it, and the sources.
+    function: Callable[[Lanes, list[Lanes]], Mapping[int, tuple[Term, ...]]] | None = None
+    # For a shuffle: the lane whose first source a lane gets, given its own number and its other sources.
+    # The other results follow.
+    route: Callable[..., tuple[Term, ...]] | None = None
+    orders_memory: bool = False
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ActiveMask(Instruction):
+    destination: Destination
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Barrier(Instruction):
+    name: str
+    number: Operand
+    count: Operand | None = None  # of its threads; None for the whole block
+    aligned: bool = True  # all threads of a warp must be at this very instruction
+    predicate: Operand | None = None
+    reduce: Callable[[list[Term]], Term] | None = None  # of all predicates
+    destinations: tuple[Destination, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Jump(Instruction):
+    target: int
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Branch(Instruction):
+    """A front end leaves the targets out, and `layout` fills them in."""
+
+    condition: Operand
+    taken: int = -1
+    otherwise: int = -1
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class EnterLoop(Instruction):
+    loop: int
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Iterate(Instruction):
+    """Comes before each jump back to the start of a loop."""
+
+    loop: int
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Call(Instruction):
+    callee: str | Operand  # a routine's name or address
+    arguments: tuple[Variable, ...]  # those for its results first
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Return(Instruction):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Exit(Instruction):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Fail(Instruction):
+    cause: Cause
+    message: str
+    detail: Variable | None = None  # holds the address of a string, which is added to the message
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Require(Instruction):
+    """Behaviour is undefined unless the condition holds."""
+
+    condition: Operand
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Unmodelled(Instruction):
+    """It has no model, so a claim that reaches it is unsupported."""
+
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Malformed(Instruction):
+    """It cannot be decoded, so a claim that reaches it is an error."""
+
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Assume(Instruction):
+    condition: Operand
+    line: int
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Assert(Instruction):
+    condition: Operand
+    line: int
+    message: str = ""
+
+
+class ValueType(NamedTuple):
+    name: str  # as in `results.Shown`
+    size: int
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Show(Instruction):
+    """Some bits of a value, the lowest first, for the next `Assert` to show or the next `Output` to hand back."""
+
+    type: ValueType
+    bits: Operand
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Output(Instruction):
+    pass
+
+
+# ---- Routines
+
+
+@dataclass(eq=False)
+class BasicBlock:
+    """With two successors, the last instruction is a `Branch`, and the first successor is the one taken."""
+
+    instructions: list[Instruction] = field(default_factory=list)
+    successors: list["BasicBlock"] = field(default_factory=list)
+
+
+@dataclass(frozen=True, eq=False)
+class Routine:
+    """Made by `layout.lay_out`. A loop's code lies together, from its `EnterLoop` to the jump after its `Iterate`."""
+
+    name: str
+    results: tuple[Variable, ...]
+    parameters: tuple[Variable, ...]
+    code: tuple[Instruction, ...]
+    entry: int
+    live: dict[int, int]  # at the start of each block, a bit for each register that may yet be read
+
+
+class Program(Protocol):
+    name: str  # says in messages where it came from
+    target: Target
+    has_line_table: bool  # whether locations are in the user's source
+
+    def routine(self, name: str) -> Routine | None:
+        """None for a function that has no body here."""
