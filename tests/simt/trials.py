@@ -1,0 +1,91 @@
+"""Runs a random program through the executor and the prover, and holds the answers against the interpreter's."""
+
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from gpuspec import tracing
+from gpuspec.terms import FALSE, TRUE, Symbol, bits, const, substitute
+from gpuspec.terms import build as T
+from simt.interpreter import TooManyStates, explore
+from simt.language import INPUTS
+from simt.lowering import Lowered
+from warpproof.core.obligation import Input, Obligation, Problem
+from warpproof.core.options import Options
+from warpproof.core.results import Result, Verdict
+from warpproof.prover.decide import decide
+from warpproof.simt.launch import Launch
+from warpproof.simt.machine import execute
+from warpproof.simt.memory import initial
+from warpproof.solvers.session import Session
+
+INPUT = T.var(Symbol("input"), bits((INPUTS - 1).bit_length()))
+MAX_STATES = 400
+
+
+class Outcome(NamedTuple):
+    truth: str  # "holds", "fails", "doubtful" or, where the interpreter gave up, "too large"
+    verdict: str
+    inputs_judged: int  # those on which both sides gave a definite answer
+    wrong: str  # empty, or what is wrong
+
+
+def _arguments(program, memory):
+    arrays = [array for array in program.arrays if array.space == "global"]
+    contents = [initial.listed([const(bits(32), value) for value in array.initial]) for array in arrays]
+    return [T.resize(INPUT, 32), *[memory.input_array(a.name, 4, c) for a, c in zip(arrays, contents, strict=True)]]
+
+
+def obligation_of(program, lower=Lowered):
+    lowered = lower(program)
+    launch = Launch(
+        kernel="kernel", shape=(lowered.threads, 1, 1), arguments=partial(_arguments, program), max_iterations=8
+    )
+    with tracing.tracing():
+        execution = execute(lowered, launch)
+    inputs = (Input(name="input", type="u8", variables=(INPUT,)),)
+    return Obligation(inputs=inputs, checks=execution.checks, witness=TRUE)
+
+
+def _decided(obligation):
+    draft = Result(name="random", verdict=Verdict.UNKNOWN)
+    return decide(draft, Problem(obligations=(obligation,)), Session(Options(timeout=60)))
+
+
+def _verdict_at(obligation, given):
+    """The verdict if the input were fixed. The first check that fails decides it."""
+    value = const(INPUT.sort, given)
+    failures = substitute([check.fails for check in obligation.checks], {INPUT: value})
+    first = next((place for place, fails in enumerate(failures) if fails is not FALSE), None)
+    if first is None:
+        return "proved"
+    if failures[first] is TRUE:
+        return "refuted" if obligation.checks[first].kind in ("assertion", "undefined") else "unknown"
+    checks = [replace(c, reached=fails, holds=FALSE) for c, fails in zip(obligation.checks, failures, strict=True)]
+    return _decided(replace(obligation, checks=tuple(checks))).verdict
+
+
+def _truth(findings):
+    return "fails" if any(f.faults for f in findings) else "doubtful" if any(f.doubts for f in findings) else "holds"
+
+
+def judge(program, lower=Lowered):
+    try:
+        findings = [explore(program, given, max_states=MAX_STATES) for given in range(INPUTS)]
+    except TooManyStates:
+        return Outcome("too large", "not tried", 0, "")
+    obligation = obligation_of(program, lower)
+    result = _decided(obligation)
+    wrong = [result.message] if result.verdict == "error" else []
+    answers = [(given, _verdict_at(obligation, given)) for given in range(INPUTS)]
+    judged = sum(verdict in ("proved", "refuted") and _truth([findings[n]]) != "doubtful" for n, verdict in answers)
+    if result.verdict == "proved":
+        answers += [(given, "proved") for given in range(INPUTS)]
+    elif result.verdict == "refuted":
+        answers.append((int(result.counterexample.inputs["input"], 16), "refuted"))
+    for given, verdict in answers:
+        if (verdict, _truth([findings[given]])) in (("proved", "fails"), ("refuted", "holds")):
+            wrong.append(
+                f"{verdict} at input {given}, where the interpreter finds {findings[given].faults or 'no fault'}"
+            )
+    return Outcome(_truth(findings), str(result.verdict), judged, wrong[0] if wrong else "")
