@@ -1,4 +1,4 @@
-"""From the judge's language to the program that the executor runs. Its parameters are the input, then the global arrays."""
+"""From the judge's language to what the executor runs. The parameters are the input, then the global arrays."""
 
 from functools import partial
 

@@ -13,7 +13,7 @@ from simt.lowering import Lowered
 from warpproof.core.obligation import Input, Obligation, Problem
 from warpproof.core.options import Options
 from warpproof.core.results import Result, Verdict
-from warpproof.prover.decide import decide
+from warpproof.prover import decide
 from warpproof.simt.launch import Launch
 from warpproof.simt.machine import execute
 from warpproof.simt.memory import initial
