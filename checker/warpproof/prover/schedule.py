@@ -13,6 +13,7 @@ from warpproof.prover.steps.ordering import ORDERING
 from warpproof.prover.steps.sampling import RESAMPLING, SAMPLING
 from warpproof.prover.steps.splitting import SPLITTING
 from warpproof.prover.steps.step import Step
+from warpproof.prover.steps.trichotomy import TRICHOTOMY
 
 
 class Situation(NamedTuple):
@@ -95,6 +96,7 @@ ONE_BY_ONE = (
     Row(ORDERING, lambda now: now.share * now.remaining / 2),
     Row(LIFTING, 2 * _GLANCE, when=lambda now: not needs_case_splits(now.goal)),
     Row(BIT_BLASTING, _GLANCE, when=lambda now: LIFTING.applies(now.goal)),
+    Row(TRICHOTOMY, lambda now: now.share * now.remaining / 2),
     Row(LIFTING, lambda now: 0.7 * now.remaining),
     Row(BIT_BLASTING, lambda now: estimated_seconds(now.goal) / 2, when=_enumerable),
     Row(ENUMERATION, lambda now: now.remaining, when=_enumerable),
