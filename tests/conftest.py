@@ -50,3 +50,22 @@ def device(request, tmp_path_factory):
     if shutil.which("g++") is None:
         pytest.skip("needs g++ to stand in for a GPU")
     return HostDevice(tmp_path_factory.mktemp("modules"))
+
+
+def _needs(compiler):
+    from warpproof.frontends.ptx.compiler import compiler_version
+
+    try:
+        return compiler_version(compiler)
+    except UsageError as error:
+        pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def nvrtc():
+    return _needs("nvrtc")
+
+
+@pytest.fixture(scope="session")
+def nvcc():
+    return _needs("nvcc")

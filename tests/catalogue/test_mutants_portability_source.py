@@ -25,8 +25,7 @@ FAULTS = {
 
 
 @pytest.mark.parametrize(("name", "code", "text", "faulty_text"), mutants(FAULTS))
-def test_the_mutant_is_refuted(name, code, text, faulty_text, monkeypatch, shared):
-    pytest.importorskip("cuda.bindings", reason="needs the nvrtc extra")
+def test_the_mutant_is_refuted(name, code, text, faulty_text, monkeypatch, shared, nvrtc):
     result = prove_mutant(CLAIMS, name, code, text, faulty_text, monkeypatch, include_dirs=[shared / "headers"])
     assert result.verdict is Verdict.REFUTED, result.message
 

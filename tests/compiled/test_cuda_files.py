@@ -113,14 +113,14 @@ def test_a_compiler_that_crashes_is_reported(results, tmp_path, monkeypatch):
     crashing.write_text("#!/bin/sh\nkill -KILL $$\n")
     crashing.chmod(0o755)
     monkeypatch.setattr(sys, "executable", str(crashing))
-    with pytest.raises(UsageError, match="NVRTC crashed"):
+    with pytest.raises(UsageError, match="could not be started, or was killed"):
         results(PAIR)
 
 
 def test_without_nvrtc_one_line_says_what_to_install(monkeypatch):
-    monkeypatch.setitem(sys.modules, "cuda.bindings", None)
+    monkeypatch.setattr(bindings, "_homes", list)
     with pytest.raises(UsageError, match=r"^[^\n]*warpproof\[nvrtc\][^\n]*$"):
-        bindings._bindings.__wrapped__()
+        bindings._installation.__wrapped__()
 
 
 def test_nvcc_may_not_drop_a_host_call(results, nvcc):

@@ -57,7 +57,7 @@ def test_a_loop_runs_as_long_as_the_arrays_need(load):
 
 def test_expressions_statements_and_outputs(load):
     assert load("__half2float(h) * 2", {"h": f16}, f32)(1.5) == 3.0
-    assert load("if (up) return x + 1; return x;", {"x": u8, "up": boolean}, u8)(255, True) == 0
+    assert load("if (up) return uint8_t(x + 1); return x;", {"x": u8, "up": boolean}, u8)(255, True) == 0
     halves = load("lib::split(x, low, &high);", {"x": u64}, outputs={"low": u32, "high": u32})
     assert halves(0x900000002) == (2, 9)
 
@@ -144,8 +144,8 @@ def test_a_missing_header_skips_a_claim_and_raises_outside_one(nvrtc):
 
 def test_functions_of_one_header_share_a_compile_but_not_a_fault(load, monkeypatch):
     compiles = []
-    real = wrappers.compile_ptx
-    monkeypatch.setattr(wrappers, "compile_ptx", lambda *a, **k: compiles.append(a) or real(*a, **k))
+    real = wrappers.compile_unit
+    monkeypatch.setattr(wrappers, "compile_unit", lambda *a, **k: compiles.append(a) or real(*a, **k))
     one, two = (load(f"a + {n}", {"a": u32}, u32, preamble="// shared") for n in (1, 2))
     assert (one(1), two(1), one(2), len(compiles)) == (2, 3, 3, 1)
     broken, sound = (load(code, {"a": u32}, u32, preamble="// mixed") for code in ("nonsense(a)", "~a"))

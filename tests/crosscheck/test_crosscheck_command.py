@@ -43,8 +43,7 @@ def test_the_forms_of_an_instruction_are_one_result(tmp_path):
     assert len(results["ptx.shf"]["models"]) == 4
 
 
-def test_cuda_claims_run_in_the_evaluator(tmp_path):
-    pytest.importorskip("cuda.bindings.nvrtc", reason="needs NVRTC")
+def test_cuda_claims_run_in_the_evaluator(tmp_path, nvrtc):
     write(tmp_path, "checks.cu", CUDA)
     _, results = crosscheck(tmp_path, "checks.cu")
     assert results["scan_adds_up"]["verdict"] == "refuted"

@@ -21,8 +21,7 @@ def python_project(tmp_path):
 
 
 @pytest.fixture
-def cuda_project(tmp_path):
-    pytest.importorskip("cuda.bindings.nvrtc", reason="needs NVRTC")
+def cuda_project(tmp_path, nvrtc):
     write(tmp_path, "checks.cu", CUDA)
     crosscheck(tmp_path, "checks.cu")
     return tmp_path

@@ -79,8 +79,7 @@ def test_unknown_is_not_kept(tmp_path):
     assert [prove(path, "--timeout", 0.3)[1]["hard"].get("cached", False) for _ in range(2)] == [False, False]
 
 
-def test_an_edited_header_is_never_answered_from_the_cache(tmp_path):
-    pytest.importorskip("cuda.bindings", reason="needs the nvrtc extra")
+def test_an_edited_header_is_never_answered_from_the_cache(tmp_path, nvrtc):
     source = tmp_path / "twice.cu"
     source.write_text(
         '#include <warpproof.cuh>\n#include "twice.h"\nWP_CLAIM(even, unsigned n) { WP_ASSERT(twice(n) % 2 == 0); }\n'

@@ -68,8 +68,7 @@ def test_they_can_be_left_out(tmp_path, arguments):
     assert outcomes == {"test_ordinary": "PASSED"}
 
 
-def test_one_line_collects_a_cuda_file(tmp_path):
-    pytest.importorskip("cuda.bindings.nvrtc", reason="needs NVRTC")
+def test_one_line_collects_a_cuda_file(tmp_path, nvrtc):
     files = {
         "gpu/test_kernels.py": "from warpproof.testing import claims_in\nkernels = claims_in('a.cu', defines=['N=1'])",
         "gpu/a.cu": "#include <warpproof.cuh>\nWP_CLAIM(odd, unsigned n) { WP_ASSERT((n | N) & 1); }\n"

@@ -8,6 +8,7 @@ import sys
 import typer
 
 from warpproof import __version__
+from warpproof.cli.nvcc_spellings import Command
 from warpproof.core.errors import UsageError
 
 COMMANDS = ("prove", "list", "crosscheck", "replay", "report", "export")
@@ -41,7 +42,7 @@ def make_app() -> typer.Typer:
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback()(_root)
     for name in COMMANDS:
-        app.command(name)(importlib.import_module(f"{__name__}.{name}_command").command)
+        app.command(name, cls=Command)(importlib.import_module(f"{__name__}.{name}_command").command)
     return app
 
 

@@ -1,12 +1,12 @@
 """Options that several commands share."""
 
-import re
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
+from warpproof.core.compiler_flags import ARCHITECTURE, split_flags
 from warpproof.core.errors import UsageError
 from warpproof.core.options import CompileOptions
 
@@ -39,7 +39,7 @@ Standard = Annotated[str | None, Option("--std", "-std", metavar="c++NN", help="
 FastMath = Annotated[bool, Option("--use_fast_math", "--use-fast-math", help="As the compiler's flag.")]
 Flags = Annotated[list[str] | None, Option("--compiler-flag", "-X", metavar="FLAG", help="Any other compiler flag.")]
 NoDebugBuild = Annotated[bool, Option("--no-debug-build", help="Skip the -G build, which shows undefined behaviour.")]
-MaxTurns = Annotated[int, Option("--max-turns", min=1, metavar="N", help="The most turns of one CUDA loop.")]
+MaxTurns = Annotated[int, Option("--max-turns", min=1, metavar="N", help="The most iterations of one CUDA loop.")]
 JsonFile = Annotated[Path | None, Option("--json", metavar="FILE", help="Write the results as JSON.")]
 JunitFile = Annotated[Path | None, Option("--junit", metavar="FILE", help="Write JUnit XML.")]
 HtmlFile = Annotated[Path | None, Option("--html", metavar="FILE", help="Write a self-contained HTML report.")]
@@ -57,20 +57,29 @@ def compile_options(
     flags: list[str] | None = None,
     no_debug_build: bool = False,
     max_turns: int = CompileOptions.max_turns,
+    memory_mb: int | None = None,
 ) -> CompileOptions:
-    for folder in includes or []:
-        if not folder.is_dir():
-            raise UsageError(f"-I {folder}: no such folder")
     for arch in archs or []:
-        if not re.fullmatch(r"sm_\d{2,3}[af]?", arch):
+        if not ARCHITECTURE.fullmatch(arch):
             raise UsageError(f"--arch {arch}: write it as in sm_90, sm_90a or sm_100f")
     named = [f"-std={standard}"] * (standard is not None) + ["--use_fast_math"] * fast_math
-    return CompileOptions(
-        include_dirs=tuple(includes or ()),
-        defines=tuple(defines or ()),
-        arch=archs[0] if archs else CompileOptions.arch,
-        compiler="nvcc" if compiler is Compiler.NVCC else "nvrtc",
-        flags=(*named, *(flags or ())),
-        debug_build=not no_debug_build,
-        max_turns=max_turns,
-    )
+    try:
+        in_flags, others = split_flags([*named, *(flags or ())])
+        if in_flags and archs and set(in_flags) != set(archs):
+            raise ValueError(f"--compiler-flag names {in_flags[0]}, and --arch does not agree; use --arch alone")
+        options = CompileOptions(
+            include_dirs=tuple(includes or ()),
+            defines=tuple(defines or ()),
+            arch=archs[0] if archs else CompileOptions.arch,
+            compiler="nvcc" if compiler is Compiler.NVCC else "nvrtc",
+            flags=others if archs else (*named, *(flags or ())),
+            debug_build=not no_debug_build,
+            max_turns=max_turns,
+            memory_mb=memory_mb,
+        )
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+    for folder in options.include_dirs:
+        if not folder.is_dir():
+            raise UsageError(f"-I {folder}: no such folder")
+    return options

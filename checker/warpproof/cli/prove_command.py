@@ -60,7 +60,7 @@ def command(
         recheck=recheck,
         cache_dir=None if no_cache else cache_dir() / "results",
         compile=P.compile_options(
-            includes, defines, archs, compiler, standard, fast_math, flags, no_debug_build, max_turns
+            includes, defines, archs, compiler, standard, fast_math, flags, no_debug_build, max_turns, memory
         ),
     )
     outputs = Outputs(json=json, junit=junit, html=html, sarif=sarif, markdown=markdown)

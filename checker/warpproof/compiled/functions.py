@@ -2,14 +2,12 @@
 
 import inspect
 import os
-import re
 import sys
 import typing
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -22,38 +20,41 @@ from gpuspec.terms import build as T
 from gpuspec.values.base import Fault, merge_faults
 from warpproof.compiled import wrappers
 from warpproof.compiled.loops import provably_never
-from warpproof.compiled.wrappers import Sources, Variable, Wrapper
-from warpproof.core.errors import Skipped, Stopped, UsageError
+from warpproof.compiled.settings import Folder, Settings, several, stop_for
+from warpproof.compiled.wrappers import Sources, Unit, Variable, Wrapper
+from warpproof.core.errors import Unsupported, UsageError
 from warpproof.core.options import CompileOptions
-from warpproof.frontends.ptx.compiler import CompileError, compiler_version, trust_notes
+from warpproof.frontends.ptx.program import PtxProgram
 from warpproof.frontends.python.tracer import Tracer, active_tracer
 from warpproof.goals import calls
 from warpproof.goals.goal import Goal
 from warpproof.simt.launch import Launch
 from warpproof.simt.machine import execute
 from warpproof.simt.memory import initial
+from warpproof.simt.memory.contents import Initial
 from warpproof.simt.memory.regions import AddressSpace
 
-_MOST_THREADS = 1024
-Folder = str | os.PathLike[str]
+MAX_THREADS = 1024
 
 
-class _Settings(NamedTuple):
-    """Added to those of the run."""
+@dataclass
+class _Calls:
+    """What the calls in one trace of a claim have in common."""
 
-    arch: str | None
-    include_dirs: tuple[Path, ...]
-    defines: tuple[str, ...]
-    flags: tuple[str, ...]
+    # Looked up once, so that the claim is about one version of each header.
+    units: dict["CudaFunction", tuple[Wrapper, Unit]] = field(default_factory=dict)
+    variables: dict[tuple[Sources, CompileOptions], dict[str, Initial]] = field(default_factory=dict)
 
-    def over(self, options: CompileOptions) -> CompileOptions:
-        return replace(
-            options,
-            arch=self.arch or options.arch,
-            include_dirs=(*options.include_dirs, *self.include_dirs),
-            defines=(*options.defines, *self.defines),
-            flags=(*options.flags, *self.flags),
-        )
+
+def _calls_of(tracer: Tracer | None) -> _Calls:
+    shared = _Calls() if tracer is None else tracer.shared.setdefault(_Calls, _Calls())
+    assert isinstance(shared, _Calls)
+    return shared
+
+
+def _is_in_induction() -> bool:
+    tracer, trace = active_tracer(), tracing.current()
+    return tracer is not None and tracer.aided and trace is not None and bool(trace.open_loops)
 
 
 def _variable(name: str, hint: Any) -> Variable:
@@ -110,9 +111,7 @@ def _no_element_meets(binding: Binding, condition: Term, _: bool) -> bool:
 class CudaFunction:
     """What `cuda_function` returns."""
 
-    def __init__(
-        self, sources: Sources, settings: _Settings, code: str, wrapper: Wrapper | None, *, warp: bool
-    ) -> None:
+    def __init__(self, sources: Sources, settings: Settings, code: str, wrapper: Wrapper | None, *, warp: bool) -> None:
         self._sources, self._settings, self._wrapper, self._warp = sources, settings, wrapper, warp
         self._code = code
         self.__name__ = " ".join(code.split())[:60]
@@ -131,67 +130,84 @@ class CudaFunction:
         lanes: Any = Lanes
         return Binding({p.name: lanes[p.type] if p.in_lanes else p.type for p in wrapper.parameters}, given, None)
 
-    def _run(
-        self,
-        wrapper: Wrapper,
-        binding: Binding,
-        options: CompileOptions,
-        debug: bool,
-        rules_out: Callable[[Term, bool], bool],
-    ) -> tuple[list[list[Value]], bool]:
-        """Each result in each thread, and whether any turn of a loop was ruled out."""
+    def _loaded(self, options: CompileOptions) -> tuple[Wrapper, Unit]:
+        wrapper = self._wrapper or wrappers.inferred(self._sources, self._code, options)
+        return wrapper, wrappers.compiled(self._sources, self._settings, wrapper, options)
+
+    def _launch(self, kernel: str, binding: Binding, options: CompileOptions) -> Launch:
         values = list(binding.arguments.values())
         threads = next((len(value) for value in values if isinstance(value, Lanes)), 32 if self._warp else 1)
-        if threads > _MOST_THREADS:
+        if threads > MAX_THREADS:
             raise ValueError(
-                f"{self.__name__} runs in one block, of at most {_MOST_THREADS} threads; the last axis is the lane"
+                f"{self.__name__} runs in one block, of at most {MAX_THREADS} threads; the last axis is the lane"
             )
-        program, kernel = wrappers.compiled(self._sources, self._settings, wrapper, options, debug=debug)
-        launch = Launch(
+        return Launch(
             kernel=kernel,
             shape=(threads, 1, 1),
             arguments=partial(_arguments, values),
             max_iterations=options.max_turns,
-            rules_out=rules_out,
         )
-        execution = execute(program, launch)
-        goal = calls.call_returns(execution)
-        _record(goal, active_tracer())
-        operands = [each for value in values for each in (value if isinstance(value, Lanes) else [value])]
-        faults = merge_faults(*[operand.faults for operand in operands], calls.faults(goal, wrappers.UNIT))
+
+    def _run(
+        self, wrapper: Wrapper, binding: Binding, programs: list[PtxProgram], launch: Launch
+    ) -> tuple[list[list[Value]], bool]:
+        """Each result of the first program in each thread, with the faults of all; and whether a loop was cut short."""
+        values = binding.arguments.values()
+        faults = [each.faults for value in values for each in (value if isinstance(value, Lanes) else [value])]
+        executions = [execute(program, launch) for program in programs]
+        for execution in executions:
+            goal = calls.call_returns(execution)
+            _record(goal, active_tracer())
+            faults.append(calls.faults(goal, wrappers.UNIT))
+            execution.memory.forget_written()
+            if _is_in_induction() and any(region.symbol for region in execution.memory.written_buffers()):
+                raise Unsupported(f"{self.__name__} writes a global variable, which a loop's invariant cannot follow")
+        merged = merge_faults(*faults)
         kinds = [*filter(None, [wrapper.returns]), *[output.type for output in wrapper.outputs]]
         results = [
-            [calls.result(execution, i, kind, t).with_faults(faults) for t in range(threads)]
+            [calls.result(executions[0], i, kind, t).with_faults(merged) for t in range(launch.threads)]
             for i, kind in enumerate(kinds)
         ]
-        return results, execution.pruned
+        return results, any(execution.pruned for execution in executions)
 
     def _shaped(self, results: list[list[Value]], change: Callable[[Value], Value]) -> Any:
         shaped = [Lanes(map(change, threads)) if self._warp else change(threads[0]) for threads in results]
         return shaped[0] if len(shaped) == 1 else tuple(shaped)
 
     def _call(self, tracer: Tracer | None, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        options = self._settings.over(tracer.compile if tracer else CompileOptions())
-        wrapper = self._wrapper or wrappers.inferred(self._sources, self._code, options)
+        options = self._settings.over(tracer.compile if tracer else CompileOptions(debug_build=False))
+        shared = _calls_of(tracer)
+        if self not in shared.units:
+            shared.units[self] = self._loaded(options)
+        wrapper, unit = shared.units[self]
         masked = "masked" not in [p.name for p in wrapper.parameters] and kwargs.pop("masked", False)
         binding = self._bind(wrapper, args, kwargs)
+        launch = self._launch(unit.kernels[wrapper], binding, options)
+        # Where the claim is traced for one build only, a function that needs the other's guards runs in both.
+        builds = [tracer.build] if tracer and options.debug_build else unit.compiled.builds(launch.kernel)
+        programs = [unit.program(build) for build in builds]
         if tracing.current() is None and not any(map(is_symbolic, [*args, *kwargs.values()])):
             with tracing.tracing():
-                results, _ = self._run(wrapper, binding, options, False, partial(_no_element_meets, binding))
+                launch = replace(launch, rules_out=partial(_no_element_meets, binding))
+                results, _ = self._run(wrapper, binding, programs, launch)
                 return concretise(
                     self.__name__, self._shaped(results, _unset_memory_as_choices), binding, masked=masked
                 )
         if binding.arrays or masked:
             raise TypeError(f"{self.__name__}: arrays and masked= are for the oracle; a claim works on typed values")
-        context, debug = (tracer.context, tracer.build == "debug") if tracer else (TRUE, False)
-        results, cut_short = self._run(
-            wrapper, binding, options, debug, lambda term, thorough: provably_never(T.and_(context, term), thorough)
+        context = tracer.context if tracer else TRUE
+        launch = replace(
+            launch,
+            rules_out=lambda term, thorough: provably_never(T.and_(context, term), thorough),
+            variables=shared.variables.setdefault((self._sources, options), {}),
         )
-        for note in trust_notes(options):
+        results, cut_short = self._run(wrapper, binding, programs, launch)
+        for note in unit.compiled.trusts(launch.kernel):
             tracing.trust(note)
         if tracer is not None:
             tracer.calls_compiled_code = True
-            tracer.tools[options.compiler] = compiler_version(options.compiler)
+            tracer.tools |= unit.compiled.tools
+            tracer.warnings |= dict.fromkeys(unit.compiled.warnings)
         beyond = {
             Fault(
                 "limit", "a loop was unrolled only as far as the assumptions at the call need", limit="iterations"
@@ -201,12 +217,6 @@ class CudaFunction:
             results, lambda value: value.with_faults(beyond if cut_short and context is not TRUE else {})
         )
 
-    def _is_missing(self, error: UsageError, options: CompileOptions) -> bool:
-        headers = self._sources.headers
-        if isinstance(error, CompileError):
-            return error.missing_header in headers
-        return not all(any((folder / header).exists() for folder in options.include_dirs) for header in headers)
-
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         tracer = active_tracer()
         try:
@@ -214,14 +224,7 @@ class CudaFunction:
         except UsageError as error:
             if tracer is None:
                 raise
-            if self._is_missing(error, self._settings.over(tracer.compile)):
-                names = getattr(error, "missing_header", None) or " and ".join(self._sources.headers)
-                raise Skipped(f"needs {names}; pass its include folder with -I") from None
-            raise Stopped(str(error)) from None
-
-
-def _several(given: Any) -> tuple[Any, ...]:
-    return (given,) if isinstance(given, str | os.PathLike) else tuple(given)
+            raise stop_for(error, self._sources.headers, self._settings.over(tracer.compile)) from None
 
 
 def cuda_function(
@@ -247,11 +250,8 @@ def cuda_function(
     `header` is looked for on the run's include path, in `include_dirs`, and beside the calling file.
     Nothing is compiled before the first call.
     """
-    if arch is not None and not re.fullmatch(r"sm_\d{2,3}[af]?", arch):
-        raise ValueError(f"write the architecture as in sm_90 or sm_100a, not {arch!r}")
-    folders = [*map(Path, _several(include_dirs)), Path(sys._getframe(1).f_code.co_filename).parent]
-    settings = _Settings(arch, tuple(folder.resolve() for folder in folders), _several(defines), _several(flags))
-    sources = Sources(tuple(map(os.fspath, _several(header))), preamble)
+    settings = Settings.of(sys._getframe(1).f_code.co_filename, arch, include_dirs, defines, flags)
+    sources = Sources(tuple(map(os.fspath, several(header))), preamble)
     if parameters is None and returns is None and outputs is None and wrappers.is_function_name(code):
         return CudaFunction(sources, settings, code.strip(), None, warp=False)
     if returns is None and not outputs:

@@ -1,5 +1,6 @@
 """From a .cu or .ptx file to its tasks."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,7 +16,8 @@ from warpproof.core.options import CompileOptions
 from warpproof.core.results import Result, Verdict
 from warpproof.frontends.cpp.c_types import CType
 from warpproof.frontends.cpp.sources import Quoter, read_text
-from warpproof.frontends.ptx.compiler import compile_builds, compiler_version, trust_notes
+from warpproof.frontends.ptx.compiler import Compiled, compile_unit
+from warpproof.frontends.ptx.listing import Guard
 from warpproof.frontends.ptx.manifest import Kernel, read_claims
 from warpproof.frontends.ptx.parsing.module import Module
 from warpproof.frontends.ptx.program import PtxProgram
@@ -39,7 +41,7 @@ class _Unit(NamedTuple):
     builds: list[_Build]
     options: CompileOptions
     quoter: Quoter
-    trusts: list[str]
+    compiled: Compiled | None  # None for PTX made elsewhere
     tools: dict[str, str]
 
 
@@ -63,11 +65,19 @@ def _quoted(check: Check, quoter: Quoter) -> Check:
     return replace(check, location=check.location and quoter.located(check.location))
 
 
+def _builds_and_trusts(name: str, unit: _Unit) -> tuple[list[_Build], list[str]]:
+    if unit.compiled is None:
+        return unit.builds, [_BARE_PTX]
+    entry = next(build.claims[name].entry for build in unit.builds if name in build.claims)
+    return [build for build in unit.builds if build.name in unit.compiled.builds(entry)], unit.compiled.trusts(entry)
+
+
 def _problem(name: str, unit: _Unit) -> Problem:
-    obligations, assumptions, trusts = [], [], list(unit.trusts)
+    builds, trusts = _builds_and_trusts(name, unit)
+    obligations, assumptions = [], []
     models: list[str] = []
     caveats: list[str] = []
-    for build in unit.builds:
+    for build in builds:
         if name not in build.claims:
             raise Stopped(f"the claim is missing from the {build.name} build; is it under #if __CUDACC_DEBUG__?")
         kernel = build.claims[name]
@@ -102,18 +112,19 @@ def _problem(name: str, unit: _Unit) -> Problem:
     )
 
 
+def _build(name: str, module: Module, guards: Sequence[Guard] = ()) -> _Build:
+    return _Build(name, module, PtxProgram(module, guards), read_claims(module))
+
+
 def _load(path: Path, options: CompileOptions) -> _Unit:
     text = read_text(path)
     if path.suffix == ".ptx":
-        modules = {"": Module(text, str(path))}
-        version = modules[""].compiler_version
-        trusts, tools = [_BARE_PTX], {"ptx compiler": version} if version else {}
-    else:
-        texts = compile_builds(text, str(path), options)
-        modules = {build: Module(ptx, f"the PTX of {path}") for build, ptx in texts.items()}
-        trusts, tools = trust_notes(options), {options.compiler: compiler_version(options.compiler)}
-    builds = [_Build(build, module, PtxProgram(module), read_claims(module)) for build, module in modules.items()]
-    return _Unit(builds, options, Quoter(path), trusts, tools)
+        module = Module(text, str(path))
+        tools = {"ptx compiler": module.compiler_version} if module.compiler_version else {}
+        return _Unit([_build("", module)], options, Quoter(path), None, tools)
+    compiled = compile_unit(text, str(path), options)
+    builds = [_build(name, Module(ptx, f"the PTX of {path}"), compiled.guards) for name, ptx in compiled.ptx.items()]
+    return _Unit(builds, options, Quoter(path, text), compiled, compiled.tools)
 
 
 def load_tasks(path: Path, options: CompileOptions) -> list[Task]:
@@ -134,6 +145,7 @@ def load_tasks(path: Path, options: CompileOptions) -> list[Task]:
             arch=unit.builds[0].module.target if is_ptx else options.arch,
             description=unit.quoter.comment_above(start),
             statement=unit.quoter.statement(start),
+            warnings=list(unit.compiled.warnings) if unit.compiled else [],
             compile_args=options.arguments(),
         )
         tasks.append(Task(draft, partial(_problem, name, unit)))

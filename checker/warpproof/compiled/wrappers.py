@@ -2,15 +2,16 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from gpuspec import Value, bf16, boolean, f16, f32, f64, sint, uint
 from warpproof.core.errors import UsageError
 from warpproof.core.options import CompileOptions
+from warpproof.frontends.cpp import INCLUDE_DIR
 from warpproof.frontends.cpp.c_types import CType
-from warpproof.frontends.ptx.compiler import CompileError, compile_ptx
+from warpproof.frontends.ptx.compiler import MAX_REMEMBERED_UNITS, Compiled, CompileError, compile_unit
 from warpproof.frontends.ptx.parsing.module import Module
 from warpproof.frontends.ptx.parsing.syntax import parts
 from warpproof.frontends.ptx.program import PtxProgram
@@ -28,6 +29,10 @@ _C_NAMES: dict[type[Value], str] = {
 }
 _FUNCTION_NAME = re.compile(r"(::)?\w+(<[^;()]*>)?(::\w+(<[^;()]*>)?)*")
 _IS_OUTPUT = 16  # in a type's code, from wp_function.cuh
+_PTX_NAME = "a CUDA function's PTX"
+_CONVERTED = "Each `return` must give the type declared as the result, or a constant that it holds; cast the others."
+# A compiler looks for headers beside the source first. This place has none of the user's, unlike the working folder.
+UNIT = str(INCLUDE_DIR / "cuda_function.cu")
 
 
 class Variable(NamedTuple):
@@ -73,30 +78,58 @@ class Wrapper:
     returns: type[Value] | None
     outputs: tuple[Variable, ...]
 
+    def _names(self) -> list[str]:
+        return [each.name for each in (*self.parameters, *self.outputs)]
+
+    def _is_named_function(self) -> bool:
+        return is_function_name(self.code) and self.code.strip() not in self._names()
+
+    def _argument_check(self, place: int) -> str:
+        """C++ that refuses a parameter which the named function would narrow, as braces around it tell."""
+        names = self._names()
+
+        name = names[place]
+        call = f"{self.code.strip()}({', '.join([*names[:place], f'{{{name}}}', *names[place + 1 :]])})"
+        return f"wp::detail::refuse_narrowing({name}, [&](auto {name}) -> decltype(void({call})) {{}});"
+
     def _statement(self) -> str:
-        code, names = self.code.strip(), [each.name for each in (*self.parameters, *self.outputs)]
-        if is_function_name(code) and code not in names:
-            code = f"{code}({', '.join(names)})"
+        code = self.code.strip()
+        if self._is_named_function():
+            code = f"{code}({', '.join(self._names())})"
         if self.returns is None:
             return f"[&] {{\n{code}\n;}}();"
         result = c_name(self.returns)
-        value = f"[&]() -> {result} {{\n{code}\n}}()" if ";" in code else f"wp::detail::exactly<{result}>((\n{code}\n))"
-        return f"wp::detail::show({value});"
+        if ";" in code:
+            return f"wp::detail::show([&]() -> wp::detail::Returned<{result}> {{\n{code}\n}}().value);"
+        return f"wp::detail::show(wp::detail::exactly<{result}>((\n{code}\n)));"
 
     def kernel(self, name: str) -> str:
         # A compiler may take a kernel's parameters to be the same in every thread, so lanes come in arrays.
         formal = [f"{c_name(p.type)}{' const*' * p.in_lanes} wp_{p.name}" for p in self.parameters]
         lines = [f"{c_name(p.type)} {p.name} = wp_{p.name}{'[threadIdx.x]' * p.in_lanes};" for p in self.parameters]
         lines += [f"{c_name(output.type)} {output.name};" for output in self.outputs]
+        if self._is_named_function():
+            lines += map(self._argument_check, range(len(self.parameters)))
         lines += [self._statement(), *(f"wp::detail::show({output.name});" for output in self.outputs)]
         body = "\n".join([*lines, 'asm volatile("// warpproof.results 0;");'])
         return f'extern "C" __global__ void {name}({", ".join(formal)}) {{\n{body}\n}}\n'
 
 
+class Unit:
+    """Wrappers that were compiled together."""
+
+    def __init__(self, compiled: Compiled, kernels: dict[Wrapper, str]) -> None:
+        self.compiled, self.kernels = compiled, kernels
+        self._programs: dict[str, PtxProgram] = {}
+
+    def program(self, build: str) -> PtxProgram:
+        if build not in self._programs:
+            self._programs[build] = PtxProgram(Module(self.compiled.ptx[build], _PTX_NAME), self.compiled.guards)
+        return self._programs[build]
+
+
 _declared: dict[tuple[Sources, object], dict[Wrapper, None]] = defaultdict(dict)
-_compiled: dict[tuple[Sources, Wrapper, CompileOptions, bool], tuple[PtxProgram, str]] = {}
-_refused: dict[tuple[str, CompileOptions, bool], CompileError] = {}
-UNIT = "cuda_function.cu"
+_units: dict[tuple[Sources, Wrapper, CompileOptions], Unit] = {}
 
 
 def declare(sources: Sources, settings: object, wrapper: Wrapper) -> None:
@@ -104,43 +137,42 @@ def declare(sources: Sources, settings: object, wrapper: Wrapper) -> None:
     _declared[sources, settings][wrapper] = None
 
 
-def _module(text: str, options: CompileOptions, debug: bool) -> Module:
-    if (text, options, debug) not in _refused:
-        try:
-            return Module(compile_ptx(text, UNIT, options, debug=debug), "a CUDA function's PTX")
-        except CompileError as error:
-            _refused[text, options, debug] = error
-    raise _refused[text, options, debug]
-
-
-def compiled(
-    sources: Sources, settings: object, wrapper: Wrapper, options: CompileOptions, *, debug: bool
-) -> tuple[PtxProgram, str]:
-    """A module that has the wrapper, and its kernel's name there."""
+def compiled(sources: Sources, settings: object, wrapper: Wrapper, options: CompileOptions) -> Unit:
+    """A unit that has the wrapper, and is made of the headers as they are now."""
 
     def compile_together(wrappers: list[Wrapper]) -> None:
-        names = {each: f"wp_function_{number}" for number, each in enumerate(wrappers)}
-        module = _module(sources.text() + "".join(each.kernel(name) for each, name in names.items()), options, debug)
-        program = PtxProgram(module)
-        _compiled.update({(sources, each, options, debug): (program, name) for each, name in names.items()})
+        kernels = {each: f"wp_function_{number}" for number, each in enumerate(wrappers)}
+        text = sources.text() + "".join(each.kernel(name) for each, name in kernels.items())
+        unit = Unit(compile_unit(text, UNIT, options), kernels)
+        _units.update({(sources, each, options): unit for each in kernels})
 
-    if (sources, wrapper, options, debug) not in _compiled:
+    known = _units.get((sources, wrapper, options))
+    if known is None or not known.compiled.headers.are_unchanged():
         try:
             compile_together(list(_declared[sources, settings] | {wrapper: None}))
         except CompileError:
-            compile_together([wrapper])  # another's fault is not this one's
-    return _compiled[sources, wrapper, options, debug]
+            try:
+                compile_together([wrapper])  # another's fault is not this one's
+            except CompileError as error:
+                hint = _CONVERTED if "wp::detail::Returned" in error.log else error.hint
+                raise CompileError(error.name, error.log, hint) from None
+    return _units[sources, wrapper, options]
 
 
-@cache
 def inferred(sources: Sources, name: str, options: CompileOptions) -> Wrapper:
     """The wrapper of a function with plain parameters. Each pointer or reference to something mutable is an output."""
     record = f'extern "C" {{ __device__ auto wp_signature = wp::detail::signature(decltype(&{name})()); }}'
     try:
-        declaration = _module(sources.text() + record, options, False).variable("wp_signature")
+        ptx = compile_unit(sources.text() + record, UNIT, replace(options, debug_build=False)).ptx["optimised"]
     except CompileError as error:
         hint = "For a template, or an overloaded or member function, give `parameters` and `returns`."
-        raise CompileError(error.name, error.log, hint) from None
+        raise CompileError(error.name, error.log, "" if error.missing_header else hint) from None
+    return _wrapper_from_signature(name, ptx)
+
+
+@lru_cache(MAX_REMEMBERED_UNITS)
+def _wrapper_from_signature(name: str, ptx: str) -> Wrapper:
+    declaration = Module(ptx, _PTX_NAME).variable("wp_signature")
     assert declaration is not None and declaration.initial is not None
     numbers = [value for value in parts(declaration.initial, "{") if isinstance(value, int)]
     data = b"".join(number.to_bytes(declaration.width // 8, "little", signed=number < 0) for number in numbers)

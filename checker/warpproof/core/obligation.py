@@ -74,6 +74,7 @@ class Problem:
     assumptions: tuple[str, ...] = ()
     trusts: tuple[str, ...] = ()
     caveats: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()  # the compiler's, besides those in the task's draft
     models: tuple[str, ...] = ()
     tools: dict[str, str] = field(default_factory=dict)
 

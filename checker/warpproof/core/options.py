@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from warpproof.core.compiler_flags import ARCHITECTURE, refuse_architecture_macros, split_flags
+
 
 @dataclass(frozen=True, kw_only=True)
 class CompileOptions:
@@ -11,9 +13,21 @@ class CompileOptions:
     defines: tuple[str, ...] = ()  # NAME or NAME=VALUE
     arch: str = "sm_90"
     compiler: Literal["nvrtc", "nvcc"] = "nvrtc"
-    flags: tuple[str, ...] = ()  # passed on as they are: -std=..., --use_fast_math
+    flags: tuple[str, ...] = ()  # -std=..., --use_fast_math; one that names an architecture sets `arch` instead
     debug_build: bool = True  # also check the -G build, which keeps what the optimiser folds away
-    max_turns: int = 4096  # of one loop
+    max_turns: int = 4096  # the most iterations of one loop
+    memory_mb: int | None = field(default=None, compare=False)  # for each of the compiler's processes
+
+    def __post_init__(self) -> None:
+        """Makes `arch` the architecture that is compiled for, since results are labelled with it."""
+        archs, flags = split_flags(self.flags)
+        if len(archs) > 1:
+            raise ValueError(f"the flags name {' and '.join(archs)}; give each its own --arch or arch=")
+        object.__setattr__(self, "arch", archs[0] if archs else self.arch)
+        object.__setattr__(self, "flags", flags)
+        if not ARCHITECTURE.fullmatch(self.arch):
+            raise ValueError(f"write the architecture as in sm_90, sm_90a or sm_100f, not {self.arch!r}")
+        refuse_architecture_macros([*flags, *(f"-D{define}" for define in self.defines)])
 
     def arguments(self) -> list[str]:
         """The command-line options that give these settings."""

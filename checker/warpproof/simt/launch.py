@@ -13,7 +13,6 @@ from warpproof.core.results import Location
 from warpproof.simt.groups import Group, PerThread
 from warpproof.simt.memory.contents import Initial
 from warpproof.simt.memory.regions import AddressSpace
-from warpproof.simt.program import Variable
 from warpproof.simt.target import Shape
 
 
@@ -32,8 +31,9 @@ class Launch:
     location: Location | None = None
     # Whether a condition is never true; it may miss that. The second argument asks for a thorough look.
     rules_out: Callable[[Term, bool], bool] = _never_by_ranges
-    # What the host has put in constant memory. Launches that share this dictionary see the same values.
-    constants: dict[Variable, Initial] = field(default_factory=dict)
+    # What global and constant variables hold at the start, by symbol. It gains those that the host may have set,
+    # so launches that share this dictionary see the same values; after one that writes, see `forget_written`.
+    variables: dict[str, Initial] = field(default_factory=dict)
 
     @property
     def threads(self) -> int:

@@ -54,12 +54,12 @@ class _Machine:
         self._scheduler = scheduler = Scheduler()
         self._attendance = attendance = Attendance(recorder, launch.threads)
         self._coordinates = Coordinates(launch.shape, program.target, recorder.assume)
-        self.memory = memory = AddressSpace(program.target, changed, launch.constants)
+        self.memory = memory = AddressSpace(program.target, changed, launch.variables)
         self.races = Races(memory, recorder, launch.threads, contended)
         self._operands = operands = Operands(memory, self._coordinates)
         self._arithmetic = arithmetic = Arithmetic(operands, memory, recorder, trace)
         self._control = control = Control(program, launch, operands, memory, recorder, scheduler)
-        self._claims = claims = Claims(program, launch, operands, recorder, attendance)
+        self._claims = claims = Claims(program, launch, operands, recorder, attendance, control.text_at)
         transfers = Transfers(operands, memory, recorder, self.races)
         collectives = Collectives(
             program.target, launch.threads, operands, memory.ordering, recorder, scheduler, attendance, control.diverged

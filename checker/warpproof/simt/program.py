@@ -267,10 +267,11 @@ class Fail(Instruction):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Require(Instruction):
-    """Behaviour is undefined unless the condition holds."""
+    """Behaviour is undefined, or has no model, unless the condition holds."""
 
     condition: Operand
     message: str
+    otherwise: Literal["undefined", "unsupported"] = "undefined"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -298,6 +299,7 @@ class Assert(Instruction):
     condition: Operand
     line: int
     message: str = ""
+    text: Operand | None = None  # the address of a string, which is the message
 
 
 class ValueType(NamedTuple):

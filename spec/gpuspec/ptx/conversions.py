@@ -128,6 +128,8 @@ def float_to_tf32(op: Opcode, a: Term) -> Term:
 @syntax("cvt.rn.satfinite{.relu}.e4m3x2|e5m2x2.f32", "T T -> D", sm=89)
 @syntax("cvt.rn.satfinite{.relu}.e4m3x2|e5m2x2.f16x2", "T -> D", sm=89)
 @syntax("cvt.rn.satfinite{.relu}.e2m1x2|e2m3x2|e3m2x2.f32", "T T -> D", sm=100, specific=True)
+@syntax("cvt.rn.satfinite{.relu}.e4m3x2|e5m2x2.bf16x2", "T -> D", sm=100, specific=True)
+@syntax("cvt.rn.satfinite{.relu}.e2m1x2|e2m3x2|e3m2x2.f16x2|bf16x2", "T -> D", sm=100, specific=True)
 @syntax("cvt.rz|rp{.satfinite}.ue8m0x2.f32", "T T -> D", sm=100, specific=True)
 @syntax("cvt.rz|rp{.satfinite}.ue8m0x2.bf16x2", "T -> D", sm=100, specific=True)
 def floats_to_narrow(op: Opcode, *sources: Term) -> Term:
@@ -139,14 +141,15 @@ def floats_to_narrow(op: Opcode, *sources: Term) -> Term:
 
 @syntax("cvt.rn{.relu}.f16x2.e4m3x2|e5m2x2", "T -> D", sm=89)
 @syntax("cvt.rn{.relu}.f16x2.e2m1x2|e2m3x2|e3m2x2", "T -> D", sm=100, specific=True)
+@syntax("cvt.rn{.relu}.bf16x2.e4m3x2|e5m2x2|e2m1x2|e2m3x2|e3m2x2", "T -> D", sm=100, specific=True)
 def narrow_to_halves(op: Opcode, a: Term) -> Term:
-    encoding = ENCODINGS[op.type.element]
+    encoding, target = ENCODINGS[op.type.element], op.target.format
 
     def element(padded: Term) -> Term:
         code = T.extract(padded, 0, encoding.width)
-        d = encodings.decode(encoding, F16, code)
+        d = encodings.decode(encoding, target, code)
         if op.has("relu"):
-            d = numbers.write(op, T.from_bits(F16, d))
+            d = numbers.write(op, T.from_bits(target, d))
         stray = tracing.choice("unspecified", "a six-bit code whose padding is not zero", d.sort)
         return T.ite(T.eq(padded, T.resize(code, op.type.width)), d, stray)
 

@@ -10,9 +10,13 @@ import pytest
 
 from gpuspec import ptx
 from gpuspec.ptx.opcodes import TYPES
+from warpproof.core.options import CompileOptions
+from warpproof.frontends.cpp.processes import run_compilers
+from warpproof.frontends.ptx import nvrtc as nvrtc_command
 
 pytestmark = pytest.mark.skipif(shutil.which("ptxas") is None, reason="needs ptxas from the CUDA 13 toolkit")
 ARCHITECTURES = ["sm_75", "sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_100a"]
+AFTER_CUDA_13_0 = re.compile(r"cvt.*(e\dm[123]x2\.bf16x2|bf16x2\.e\dm[123]x2|(e2m.|e3m2)x2\.f16x2)")
 
 
 def register(name, number):
@@ -44,7 +48,8 @@ def rejected(forms, architecture, folder):
 def forms_by_architecture():
     groups = defaultdict(list)
     for form in ptx.forms(every=True):
-        groups[form.architecture].append(form)
+        if not AFTER_CUDA_13_0.fullmatch(form.opcode):
+            groups[form.architecture].append(form)
     assert sorted(groups) == sorted(ARCHITECTURES)
     return groups
 
@@ -58,3 +63,16 @@ def test_every_form_assembles_for_its_architecture(forms_by_architecture, archit
 def test_no_form_assembles_for_an_older_one(forms_by_architecture, older, newer, tmp_path):
     forms = forms_by_architecture[newer]
     assert {form.opcode for form in forms} - set(rejected(forms, older, tmp_path)) == set()
+
+
+def test_newer_forms_assemble_with_nvrtc(nvrtc):
+    if tuple(map(int, nvrtc.split("."))) < (13, 2):
+        pytest.skip("needs NVRTC 13.2")
+    forms = [form for form in ptx.forms(every=True) if AFTER_CUDA_13_0.fullmatch(form.opcode)]
+    code = " ".join([*(f".reg .b{width} %r{width}_<8>;" for width in (8, 16, 32)), *map(statement, forms)])
+    source = f'__global__ void k() {{ asm volatile("{{ {code} }}"); }}\n'
+    commands = [
+        nvrtc_command.command(source, "k.cu", [f"-arch={arch}"], CompileOptions()) for arch in ARCHITECTURES[-2:]
+    ]
+    older, newer = run_compilers(commands, "k.cu")
+    assert (len(forms), older.output is None, newer.output is None) == (26, True, False), newer.log

@@ -1,6 +1,8 @@
 """Reading the user's files, and quoting them."""
 
 import codecs
+import contextlib
+import os
 import re
 from functools import cached_property
 from pathlib import Path
@@ -9,8 +11,9 @@ from warpproof.core.errors import UsageError
 from warpproof.core.results import Location
 
 LARGEST_FILE = 64 << 20
-_MOST_LINES_QUOTED = 200
-_TOKEN = re.compile(r"""//[^\n]*|/\*.*?\*/|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)'|[(){}]""", re.S)
+MAX_LINES_QUOTED = 200
+MAX_STATEMENT_LINES = 24
+_COMMENT_OR_LITERAL = re.compile(r"""//[^\n]*|/\*.*?\*/|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)'""", re.S)
 
 
 def read_text(path: Path) -> str:
@@ -28,58 +31,137 @@ def read_text(path: Path) -> str:
     return re.sub(r"\r\n?", "\n", text)
 
 
+def _blanked(text: str, *, literals: bool) -> str:
+    """Without comments, and perhaps without what is in quotes. Everything else keeps its line and column."""
+
+    def blank(found: re.Match[str]) -> str:
+        is_comment = found[0].startswith("/")
+        return re.sub(r"[^\n]", " " if is_comment else '"', found[0]) if is_comment or literals else found[0]
+
+    return _COMMENT_OR_LITERAL.sub(blank, text)
+
+
+def _open_brackets(code: str) -> int:
+    return sum(map(code.count, "([")) - sum(map(code.count, ")]"))
+
+
+def _ends_a_statement(line: str) -> bool:
+    code = line.strip()
+    return (
+        not code or code.startswith("#") or code.endswith((";", "{", "}", "\\")) or bool(re.search(r"[\w\"]:$", code))
+    )
+
+
+class SourceFile:
+    """A file's lines. They are numbered from 1."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text.encode("utf-8", "replace").decode()
+        self.lines = self._text.split("\n")
+
+    @cached_property
+    def code(self) -> list[str]:
+        """The lines without comments or the contents of literals."""
+        return _blanked(self._text, literals=True).split("\n")
+
+    @cached_property
+    def _uncommented(self) -> list[str]:
+        return _blanked(self._text, literals=False).split("\n")
+
+    def line(self, number: int) -> str:
+        return self.lines[number - 1].strip() if 0 < number <= len(self.lines) else ""
+
+    def _statement_span(self, number: int) -> range:
+        """The indices of the lines over which the statement on this line is wrapped."""
+        first, last = number - 1, number
+        while last - first < MAX_STATEMENT_LINES:
+            unclosed = _open_brackets("".join(self.code[first:last]))
+            if first > 0 and (unclosed < 0 or not _ends_a_statement(self.code[first - 1])):
+                first -= 1
+            elif last < len(self.code) and (unclosed > 0 or not _ends_a_statement(self.code[last - 1])):
+                last += 1
+            else:
+                return range(first, last)
+        return range(number - 1, number)
+
+    def statement(self, number: int) -> str:
+        """The line; or, if its statement is wrapped, all of that on one line."""
+        if not 0 < number <= len(self.lines) or len(span := self._statement_span(number)) == 1:
+            return self.line(number)
+        return " ".join(filter(None, (self._uncommented[index].strip() for index in span)))
+
+    def call_start(self, number: int) -> int:
+        """The line that opens the brackets which this line closes."""
+        starts = range(min(number, len(self.code)), max(number - MAX_STATEMENT_LINES, 0), -1)
+        return next((n for n in starts if _open_brackets("".join(self.code[n - 1 : number])) >= 0), number)
+
+    def definition(self, number: int) -> str | None:
+        """From this line to the brace that ends the function which starts there. None for a mere declaration."""
+        depth, lines = 0, self.code[number - 1 :]
+        for index, line in enumerate(lines):
+            for token in re.finditer(r"[(){};]", line):
+                depth += (token[0] in "({") - (token[0] in ")}")
+                if depth == 0 and token[0] == ";":
+                    return None
+                if depth == 0 and token[0] == "}":
+                    following = " ".join([line[token.end() :], *lines[index + 1 : index + 3]]).lstrip()
+                    if not following.startswith((",", "{")):  # as after a member's initialiser
+                        whole = self.lines[number - 1 : number + index]
+                        return "\n".join([*whole[:-1], whole[-1][: token.end()]])
+        return None
+
+
 class Quoter:
     """Finds the text behind locations. A file that is gone, as beside PTX made elsewhere, has none."""
 
-    def __init__(self, main: Path | None = None) -> None:
-        self._main = main
-        self._lines: dict[str, list[str]] = {}
+    def __init__(self, main: Path | None = None, text: str | None = None) -> None:
+        """`text` is that of the main file, as it was compiled."""
+        self._main, self._text = main, text
+        self._files: dict[str, SourceFile] = {}
         self._located: dict[Location, Location] = {}
 
-    @cached_property
-    def _main_resolved(self) -> Path | None:
-        return self._main and self._main.resolve()
+    def _is_main(self, file: str) -> bool:
+        return self._main is not None and os.path.realpath(file) == os.path.realpath(self._main)
 
-    def _lines_of(self, file: str) -> list[str]:
-        if file not in self._lines:
-            try:
-                text = read_text(Path(file)) if Path(file).is_file() else ""
-            except (UsageError, OSError):
-                text = ""
-            self._lines[file] = text.encode("utf-8", "replace").decode().split("\n")
-        return self._lines[file]
+    def source(self, file: str) -> SourceFile:
+        if file not in self._files:
+            text = self._text if self._is_main(file) else None
+            if text is None and os.path.isfile(file):
+                with contextlib.suppress(UsageError):
+                    text = read_text(Path(file))
+            self._files[file] = SourceFile(text or "")
+        return self._files[file]
+
+    def _named(self, file: str) -> str:
+        """The main file is named as the user named it."""
+        return str(self._main) if self._is_main(file) else file
 
     def located(self, location: Location) -> Location:
-        """With its line's text, and the main file named as the user named it."""
+        """With the text of its statement."""
         if location not in self._located:
-            file = str(self._main) if Path(location.file).resolve() == self._main_resolved else location.file
-            text = "".join(self._lines_of(file)[location.line - 1 : location.line]).strip()
-            self._located[location] = Location(file, location.line, text)
+            file = self._named(location.file)
+            self._located[location] = Location(file, location.line, self.source(file).statement(location.line))
         return self._located[location]
 
     def claim_start(self, location: Location) -> Location:
         """A macro's __LINE__ may be that of its closing parenthesis."""
-        lines = self._lines_of(location.file)
-        earlier = range(min(location.line, len(lines)), max(location.line - 8, 0), -1)
-        own = lines[location.line - 1 : location.line]
-        balanced = all(line.count("(") >= line.count(")") for line in own)
-        line = location.line if balanced else next((n for n in earlier if "WP_CLAIM" in lines[n - 1]), location.line)
-        return self.located(Location(location.file, line))
+        file = self._named(location.file)
+        line = self.source(file).call_start(location.line)
+        return Location(file, line, self.source(file).line(line))
 
     def statement(self, start: Location) -> str:
-        """From a claim's first line to the brace that ends it."""
-        text = "\n".join(self._lines_of(start.file)[start.line - 1 :][:_MOST_LINES_QUOTED])
-        if "WP_CLAIM" not in start.text:  # made by a macro of the user's
-            return start.text
-        depth = 0
-        for token in _TOKEN.finditer(text):
-            depth += (token[0] in ("(", "{")) - (token[0] in (")", "}"))
-            if depth == 0 and token[0] == "}":
-                return text[: token.end()]
-        return text
+        """From a claim's first line to the brace that ends it; or the call of the user's macro that makes it."""
+        source = self.source(start.file)
+        if "WP_CLAIM" in start.text:
+            return "\n".join((source.definition(start.line) or start.text).split("\n")[:MAX_LINES_QUOTED])
+        lines = source.code[start.line - 1 :][:MAX_LINES_QUOTED]
+        count = next((n for n in range(1, len(lines) + 1) if _open_brackets("".join(lines[:n])) <= 0), 1)
+        has_body = "".join(lines[:count]).rpartition(")")[2].lstrip().startswith("{")
+        call = "\n".join(source.lines[start.line - 1 :][:count]).strip()
+        return (source.definition(start.line) if has_body else None) or call
 
     def comment_above(self, start: Location) -> str:
-        above = [line for line in self._lines_of(start.file)[: start.line - 1] if "WP_EXPECT_REFUTED" not in line]
+        above = [line for line in self.source(start.file).lines[: start.line - 1] if "WP_EXPECT_REFUTED" not in line]
         found = re.search(
             r"(?:^[ \t]*//.*\n)+\Z|^[ \t]*/\*(?:(?!\*/)[\s\S])*\*/[ \t]*\n\Z", "\n".join(above[-40:]) + "\n", re.M
         )

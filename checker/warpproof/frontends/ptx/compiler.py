@@ -1,28 +1,36 @@
 """CUDA source to PTX, by NVRTC or by the user's nvcc. Neither needs a GPU."""
 
-import json
 import os
 import re
-import shutil
-import subprocess
-import sys
-import tempfile
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from warpproof.core.errors import UsageError
 from warpproof.core.options import CompileOptions
 from warpproof.frontends.cpp import INCLUDE_DIR
-from warpproof.frontends.ptx import nvrtc
+from warpproof.frontends.cpp.headers import Headers, search_path
+from warpproof.frontends.cpp.processes import Command, run_compilers
+from warpproof.frontends.cpp.sources import Quoter
+from warpproof.frontends.ptx import guards, host_code, nvcc, nvrtc
+from warpproof.frontends.ptx.diagnostics import CompileError, Diagnostic, diagnostics, is_the_users
+from warpproof.frontends.ptx.listing import Guard, Listing
+from warpproof.frontends.ptx.parsing.module import source_files
 
-_COMPILE_SECONDS = 300
-_MOST_LOG_LINES = 40
-_Runner = Callable[[str, str, list[str]], tuple[str | None, str]]
-# Without the first, nvcc drops a host call from a __host__ __device__ template with only a warning.
-_NVCC_FLAGS = ("-Werror", "cross-execution-space-call", "--expt-relaxed-constexpr", "--extended-lambda")
-# CUDA's own headers define the macro again, so they must come first.
+__all__ = ["CompileError", "Compiled", "compile_ptx", "compile_unit", "compiler_version"]
+
+MAX_REMEMBERED_UNITS = 64
+_NOT_PASSED_ON = re.compile(
+    r"-I.*|-isystem=.*"  # these are in the search path
+    r"|-w|--disable-warnings|-diag-suppress=.*|-Xcudafe=.*diag_suppress.*"  # these would hide warnings that matter
+    r"|-default-device|--device-as-default-execution-space"  # added where needed, once the host's functions are known
+)
+_SUGGEST_NVCC = (
+    "NVRTC has no host compiler and only part of the standard library; if nvcc takes this, pass --compiler nvcc"
+)
+
+# What is put before the source. CUDA's own headers define these macros again, so they come first.
 _HOST_CODE_ON_THE_DEVICE = """\
 #include <cuda_runtime.h>
 #undef __host__
@@ -43,121 +51,221 @@ __host__ __device__ __forceinline__ constexpr void wp_check_promise(bool holds) 
 #define __builtin_assume(...) wp_check_promise(__VA_ARGS__)
 #endif
 """
-_SUGGEST_NVCC = (
-    "NVRTC has no host compiler and only part of the standard library; if nvcc takes this, pass --compiler nvcc"
-)
+# Guards go into functions, so each must stay one.
+_NOTHING_INLINED = """\
+#include <warpproof.cuh>
+#define always_inline __unused__
+#define __always_inline__ __unused__
+"""
+_HOST_SIDE = "#undef __CUDA_ARCH__\n"
 
 
-class CompileError(UsageError):
-    """The compiler refused the source. `log` is all that it said."""
+@dataclass(frozen=True, kw_only=True)
+class Compiled:
+    """A source in each build, and what a proof about it rests on."""
 
-    def __init__(self, name: str, log: str, hint: str = "") -> None:
-        lines = [line for line in log.splitlines() if line.strip()]
-        first_error = next((i for i, line in enumerate(lines) if re.search(r"\b(error|fatal)\b", line)), 0)
-        shown = [line[:400] for line in lines[first_error : first_error + _MOST_LOG_LINES]]
-        text = re.sub(r"(?m)^(\S.*?)\((\d+)\): ", r"\1:\2: ", "\n".join(shown))  # as editors expect a place
-        super().__init__("\n".join(filter(None, [f"{name} does not compile:", text, hint])))
-        self.name, self.log, self.hint = name, log, hint
+    ptx: dict[str, str]  # "optimised"; and "debug", if the options ask for it or some kernel needs it
+    guards: tuple[Guard, ...]  # those in the debug build, by their numbers
+    guarded: frozenset[str]  # kernels that may reach host code, or code that the compiler warned of
+    debug_build: bool
+    warnings: tuple[str, ...]
+    tools: dict[str, str]
+    notes: tuple[str, ...]
+    headers: Headers = field(repr=False)
 
-    def __reduce__(self) -> tuple[type, tuple[str, str, str]]:
-        return CompileError, (self.name, self.log, self.hint)
+    def builds(self, kernel: str) -> list[str]:
+        """Those on which a claim about this kernel must hold, the optimised one first."""
+        return ["optimised", "debug"] if self.debug_build or kernel in self.guarded else ["optimised"]
 
-    @property
-    def missing_header(self) -> str | None:
-        found = re.search(r'(?:cannot|could not) open source file "([^"]+)"|error: (.+): No such file', self.log)
-        return found and (found[1] or found[2])
-
-
-def _nvcc() -> str:
-    homes = [Path(os.environ[name], "bin") for name in ("CUDA_HOME", "CUDA_PATH") if name in os.environ]
-    path = shutil.which("nvcc") or shutil.which("nvcc", path=os.pathsep.join(map(str, homes)))
-    if path is None:
-        raise UsageError("nvcc is not on PATH; install the CUDA toolkit, or leave out --compiler nvcc")
-    return path
+    def trusts(self, kernel: str) -> list[str]:
+        skipped = "the optimised build alone: undefined behaviour that the optimiser folded away is not seen"
+        return [*self.notes] if "debug" in self.builds(kernel) else [*self.notes, skipped]
 
 
-@cache
-def compiler_version(compiler: str) -> str:
-    if compiler == "nvrtc":
-        return nvrtc.version()
-    said = subprocess.run([_nvcc(), "--version"], capture_output=True, text=True, check=False).stdout
-    found = re.search(r"\bV(\d[\d.]*)", said)
-    return found[1] if found else "of unknown version"
+class _Build(NamedTuple):
+    debug: bool
+    prelude: str = ""
 
 
-def _flags(options: CompileOptions, *, debug: bool) -> list[str]:
-    has_standard = any(re.match(r"--?std\b", flag) for flag in options.flags)
-    return [
-        f"-arch={options.arch.replace('sm_', 'compute_')}",
-        *([] if has_standard else ["-std=c++20"]),
-        "-G" if debug else "-lineinfo",
-        *(f"-I{folder}" for folder in (*options.include_dirs, INCLUDE_DIR)),
-        *(f"-D{define}" for define in options.defines),
-        *options.flags,
-    ]
+class _Output(NamedTuple):
+    ptx: str | None
+    log: str
 
 
-def _run_process(command: list[str], name: str, given: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-    try:
-        return subprocess.run(command, input=given, capture_output=True, timeout=_COMPILE_SECONDS, check=False)
-    except subprocess.TimeoutExpired:
-        raise UsageError(f"{name}: the compiler did not finish in {_COMPILE_SECONDS} s") from None
+class _Unit:
+    """A source, and the fix-ups that it has turned out to need."""
 
+    def __init__(self, source: str, name: str, options: CompileOptions) -> None:
+        self.source, self.name, self.options = source.removeprefix("\ufeff"), name, options
+        self.unannotated_on_the_device = False
+        self.host_on_the_device = False
+        self.complaints = ""  # the logs that asked for those
 
-def _run_nvrtc_apart(source: str, name: str, flags: list[str]) -> tuple[str | None, str]:
-    """In a process of its own, as deeply nested code overflows its stack, and it runs one compile at a time."""
-    command = [sys.executable, "-P", "-m", nvrtc.__name__, str(os.getpid())]
-    done = _run_process(command, name, json.dumps([source, name, flags]).encode())
-    if done.returncode:
-        said = done.stderr.decode("utf-8", "replace").strip().splitlines()[-1:]
-        raise UsageError(f"{name}: NVRTC crashed; {said[0] if said else 'is the code nested thousands deep?'}")
-    ptx, log = json.loads(done.stdout.splitlines()[-1])
-    return ptx, log
+    def _flags(self, build: _Build) -> list[str]:
+        options = self.options
+        has_standard = any(re.match(r"--?std\b", flag) for flag in options.flags)
+        return [
+            f"-arch={options.arch.replace('sm_', 'compute_')}",
+            *([] if has_standard else ["-std=c++20"]),
+            "-G" if build.debug else "-lineinfo",
+            *(["-default-device"] if self.unannotated_on_the_device else []),
+            *(f"-I{folder}" for folder in (*search_path(options), INCLUDE_DIR)),
+            *(f"-D{define}" for define in options.defines),
+            *(flag for flag in options.flags if not _NOT_PASSED_ON.fullmatch(flag)),
+        ]
 
+    def _command(self, build: _Build, *extra_flags: str) -> Command:
+        quoted = self.name.replace("\\", "\\\\").replace('"', '\\"')
+        preludes = [
+            _HOST_CODE_ON_THE_DEVICE if self.host_on_the_device else "",
+            _PROMISES_CHECKED if build.debug else "",
+            build.prelude,
+        ]
+        text, flags = f'{"".join(preludes)}#line 1 "{quoted}"\n{self.source}\n\n', [*self._flags(build), *extra_flags]
+        if self.options.compiler == "nvcc":
+            return nvcc.command(text, self.name, flags)
+        return nvrtc.command(text, self.name, flags, self.options)
 
-def _run_nvcc(source: str, name: str, flags: list[str]) -> tuple[str | None, str]:
-    with tempfile.TemporaryDirectory(prefix="warpproof-") as folder:
-        unit, output = Path(folder, "unit.cu"), Path(folder, "unit.ptx")
-        unit.write_bytes(os.fsencode(source))
-        command = [_nvcc(), "-ptx", *_NVCC_FLAGS, f"-I{Path(name).parent}", *flags, str(unit), "-o", str(output)]
-        done = _run_process(command, name)
-        succeeded = done.returncode == 0 and output.exists()
-        ptx = output.read_text("utf-8", "replace") if succeeded else None
-        return ptx, (done.stdout + done.stderr).decode("utf-8", "replace")
+    def attempt(self, builds: Sequence[_Build], *extra_flags: str) -> list[_Output]:
+        commands = [self._command(build, *extra_flags) for build in builds]
+        finished = run_compilers(commands, self.name, self.options.memory_mb)
+        for done in finished:
+            if done.status and self.options.compiler == "nvrtc":
+                said = done.log.strip().splitlines()[-1:] or ["is the code nested thousands deep?"]
+                raise UsageError(f"{self.name}: NVRTC crashed; {said[0]}")
+        return [_Output(None if done.status else done.output, done.log) for done in finished]
 
+    def _fix_up(self, build: _Build, log: str) -> bool:
+        """Brings host code into the PTX, if that is what the log complains of. False if there is nothing new to try."""
+        is_nvrtc = self.options.compiler == "nvrtc"
+        if "Error limit reached" in log:
+            (whole,) = self.attempt([build], nvrtc.ALL_ERRORS if is_nvrtc else nvcc.ALL_ERRORS)
+            log = whole.log if diagnostics(whole.log, "error") else log
+        before = self.unannotated_on_the_device, self.host_on_the_device
+        self.unannotated_on_the_device |= is_nvrtc and "-default-device" in log
+        self.host_on_the_device |= re.search(r"as a __host__ function|calling a __host__ function", log) is not None
+        self.complaints += log
+        return before != (self.unannotated_on_the_device, self.host_on_the_device)
 
-def _compile(source: str, name: str, options: CompileOptions, debug: bool, run_nvrtc: _Runner) -> str:
-    run = run_nvrtc if options.compiler == "nvrtc" else _run_nvcc
-    flags = _flags(options, debug=debug)
-    quoted = name.replace("\\", "\\\\").replace('"', '\\"')
-    text = f'#line 1 "{quoted}"\n' + source.removeprefix("\ufeff") + "\n"
-    text = _PROMISES_CHECKED * debug + text
-    ptx, log = run(text, name, flags)
-    if ptx is None and "__host__" in log:  # such as a divider's constructor, which a claim needs to call
-        ptx, _ = run(_HOST_CODE_ON_THE_DEVICE + text, name, flags)
-    if ptx is not None:
+    def compile(self, builds: Sequence[_Build]) -> list[tuple[str, str]]:
+        """The PTX and log of each build."""
+        while True:
+            outputs = self.attempt(builds)
+            failed = [(build, log) for build, (ptx, log) in zip(builds, outputs, strict=True) if ptx is None]
+            if not failed:
+                return [(self._checked(ptx or ""), log) for ptx, log in outputs]
+            build, log = failed[0]
+            if not self._fix_up(build, log):
+                suggest_nvcc = self.options.compiler == "nvrtc" and nvrtc.may_be_at_fault(log)
+                raise CompileError(self.name, log, _SUGGEST_NVCC if suggest_nvcc else "")
+
+    def _checked(self, ptx: str) -> str:
+        """A flag that we do not know, or nvcc's environment, may have changed the architecture."""
+        target = re.search(r"^\.target (\w+)", ptx, re.M)
+        if target is None or target[1] != self.options.arch:
+            made = f"PTX for {target[1]}" if target else "no PTX"
+            raise UsageError(f"{self.name}: the flags give {made}, not for {self.options.arch}; choose with --arch")
         return ptx
-    raise CompileError(name, log, _SUGGEST_NVCC if options.compiler == "nvrtc" and nvrtc.may_be_at_fault(log) else "")
+
+
+def _warnings(*logs: str) -> list[Diagnostic]:
+    found = [each for log in logs for each in diagnostics(log, "warning") if is_the_users(each.file)]
+    return list({str(each): each for each in found}.values())
+
+
+def _notes(unit: _Unit, version: str, log: str, headers: Headers) -> Iterator[str]:
+    """What was put in the place of the user's own build."""
+    options = unit.options
+    flags = " ".join([options.arch, *(f"-D{define}" for define in options.defines), *options.flags])
+    compiler = f"{options.compiler} {version}"
+    yield f"the PTX from {compiler} for {flags}: not the assembler, and not all of C++'s undefined behaviour"
+    if shims := nvrtc.shims_used(log):
+        yield f"shims in place of, or around, {', '.join(f'<{name}>' for name in shims)}"
+    if unit.unannotated_on_the_device:
+        yield "-default-device: functions and variables without __device__ were compiled for the device"
+    if unit.host_on_the_device:
+        yield "a redefinition of __host__: such functions were compiled for the device"
+    if options.compiler == "nvrtc" and headers.mention(rb"\bCUTLASS_UINT128_NATIVE\b"):
+        yield "-DCUTLASS_UINT128_NATIVE, which gives CUTLASS the 128-bit integers that it has under nvcc"
+    if options.compiler == "nvrtc" and headers.mention(rb"\b__(CUDACC_RTC|GNUC|NVCC|linux|x86_64)__\b"):
+        yield "NVRTC's branches of code that tests for the compiler, as with __CUDACC_RTC__; nvcc may take others"
+    if headers.mention(rb"pragma\s+(GCC\s+system_header|(nv_)?diag_suppress.*\b(549|940|used_before_set)\b)"):
+        yield "that no local is used before it is set where a #pragma silences the compiler's warning"
+
+
+def _host_side(unit: _Unit, build: _Build, listing: Listing, headers: Headers) -> Listing | None:
+    if not headers.mention(host_code.DEPENDS_ON_THE_SIDE.encode()):
+        return listing
+    (output,) = unit.attempt([build._replace(prelude=build.prelude + _HOST_SIDE)])
+    return None if output.ptx is None else Listing(output.ptx)
+
+
+def _compile_unit(unit: _Unit, headers: Headers) -> Compiled:
+    names = ["optimised", "debug"] if unit.options.debug_build else ["optimised"]
+    outputs = unit.compile([_Build(name == "debug") for name in names])
+    ptx = {name: text for name, (text, _) in zip(names, outputs, strict=True)}
+    warnings, quoter = _warnings(*(log for _, log in outputs)), Quoter(Path(unit.name), unit.source)
+    host_functions = host_code.HostFunctions(unit.complaints, quoter)
+    is_suspect = bool(host_functions) or any(each.number in guards.BEARING_ON_A_VERDICT for each in warnings)
+    separate = _Build(debug=True, prelude=_NOTHING_INLINED)
+    if is_suspect:
+        ((ptx["debug"], _),) = unit.compile([separate])
+
+    listing, guarded = Listing(ptx.get("debug", "")), []
+    guards.guard_shuffle_widths(listing)
+    if is_suspect:
+        called = host_functions.called_in(listing)
+        concerned = guards.guard_warnings(listing, warnings, quoter) | set(called)
+        kernels = [name for name, function in listing.functions.items() if ".entry" in function.head]
+        guarded = [name for name in kernels if any(each.name in concerned for each in listing.reached_from([name]))]
+        if called:
+            host_code.guard_host_code(listing, called, _host_side(unit, separate, listing, headers), warnings, quoter)
+    if "debug" in ptx:
+        ptx["debug"] = listing.text()
+
+    headers.add([file for text in ptx.values() for file in source_files(text).values() if is_the_users(file)])
+    stated = re.search(r"Cuda compilation tools, .*V([\d.]+)", ptx["optimised"])
+    version = stated[1] if stated else compiler_version(unit.options.compiler)
+    return Compiled(
+        ptx=ptx,
+        guards=tuple(listing.guards),
+        guarded=frozenset(guarded),
+        debug_build=unit.options.debug_build,
+        warnings=tuple(map(str, warnings)),
+        tools={unit.options.compiler: version},
+        notes=tuple(_notes(unit, version, outputs[0][1], headers)),
+        headers=headers,
+    )
+
+
+_remembered: dict[tuple[str, str, str, CompileOptions], tuple[Headers, Compiled | CompileError]] = {}
+
+
+def compile_unit(source: str, name: str, options: CompileOptions) -> Compiled:
+    """`source`, as if it were the file `name`. Raises `UsageError`.
+
+    The outcome is remembered, and given again for as long as every header has the same contents.
+    """
+    key = source, name, os.getcwd(), options
+    if key not in _remembered or not _remembered[key][0].are_unchanged():
+        headers = Headers(source, Path(name).parent, options)  # read first, so that an edit meanwhile is noticed
+        try:
+            _remembered[key] = headers, _compile_unit(_Unit(source, name, options), headers)
+        except CompileError as error:
+            _remembered[key] = headers, error
+        if len(_remembered) > MAX_REMEMBERED_UNITS:
+            del _remembered[next(each for each in _remembered if each != key)]
+    outcome = _remembered[key][1]
+    if isinstance(outcome, CompileError):
+        raise outcome.with_traceback(None)
+    return outcome
 
 
 def compile_ptx(source: str, name: str, options: CompileOptions, *, debug: bool = False) -> str:
-    """The PTX of `source`, as if it were the file `name`; with `debug`, unoptimised. Raises `UsageError`."""
-    return _compile(source, name, options, debug, nvrtc.run)
+    """One build as the compiler made it, without guards: to run, and not to prove. Raises `UsageError`."""
+    return _Unit(source, name, options).compile([_Build(debug)])[0][0]
 
 
-def compile_builds(source: str, name: str, options: CompileOptions) -> dict[str, str]:
-    """The PTX of each build that a claim must hold on, the optimised one first."""
-    builds = ("optimised", "debug") if options.debug_build else ("optimised",)
-    compiler_version(options.compiler)  # says so if there is no compiler
-    with ThreadPoolExecutor(len(builds)) as pool:
-        texts = pool.map(lambda build: _compile(source, name, options, build == "debug", _run_nvrtc_apart), builds)
-        return dict(zip(builds, texts, strict=True))
-
-
-def trust_notes(options: CompileOptions) -> list[str]:
-    """What a proof of code compiled with these options rests on."""
-    flags = " ".join([options.arch, *(f"-D{define}" for define in options.defines), *options.flags])
-    compiler = f"{options.compiler} {compiler_version(options.compiler)}"
-    covered = f"the PTX from {compiler} for {flags}: not the assembler, and not all of C++'s undefined behaviour"
-    skipped = "the optimised build alone: undefined behaviour that the optimiser folded away is not seen"
-    return [covered] if options.debug_build else [covered, skipped]
+def compiler_version(compiler: str) -> str:
+    """Raises `UsageError` if there is no such compiler."""
+    return nvrtc.version() if compiler == "nvrtc" else nvcc.version()

@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 
 from warpproof.core.errors import Stopped, UsageError
@@ -12,7 +12,7 @@ from warpproof.frontends.ptx.parsing.module import Module
 from warpproof.frontends.ptx.parsing.syntax import Name, Operand, parts
 
 _TEXT, _MEMBERS, _REFUTED = "wp_text_", "wp_members_", "wp_refuted_"
-_LARGEST_BLOCK = (1024, 1024, 64)
+MAX_BLOCK = (1024, 1024, 64)
 _NOT_A_NAME = re.compile(r"(un)?signed|char|short|int|long|float|double|bool|const|volatile|__restrict(__)?")
 
 
@@ -29,15 +29,31 @@ class Kernel:
 
 
 def split_list(text: str) -> list[str]:
-    """C++ text, cut at the commas that no bracket encloses."""
-    items, depth = [""], 0
-    for token in re.findall(r"<<|<=|>=|->|.", text, re.S):
-        depth = max(depth + (token in "([{<") - (token in ")]}>"), 0)
-        if token == "," and depth == 0:
-            items.append("")
-        else:
-            items[-1] += token
-    return [item.strip() for item in items if item.strip()]
+    """C++ text, cut at the commas that no bracket encloses. A `<` that no `>` closes is taken for an operator."""
+    commas: list[int] = []
+    opened: list[tuple[str, int]] = []  # each bracket, and how many commas came before it
+    for token in re.finditer(r"'(?:\\.|[^'\\])'|<<|<=|>=|->|[][(){}<>,]", text):
+        mark = token[0]
+        if mark == ",":
+            commas.append(token.start())
+        elif mark in ("(", "[", "{", "<"):
+            opened.append((mark, len(commas)))
+        elif mark in (")", "]", "}", ">"):
+            while mark != ">" and opened and opened[-1][0] == "<":
+                opened.pop()
+            if opened and (mark != ">" or opened[-1][0] == "<"):
+                del commas[opened.pop()[1] :]
+    items = [text[start + 1 : end].strip() for start, end in zip([-1, *commas], [*commas, len(text)], strict=True)]
+    return list(filter(None, items))
+
+
+def _labels(text: str, entries: list[str]) -> list[str]:
+    """A different label for each member: as the user wrote it, or else its size, or else its place in the list."""
+    labels = split_list(text)
+    if len(labels) != len(entries):
+        sizes = [re.search(r"ILi(n?\d+)EEv", entry) for entry in entries]
+        labels = [size[1].replace("n", "-") if size else f"#{place}" for place, size in enumerate(sizes, 1)]
+    return [f"{label} #{place + 1}" if label in labels[:place] else label for place, label in enumerate(labels)]
 
 
 def _parameter_names(text: str, count: int) -> list[str]:
@@ -75,14 +91,12 @@ def _members(module: Module, claim: str) -> list[Kernel]:
         if not isinstance(entry, Name):
             raise ValueError("its kernel is missing")
         if not 1 <= prod((x, y, z)) <= 1024 or any(
-            not 0 < n <= most for n, most in zip((x, y, z), _LARGEST_BLOCK, strict=True)
+            not 0 < n <= most for n, most in zip((x, y, z), MAX_BLOCK, strict=True)
         ):
             raise UsageError(f"{file}:{line}: {claim}: a block has 1 to 1024 threads, and at most 64 along z")
-        each = split_list(labels)
-        label = each[len(kernels)] if len(kernels) < len(each) else str(len(kernels))
         kernels.append(
             Kernel(
-                name=f"{claim}[{label}]" if labels else claim,
+                name=claim,
                 entry=entry.text,
                 shape=(x, y, z),
                 parameters=tuple(zip(_parameter_names(declarations, count), types, strict=True)),
@@ -90,7 +104,10 @@ def _members(module: Module, claim: str) -> list[Kernel]:
                 location=location,
             )
         )
-    return kernels
+    if not labels:
+        return kernels
+    each = _labels(labels, [kernel.entry for kernel in kernels])
+    return [replace(kernel, name=f"{claim}[{label}]") for kernel, label in zip(kernels, each, strict=True)]
 
 
 def read_claims(module: Module) -> dict[str, Kernel]:

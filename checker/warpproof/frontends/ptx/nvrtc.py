@@ -1,66 +1,91 @@
-"""NVRTC from PyPI, and stand-ins for the standard headers that it lacks."""
+"""How to run NVRTC, with shims for the standard headers that it lacks."""
 
 import importlib.util
-import json
 import os
 import re
-import sys
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from warpproof.core.errors import UsageError
-from warpproof.core.lifetime import die_with_parent
+from warpproof.core.options import CompileOptions
+from warpproof.frontends.cpp.headers import find_header
+from warpproof.frontends.cpp.processes import Command, python_script, run_compilers
 
 _MISSING = "compiling CUDA needs NVRTC: pip install 'warpproof[nvrtc]', or pass --compiler nvcc"
-_STAND_INS = Path(__file__).parent / "shims"
+_SCRIPT = Path(__file__).with_name("nvrtc_process.py")
+SHIMS = Path(__file__).parent / "shims"
 # Each of these is libcu++'s header of the same name, seen from namespace std.
+_FORWARDED_C = ("cassert", "cfloat", "climits", "cstddef", "cstdint", "cstdlib", "cstring")
 _FORWARDED = (
-    "algorithm", "array", "atomic", "bit", "bitset", "cassert", "cfloat", "climits", "complex", "concepts", "cstddef",
-    "cstdint", "cstdlib", "cstring", "functional", "initializer_list", "iterator", "numbers", "numeric", "optional",
-    "ratio", "span", "tuple", "type_traits", "utility", "variant",
+    "algorithm", "array", "atomic", "bit", "bitset", "complex", "concepts", "functional", "initializer_list",
+    "iterator", "numbers", "numeric", "optional", "ratio", "span", "tuple", "type_traits", "utility", "variant",
 )  # fmt: skip
 _C_HEADERS = ("assert", "float", "inttypes", "limits", "math", "stddef", "stdint", "stdio", "stdlib", "string")
 _FLAGS = (
-    f"-I{_STAND_INS / 'first'}",  # wrappers around headers of the user's
-    "-default-device",  # brings unannotated code, such as a divider's constructor, into the PTX
     "--device-int128",
     "-DCUTLASS_UINT128_NATIVE",  # the branch that nvcc takes; the other one is a breakpoint
 )
-_ALWAYS_ON = re.compile(r"-O\d|--?(expt-relaxed-constexpr|(expt-)?extended-lambda)")  # flags that only nvcc knows
+ALL_ERRORS = "--fmax-errors=100000"
+# Flags that only nvcc knows. Its -O is for host code, and the others are always on.
+_ALWAYS_ON = re.compile(r"-O\d|--?(expt-relaxed-constexpr|(expt-)?extended-lambda)")
+_SHIM_USED = re.compile(r'#pragma message: "warpproof shim (\S+)"')
 
 
-@cache
-def _bindings() -> Any:
-    try:
-        from cuda.bindings import nvrtc
-
-        nvrtc.nvrtcVersion()
-    except (ImportError, OSError, RuntimeError):
-        raise UsageError(_MISSING) from None
-    return nvrtc
+class _Installation(NamedTuple):
+    library: Path
+    includes: list[Path]
 
 
-def version() -> str:
-    _, major, minor = _bindings().nvrtcVersion()
-    return f"{major}.{minor}"
-
-
-@cache
-def _toolkit_includes() -> list[Path]:
+def _homes() -> list[Path]:
     wheels = importlib.util.find_spec("nvidia")
-    folder = f"cu{version().partition('.')[0]}"
-    homes = [Path(place, folder) for place in (wheels and wheels.submodule_search_locations) or ()]
-    homes += [Path(os.environ.get("CUDA_HOME") or os.environ.get("CUDA_PATH") or "/usr/local/cuda")]
-    for home in homes:
-        if (home / "include/cuda_runtime.h").exists():
-            return [home / "include", home / "include/cccl"]
+    homes = [Path(place, "cu13") for place in (wheels and wheels.submodule_search_locations) or ()]
+    homes += [Path(os.environ[name]) for name in ("CUDA_HOME", "CUDA_PATH") if os.environ.get(name)]
+    return [*homes, Path("/usr/local/cuda")]
+
+
+@cache
+def _installation() -> _Installation:
+    """A library and headers from one place. CUDA 12's wheels, as PyTorch installs them, have too few headers."""
+    for home in _homes():
+        libraries = sorted(home.glob("lib*/libnvrtc.so.[0-9]*"))
+        includes = [home / "include", home / "include/cccl"]
+        if libraries and any((folder / "cuda/std/cstdint").exists() for folder in includes):
+            return _Installation(libraries[0], includes)
     raise UsageError(_MISSING)
 
 
-def _forwarding_headers() -> dict[str, str]:
-    headers = {name: f"#include <cuda/std/{name}>\n#include <wp_std.h>\n" for name in _FORWARDED}
-    return headers | {"stdbool.h": ""} | {f"{name}.h": f"#include <c{name}>\n" for name in _C_HEADERS}
+@cache
+def version() -> str:
+    line = [*python_script(_SCRIPT), str(_installation().library)]
+    (done,) = run_compilers([lambda folder, output: line], "NVRTC")
+    if done.status:
+        raise UsageError(_MISSING)
+    return done.log.strip()
+
+
+def _forwarding_shims() -> dict[str, str]:
+    shims = {name: f"#include <cuda/std/{name}>\n#include <wp_std.h>\n" for name in _FORWARDED_C}
+    shims |= {name: f"#include <cuda/std/{name}>\n#include <wp_std_templates.h>\n" for name in _FORWARDED}
+    shims |= {"stdbool.h": ""} | {f"{name}.h": f"#include <c{name}>\n" for name in _C_HEADERS}
+    return {name: f"#define {_macro(name)}\n{text}" for name, text in shims.items()}
+
+
+def _macro(shim: str) -> str:
+    """What a shim defines to show that it was read."""
+    return "WP_SHIM_" + re.sub(r"\W", "_", shim)
+
+
+@cache
+def _report_of_shims() -> str:
+    """C++ for the end of a source, which names in the log each shim that was read."""
+    files = [path.relative_to(folder) for folder in SHIMS.iterdir() for path in folder.rglob("*") if path.is_file()]
+    names = sorted([*_forwarding_shims(), *map(str, files)])
+    return "".join(f'#ifdef {_macro(name)}\n#pragma message "warpproof shim {name}"\n#endif\n' for name in names)
+
+
+def shims_used(log: str) -> list[str]:
+    return _SHIM_USED.findall(log)
 
 
 def may_be_at_fault(log: str) -> bool:
@@ -69,30 +94,24 @@ def may_be_at_fault(log: str) -> bool:
     return bool(in_a_header or re.search(r'open source file|JIT mode|"(cuda::)?std\b|unrecognized option', log))
 
 
-def run(source: str, name: str, flags: list[str]) -> tuple[str | None, str]:
-    """The PTX, or None if the source does not compile; and the compiler's log."""
-    api = _bindings()
-    includes = [f"-I{folder}" for folder in (_STAND_INS, *_toolkit_includes())]
-    words = [os.fsencode(flag) for flag in (*_FLAGS, *flags, *includes) if not _ALWAYS_ON.fullmatch(flag)]
-    headers = _forwarding_headers()
-    texts, names = [text.encode() for text in headers.values()], [header.encode() for header in headers]
-    status, program = api.nvrtcCreateProgram(os.fsencode(source), os.fsencode(name), len(headers), texts, names)
-    if status:
-        return None, f"error: {status.name}"
+def command(source: str, name: str, flags: list[str], options: CompileOptions) -> Command:
+    library, includes = _installation()
+    has_cutlass = any(find_header(header, options) for header in ("cutlass/cutlass.h", "cute/config.hpp"))
+    # Wrappers come before the headers that they wrap. Standard headers come after the user's, as the real ones do.
+    wrappers = [SHIMS / "libcudacxx", *([SHIMS / "cutlass"] if has_cutlass else [])]
 
-    def fetch(size_of: Any, read: Any) -> str:
-        buffer = bytearray(size_of(program)[1])
-        read(program, buffer)
-        return buffer.rstrip(b"\0").decode("utf-8", "replace")
+    def prepare(folder: Path, output: Path) -> list[str]:
+        for shim, text in _forwarding_shims().items():
+            (folder / shim).write_text(text)
+        unit = output.with_suffix(".cu")
+        unit.write_bytes(os.fsencode(source + _report_of_shims()))
+        return [
+            *python_script(_SCRIPT),
+            *map(str, (library, unit, name, output)),
+            *(f"-I{each}" for each in wrappers),
+            *_FLAGS,
+            *(flag for flag in flags if not _ALWAYS_ON.fullmatch(flag)),
+            *(f"-I{each}" for each in (folder, SHIMS / "std", *includes)),
+        ]
 
-    try:
-        (status,) = api.nvrtcCompileProgram(program, len(words), words)
-        log = fetch(api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog)
-        return (None, log or f"error: {status.name}") if status else (fetch(api.nvrtcGetPTXSize, api.nvrtcGetPTX), log)
-    finally:
-        api.nvrtcDestroyProgram(program)
-
-
-if __name__ == "__main__":
-    die_with_parent(int(sys.argv[1]))
-    print(json.dumps(run(*json.load(sys.stdin))))
+    return prepare

@@ -1,9 +1,12 @@
 """A PTX module as a program that `simt` runs. Each function is decoded when it is first called."""
 
+from collections.abc import Sequence
+
 from warpproof.core.errors import Stopped
 from warpproof.frontends.ptx.decoding.opcodes import decode
 from warpproof.frontends.ptx.decoding.operands import Names
 from warpproof.frontends.ptx.decoding.variables import Variables
+from warpproof.frontends.ptx.listing import Guard
 from warpproof.frontends.ptx.parsing.blocks import Block
 from warpproof.frontends.ptx.parsing.module import Module
 from warpproof.frontends.ptx.parsing.parser import MalformedError
@@ -31,12 +34,12 @@ def _decoded(entry: Block, names: Names) -> BasicBlock:
 
 
 class PtxProgram:
-    def __init__(self, module: Module) -> None:
+    def __init__(self, module: Module, guards: Sequence[Guard] = ()) -> None:
         self.name = module.name
         self.target = cuda_target(module.target)
         self.has_line_table = bool(module.files)
         self._module = module
-        self._names = Names(Variables(module).get)
+        self._names = Names(Variables(module).get, guards)
         self._routines: dict[str, Routine] = {}
 
     def routine(self, name: str) -> Routine | None:

@@ -52,6 +52,8 @@ class Tracer:
     assumptions: dict[str, None] = field(default_factory=dict)
     lemmas: dict[str, "Claim"] = field(default_factory=dict)
     tools: dict[str, str] = field(default_factory=dict)
+    warnings: dict[str, None] = field(default_factory=dict)
+    shared: dict[type, object] = field(default_factory=dict)  # what compiled functions keep from call to call
     caveats: dict[str, None] = field(default_factory=dict)
     has_aids: bool = False
     calls_compiled_code: bool = False  # set by compiled functions; the claim is then traced for each build

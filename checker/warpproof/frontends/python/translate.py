@@ -81,6 +81,7 @@ def build_problem(claim: Claim, options: CompileOptions, users: tuple[str, ...] 
         models=tuple({name: None for trace in traces for name in trace.models}),
         caveats=tuple({caveat: None for tracer in tracers for caveat in tracer.caveats}),
         tools=tracers[0].tools,
+        warnings=tuple(tracers[0].warnings),
     )
 
 

@@ -145,6 +145,7 @@ def decide(draft: Result, problem: Problem, session: Session, steps: frozenset[s
         models=list(problem.models),
         trusts=list(problem.trusts),
         caveats=list(problem.caveats),
+        warnings=[*draft.warnings, *problem.warnings],
     )
     try:
         result = _verdict(draft, problem, driver)

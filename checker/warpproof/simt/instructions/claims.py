@@ -1,6 +1,7 @@
 """Assumptions, assertions, and the values that they show."""
 
-from functools import partial
+from collections.abc import Callable
+from functools import cache, partial
 
 from gpuspec.terms import TRUE, Term, const
 from gpuspec.terms import build as T
@@ -34,8 +35,15 @@ def _take_shown(state: State) -> list[Shown]:
 
 class Claims:
     def __init__(
-        self, program: Program, launch: Launch, operands: Operands, recorder: Recorder, attendance: Attendance
+        self,
+        program: Program,
+        launch: Launch,
+        operands: Operands,
+        recorder: Recorder,
+        attendance: Attendance,
+        text_at: Callable[[Term], str],
     ) -> None:
+        self._text_at = cache(text_at)
         self.outputs: list[HandedBack] = []
         self._has_line_table, self._claim_location = program.has_line_table, launch.location
         self._operands, self._recorder, self._attendance = operands, recorder, attendance
@@ -52,7 +60,7 @@ class Claims:
 
     def require(self, instruction: Require, state: State) -> None:
         holds = self._operands.read(instruction.condition, state)
-        self._recorder.require_each(state.group, holds, "undefined", instruction.message, state.location)
+        self._recorder.require_each(state.group, holds, instruction.otherwise, instruction.message, state.location)
 
     def assume(self, instruction: Assume, state: State) -> None:
         holds = self._operands.read(instruction.condition, state)
@@ -65,10 +73,14 @@ class Claims:
         holds, shown = self._operands.read(instruction.condition, state), _take_shown(state)
         self._attendance.note_assertion(state)
         paths = state.group.paths
-        details = {"location": self._location(instruction.line, state), "message": instruction.message}
+        location = self._location(instruction.line, state)
+        texts = None if instruction.text is None else self._operands.read(instruction.text, state)
         # An assertion that plainly holds needs no check for each thread, only the note that it was reached.
         one_for_each_path = {path: thread for thread, path in paths.items()}.values()
         for thread in one_for_each_path if holds is TRUE else paths:
             sides = [Typed(kind, at(values, thread)) for kind, values in shown]
             got, wanted = sides if len(sides) == 2 else (None, None)
-            self._recorder.assertion(paths[thread], at(holds, thread), thread, got=got, wanted=wanted, **details)
+            message = instruction.message if texts is None else self._text_at(at(texts, thread))
+            self._recorder.assertion(
+                paths[thread], at(holds, thread), thread, got=got, wanted=wanted, location=location, message=message
+            )

@@ -143,7 +143,7 @@ class Control:
         self.exits.append(state.group)
         return True
 
-    def _text_at(self, pointer: Term) -> str:
+    def text_at(self, pointer: Term) -> str:
         """As much of a string as does not depend on the input."""
         (_, region, offset), *others = self._memory.pointees(pointer)
         if region is None or offset.value is None or others:
@@ -157,7 +157,7 @@ class Control:
         if instruction.detail is not None:
             pointers = self._operands.region_of(instruction.detail, state).contents.read(exact_span(0, 8), state.group)
             with tracing.tracing():  # reading a message is nothing that the verdict trusts
-                text = self._text_at(at(pointers, state.group.first))
+                text = self.text_at(at(pointers, state.group.first))
         message = f"{instruction.message}: {text}" if text else instruction.message
         self._recorder.dead_end(state.group, instruction.cause, message, state.location)
         return True

@@ -46,13 +46,13 @@ class Pointee(NamedTuple):
 
 
 class AddressSpace:
-    def __init__(self, target: Target, changed: frozenset[Variable], constants: dict[Variable, Initial]) -> None:
+    def __init__(self, target: Target, changed: frozenset[Variable], variables: dict[str, Initial]) -> None:
         """`changed` are variables that the kernel writes, as other blocks and earlier launches will have too.
 
-        `constants` holds what the host has put in constant memory, and gains what this execution is the first to read.
+        `variables` is as in `Launch`.
         """
         self.ordering = Ordering()
-        self._target, self._changed, self._constants = target, changed, constants
+        self._target, self._changed, self._variables = target, changed, variables
         self._slots: list[Region | None] = [None]
         self._shared_slots: list[Region | None] = [None]
         self._free: list[int] = []
@@ -86,10 +86,12 @@ class AddressSpace:
             return initial.unknown("uninitialised shared memory")
         if variable in self._changed:
             return initial.unknown(f"what other blocks and launches left in {variable.description}")
+        if variable.symbol in self._variables:
+            return self._variables[variable.symbol]
         if stated is None:
             name = f"what the host put in {variable.description}"
             first = initial.unknown(name, kind="overapproximation" if variable.may_be_constant_zeros else "unspecified")
-            return self._constants.setdefault(variable, first) if variable.space == "const" else first
+            return self._variables.setdefault(variable.symbol, first)
 
         @cache
         def load() -> bytes:
@@ -102,6 +104,13 @@ class AddressSpace:
         """The variables whose initial values have been written over."""
         written = [key for key, region in self._named.items() if region.contents.is_written]
         return frozenset(key for key in written if key is not None and key.initial is not None)
+
+    def forget_written(self) -> None:
+        """Makes the variables that this execution wrote arbitrary for later launches that share them."""
+        for region in self._named.values():
+            if region.space == "global" and region.contents.is_written:
+                name = f"what an earlier call left in {region.name}"
+                self._variables[region.symbol] = initial.unknown(name, kind="overapproximation")
 
     def written_buffers(self) -> list[Region]:
         """The input arrays and global variables that have been stored to."""

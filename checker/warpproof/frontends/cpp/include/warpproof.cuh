@@ -7,7 +7,7 @@
 //   WP_EXPECT_REFUTED(name);                                 a known defect; before or after its claim
 //
 //   WP_ASSUME(condition)              leaves out the inputs on which a thread gets here with it false
-//   WP_ASSERT(condition)
+//   WP_ASSERT(condition)              or WP_ASSERT(condition, "what a failure means")
 //   WP_ASSERT_EQ(got, wanted)         as ==, but never flushing subnormals; a failure shows both sides
 //   WP_ASSERT_SAME_BITS(got, wanted)  for two values of one size: floats, packed types, structs
 //   wp::wide, wp::uwide               128-bit integers, in which 64-bit sums and products are exact
@@ -129,6 +129,45 @@ WP_DETAIL_INLINE void require(bool holds) {
 #endif
 }
 
+template <int kLine>
+WP_DETAIL_INLINE void require(bool holds, const char* message) {
+#ifdef WP_RUN
+  require<kLine>(holds);
+#else
+  asm volatile("// warpproof.assert_with_message %0, %1, %2;" ::"n"(kLine), "r"(unsigned(holds)), "l"(message));
+#endif
+}
+
+// The macros pass their arguments on to these, so that C++ tells a second argument from a comma within the first.
+// A class is taken by reference, since it may not be copyable, and anything else by value, since it may be a bit-field.
+template <bool> struct Only {};
+template <> struct Only<true> { using type = int; };
+template <class T> constexpr bool is_object = __is_class(T) || __is_union(T);
+template <class T> constexpr bool is_object<T&> = is_object<T>;
+template <class T> using IfObject = typename Only<is_object<T>>::type;
+template <class T> using IfScalar = typename Only<!is_object<T>>::type;
+
+template <int kLine, class T, class... Extra, IfScalar<T> = 0>
+WP_DETAIL_INLINE void assumption(T condition, Extra...) {
+  static_assert(sizeof...(Extra) == 0, "WP_ASSUME takes one condition; join several with &&");
+  assume<kLine>(static_cast<bool>(condition));
+}
+template <int kLine, class T, class... Extra, IfObject<T> = 0>
+WP_DETAIL_INLINE void assumption(T&& condition, Extra... extra) {
+  assumption<kLine>(static_cast<bool>(static_cast<T&&>(condition)), extra...);
+}
+
+template <int kLine, class T, class... Message, IfScalar<T> = 0>
+WP_DETAIL_INLINE void assertion(T condition, Message... message) {
+  static_assert(sizeof...(Message) <= 1 && (is_same<Message, const char*> && ...),
+                "WP_ASSERT takes one condition, and perhaps a string as its message; use && or WP_ASSERT_EQ");
+  require<kLine>(static_cast<bool>(condition), message...);
+}
+template <int kLine, class T, class... Message, IfObject<T> = 0>
+WP_DETAIL_INLINE void assertion(T&& condition, Message... message) {
+  assertion<kLine>(static_cast<bool>(static_cast<T&&>(condition)), message...);
+}
+
 template <int kBytes> struct Unsigned { using type = unsigned char; };
 template <> struct Unsigned<2> { using type = unsigned short; };
 template <> struct Unsigned<4> { using type = unsigned; };
@@ -220,11 +259,12 @@ WP_DETAIL_INLINE void require_same_bits(A got, B wanted) {
   require<kLine>(holds);
 }
 
-template <int kSigned, int kRemainder, class Wide>
+template <int kRemainder, class Wide>
 WP_DETAIL_INLINE Wide divide(Wide a, Wide b) {
 #ifdef WP_RUN
   return kRemainder ? a % b : a / b;
 #else
+  constexpr int kSigned = Wide(-1) < Wide(1);
   Word low, high;
   asm volatile("// warpproof.divide {%0, %1}, {%2, %3}, {%4, %5}, %6, %7;"
                : "=l"(low), "=l"(high)
@@ -239,10 +279,10 @@ using wide = __int128;
 using uwide = unsigned __int128;
 
 // As / and %, in one step. For those the compiler emits a long routine, about which little can be proved.
-template <class B> WP_DETAIL_INLINE wide quotient(wide a, B b) { return detail::divide<1, 0, wide>(a, b); }
-template <class B> WP_DETAIL_INLINE wide remainder(wide a, B b) { return detail::divide<1, 1, wide>(a, b); }
-template <class B> WP_DETAIL_INLINE uwide quotient(uwide a, B b) { return detail::divide<0, 0, uwide>(a, b); }
-template <class B> WP_DETAIL_INLINE uwide remainder(uwide a, B b) { return detail::divide<0, 1, uwide>(a, b); }
+template <class B> WP_DETAIL_INLINE auto quotient(wide a, B b) { return detail::divide<0, decltype(a % b)>(a, b); }
+template <class B> WP_DETAIL_INLINE auto remainder(wide a, B b) { return detail::divide<1, decltype(a % b)>(a, b); }
+template <class B> WP_DETAIL_INLINE auto quotient(uwide a, B b) { return detail::divide<0, decltype(a % b)>(a, b); }
+template <class B> WP_DETAIL_INLINE auto remainder(uwide a, B b) { return detail::divide<1, decltype(a % b)>(a, b); }
 #endif
 }  // namespace wp
 
@@ -250,11 +290,11 @@ template <class B> WP_DETAIL_INLINE uwide remainder(uwide a, B b) { return detai
 // The newer optimiser takes every call to return, and so drops `d != 0` from a condition because of a later `n / d`.
 // It takes a way out in the caller itself to stop that.
 #define WP_ASSUME(...) \
-  (::wp::detail::assume<__LINE__>(static_cast<bool>(__VA_ARGS__)), ::wp::detail::never() ? __trap() : void())
+  (::wp::detail::assumption<__LINE__>(__VA_ARGS__), ::wp::detail::never() ? __trap() : void())
 #else
-#define WP_ASSUME(...) ::wp::detail::assume<__LINE__>(static_cast<bool>(__VA_ARGS__))
+#define WP_ASSUME(...) ::wp::detail::assumption<__LINE__>(__VA_ARGS__)
 #endif
-#define WP_ASSERT(...) ::wp::detail::require<__LINE__>(static_cast<bool>(__VA_ARGS__))
+#define WP_ASSERT(...) ::wp::detail::assertion<__LINE__>(__VA_ARGS__)
 #define WP_ASSERT_EQ(...) ::wp::detail::require_equal<__LINE__>(__VA_ARGS__)
 #define WP_ASSERT_SAME_BITS(...) ::wp::detail::require_same_bits<__LINE__>(__VA_ARGS__)
 
@@ -278,10 +318,12 @@ template <class B> WP_DETAIL_INLINE uwide remainder(uwide a, B b) { return detai
 #define WP_CLAIM_THREADS(name, threads, ...) WP_DETAIL_CLAIM(name, threads, __VA_ARGS__)
 #define WP_CLAIM_TYPES(name, types, threads, ...) WP_DETAIL_FAMILY(name, class, T, types, threads, __VA_ARGS__)
 #define WP_CLAIM_SIZES(name, sizes, threads, ...) WP_DETAIL_FAMILY(name, int, N, sizes, threads, __VA_ARGS__)
-#define WP_EXPECT_REFUTED(name) \
-  extern "C" {                  \
+#define WP_EXPECT_REFUTED(name) WP_DETAIL_EXPECT_REFUTED(name)
+
+#define WP_DETAIL_EXPECT_REFUTED(name)   \
+  extern "C" {                           \
   __device__ char wp_refuted_##name = 1; \
-  }                             \
+  }                                      \
   static_assert(true, "")
 
 #define WP_DETAIL_CLAIM(name, threads, ...)                                                               \

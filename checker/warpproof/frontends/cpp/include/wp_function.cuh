@@ -3,15 +3,51 @@
 #include <warpproof.cuh>
 
 namespace wp::detail {
+template <class T> WP_DETAIL_CONSTEXPR bool is_struct() { return is_object<T> && !is_float<T>; }
+template <class T> constexpr Word kind = Code<T>::value & kPointer ? kUnsigned : Code<T>::value & 7;
+
 // A result is never converted, as that could cut off the very bits that are wrong. A struct gives its bits.
 template <class To, class From>
+constexpr bool gives = sizeof(To) == sizeof(From) && (kind<To> == kind<From> || (is_struct<From>() && !is_same<To, bool>) ||
+                                                      (is_object<From> && kind<To> == kUnsigned));
+
+template <class To, class From>
 WP_DETAIL_INLINE To exactly(From value) {
-  static_assert(sizeof(To) == sizeof(From) && (is_float<To> == is_float<From> || __is_class(From)) &&
-                    is_same<To, bool> == is_same<From, bool> && (is_same<To, From> || !(is_float<To> && is_float<From>)),
-                "the code does not give the type declared as its result; change one of them, or cast");
+  static_assert(gives<To, From>, "the code does not give the type declared as its result; change one of them, or cast");
   To result;
   memcpy(&result, &value, sizeof(To));
   return result;
+}
+
+// What statements return. Of another type it takes only a constant that loses nothing, as in `return 0;`.
+template <class To>
+struct Returned {
+  To value;
+  // A struct that converts to the type could mean either its value or its bits.
+  template <class From, typename Only<gives<To, From> && !(is_object<From> && !is_same<To, From> && __is_constructible(To, From))>::type = 0>
+  WP_DETAIL_INLINE Returned(From given) : value(exactly<To>(given)) {}
+#ifdef __cpp_consteval
+  template <class From, typename Only<!gives<To, From> && !is_object<From> && !is_object<To>>::type = 0>
+  __device__ consteval Returned(From given) : value(given) {
+    if (From(value) != given || (To(0) < value) != (From(0) < given)) __trap();  // which is no constant expression
+  }
+#endif
+};
+
+// Converts to any number without narrowing.
+struct AnyNumber {
+  template <class T, IfScalar<T> = 0> __device__ operator T() const;
+};
+template <class Call, class Argument, class = void> constexpr bool accepts = false;
+template <class T> __device__ T some();
+template <class Call, class Argument>
+constexpr bool accepts<Call, Argument, decltype(some<Call>()(some<Argument>()))> = true;
+
+// `Call` passes its argument in braces. Where even AnyNumber is refused, the type is deduced or picks an overload.
+template <class Argument, class Call>
+WP_DETAIL_INLINE void refuse_narrowing(const Argument&, Call) {
+  static_assert(is_object<Argument> || accepts<Call, Argument> || !accepts<Call, AnyNumber>,
+                "the function would convert a parameter to a type that cannot hold it; change the type, or write the call");
 }
 
 constexpr Word kOutput = 16;

@@ -30,6 +30,19 @@ def _assert(operation: Operation, names: Names) -> list[ir.Instruction]:
     return [ir.Assert(condition=_is_set(flag, names), line=_constant(line))]
 
 
+def _assert_with_message(operation: Operation, names: Names) -> list[ir.Instruction]:
+    line, flag, text = expect(operation.operands, 3)
+    return [ir.Assert(condition=_is_set(flag, names), line=_constant(line), text=names.source(text, bits(64)))]
+
+
+def _guard(operation: Operation, names: Names) -> list[ir.Instruction]:
+    flag, number = expect(operation.operands, 2)
+    if not 0 <= _constant(number) < len(names.guards):
+        raise MalformedError("there is no such guard")
+    kind, message = names.guards[_constant(number)]
+    return [ir.Require(condition=ir.Apply(T.not_, (_is_set(flag, names),)), message=message, otherwise=kind)]
+
+
 def _show(operation: Operation, names: Names) -> list[ir.Instruction]:
     code, width, source = expect(operation.operands, 3)
     kind = CType.decode(_constant(code))
@@ -61,6 +74,8 @@ def _results(operation: Operation, names: Names) -> list[ir.Instruction]:
 _MARKERS: dict[str, Decoder] = {
     "assume": _assume,
     "assert": _assert,
+    "assert_with_message": _assert_with_message,
+    "guard": _guard,
     "show": _show,
     "divide": _divide,
     "unreachable": _unreachable,

@@ -1,13 +1,14 @@
 """PTX's operands and results, in the forms of `simt.program`."""
 
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeAlias
 
 from gpuspec.terms import BOOL, F32, F64, Sort, Term, bits, const
 from gpuspec.terms import build as T
 from warpproof.core.errors import Unsupported
+from warpproof.frontends.ptx.listing import Guard
 from warpproof.frontends.ptx.parsing.blocks import Operation
 from warpproof.frontends.ptx.parsing.parser import MalformedError
 from warpproof.frontends.ptx.parsing.syntax import Compound, Declaration, Name, Operand, Real, Register, type_width
@@ -123,8 +124,8 @@ def destination(operand: Operand, sort: Sort, *, signed: bool = False) -> ir.Des
 class Names:
     """Reads the operands that may name one of a module's variables."""
 
-    def __init__(self, variable: Callable[[Name | Declaration], ir.Variable]) -> None:
-        self.variable = variable
+    def __init__(self, variable: Callable[[Name | Declaration], ir.Variable], guards: Sequence[Guard] = ()) -> None:
+        self.variable, self.guards = variable, guards
 
     def _named(self, name: Name | Declaration) -> ir.Operand:
         if isinstance(name, Name) and name.text in _SPECIAL:

@@ -37,6 +37,11 @@ def _unescaped(text: str) -> str:
     return os.fsdecode(re.sub(rb"\\(?:([0-7]{3})|(.))", byte, os.fsencode(text)))
 
 
+def source_files(ptx: str) -> dict[int, str]:
+    """The files that the line table names, by their numbers."""
+    return {int(number): _unescaped(name) for number, name in re.findall(rf"(?m)^\s*\.file\s+{_FILE.pattern}", ptx)}
+
+
 class Module:
     def __init__(self, text: str, name: str) -> None:
         """`name` says in messages where the PTX came from."""

@@ -1,5 +1,6 @@
 // Under NVRTC, CuTe builds on libcu++, whose newer releases it clashes with in two places.
 #pragma once
+#define WP_SHIM_cute_config_hpp
 #include_next <cute/config.hpp>
 #include <cuda/std/tuple>
 #include <cuda/std/utility>

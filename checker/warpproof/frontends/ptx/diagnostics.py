@@ -1,0 +1,57 @@
+"""What NVRTC and nvcc say, in the one form that they share."""
+
+import re
+from typing import NamedTuple
+
+from warpproof.core.errors import UsageError
+from warpproof.frontends.cpp import INCLUDE_DIR
+from warpproof.frontends.ptx.nvrtc import SHIMS
+
+MAX_LOG_LINES = 40
+_DIAGNOSTIC = re.compile(r"^(\S.*?)\((\d+)\): (warning|error)(?: #(\d+)(?:-D)?)?: (.*)(?:\n(.*)\n( *)\^$)?", re.M)
+_TOOLKIT = re.compile(r"/(nvidia/cu\d+|cuda[-\d.]*(/bin/\.\.)?|targets/[^/]+)/+include/|^/usr/(lib/gcc|include/c\+\+)/")
+
+
+class Diagnostic(NamedTuple):
+    file: str
+    line: int
+    number: int | None
+    message: str
+    marked: str  # the source line, from the place that it is about
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: {self.message}"
+
+
+def is_the_users(file: str) -> bool:
+    """Whether a file is neither the compiler's nor warpproof's."""
+    return not (_TOOLKIT.search(file) or file.startswith((f"{SHIMS}/", f"{INCLUDE_DIR}/w")) or file == "warpproof.cuh")
+
+
+def diagnostics(log: str, severity: str) -> list[Diagnostic]:
+    found = [each for each in _DIAGNOSTIC.findall(log) if each[2] == severity]
+    return [
+        Diagnostic(file, int(line), int(number) if number else None, message.strip(), source[len(indent) :])
+        for file, line, _, number, message, source, indent in dict.fromkeys(found)
+    ]
+
+
+class CompileError(UsageError):
+    """The compiler refused the source. `log` is all that it said."""
+
+    def __init__(self, name: str, log: str, hint: str = "") -> None:
+        said = re.sub(r'(?m)^.*#pragma message: "warpproof shim.*\n.*\n *\^$', "", log)
+        lines = [line for line in said.splitlines() if line.strip()]
+        first_error = next((i for i, line in enumerate(lines) if re.search(r"\b(error|fatal)\b", line)), 0)
+        shown = [line[:400] for line in lines[first_error : first_error + MAX_LOG_LINES]]
+        text = re.sub(r"(?m)^(\S.*?)\((\d+)\): ", r"\1:\2: ", "\n".join(shown))  # as editors expect a place
+        super().__init__("\n".join(filter(None, [f"{name} does not compile:", text, hint])))
+        self.name, self.log, self.hint = name, log, hint
+
+    def __reduce__(self) -> tuple[type, tuple[str, str, str]]:
+        return CompileError, (self.name, self.log, self.hint)
+
+    @property
+    def missing_header(self) -> str | None:
+        found = re.search(r'(?:cannot|could not) open source file "([^"]+)"|error: (.+): No such file', self.log)
+        return found and (found[1] or found[2])

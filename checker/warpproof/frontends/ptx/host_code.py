@@ -1,0 +1,207 @@
+"""Host functions that a claim calls, such as a divider's constructor.
+
+They are compiled for the device, since that gives PTX. Guards then make a claim unsupported wherever the host could do
+something else: in those functions, and in a copy of each function that they call.
+"""
+
+import re
+import struct
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from warpproof.frontends.cpp.sources import Quoter
+from warpproof.frontends.ptx.diagnostics import Diagnostic, diagnostics, is_the_users
+from warpproof.frontends.ptx.guards import lines_of
+from warpproof.frontends.ptx.listing import NAME, Function, Guard, Listing, place_of
+
+DEPENDS_ON_THE_SIDE = r"__CUDA_ARCH|\bNV_(IF|DISPATCH)_\w*TARGET"
+_COPY = "$host"
+_DECLARED = re.compile(r"A function (without execution space|explicitly marked as a __host__)")  # by NVRTC
+_CALLED = re.compile(r'calling a (?:constexpr )?__host__ function\("(.*?)"\)')  # by nvcc
+_LONG_DOUBLE = "'long double' is treated as 'double'"
+_INSTRUCTION = re.compile(r"\s*([a-z][\w.]*)\s+([^;]*);")
+_INEXACT_MATH = re.compile(
+    r"(?:^|\d|__nv_)(?:a?(?:sin|cos|tan)h?|atan2|sincos|(?:sin|cos)pi|exp(?:2|10|m1)?|log(?:2|10|1p)?|pow|r?cbrt|rsqrt"
+    r"|r?hypot|erfc?|[lt]gamma|[jy][01n])f?(?:$|[EIfdi])"
+)
+_NUMBERED = re.compile(r"//.*|\$L__[a-zA-Z_]+\d+|__local_depot\d+|(?<=\$str)\$\d+|_INTERNAL_\w+|__unnamed_\d+")
+
+
+def _differs(what: str) -> Guard:
+    return Guard("unsupported", f"host code, which was compiled for the device, {what}")
+
+
+_OTHER_BRANCH = _differs("depends on __CUDA_ARCH__ here, so the host runs other code")
+_SHIFT = _differs("shifts by its operand's width or more, which gives another result on the host")
+_DIVISION = _differs("divides by zero or overflows in a division, which traps on the host")
+_CONVERSION = _differs("converts a float that its integer type cannot hold, which gives another result on the host")
+_FAST_MATH = _differs("uses fast math, which the host does not")
+_MATH_LIBRARY = _differs("calls a math function whose last bits differ on the host")
+_INDIRECT = _differs("calls a function through a pointer")
+_NARROWED = _differs("uses long double, which is wider on the host")
+
+
+# ---- Which functions are the host's
+
+
+def _bare_name(signature: str) -> str:
+    """`f` from `int ns::S<int>::f<2>(int) const`. All operators are one."""
+    if re.search(r"\boperator\b", signature):
+        return "operator"
+    while re.search(r"<[^<>]*>", signature):
+        signature = re.sub(r"<[^<>]*>", "", signature)
+    return str([*re.findall(r"(\w+)\s*\(", signature), *NAME.findall(signature), ""][0])
+
+
+class HostFunctions:
+    """Those that the compiler complained of, when it was not told to take them as the device's."""
+
+    def __init__(self, log: str, quoter: Quoter) -> None:
+        self._quoter = quoter
+        errors = diagnostics(log, "error")
+        declared = [each for each in errors if _DECLARED.match(each.message) and is_the_users(each.file)]
+        self._places = {place_of(each.file, each.line) for each in declared}
+        # A function that is declared at one place and defined at another is known by its name.
+        self._names = {_bare_name(each.marked) for each in declared if not self._is_definition(each)}
+        self._names |= {_bare_name(found[1]) for each in errors if (found := _CALLED.search(each.message))}
+        self._is_cut_short = "Error limit reached" in log
+
+    def _is_definition(self, declared: Diagnostic) -> bool:
+        return self._quoter.source(declared.file).definition(declared.line) is not None
+
+    def __bool__(self) -> bool:
+        return bool(self._places or self._names or self._is_cut_short)
+
+    def __contains__(self, function: Function) -> bool:
+        start = function.start
+        if start is None or ".entry" in function.head or not is_the_users(start.file):
+            return False
+        if start in self._places or self._is_cut_short:
+            return True
+        line = self._quoter.source(start.file).line(start.line)
+        is_named = not self._names.isdisjoint(re.findall(r"\w+", line))
+        return is_named or any(f"{len(name)}{name}" in function.name for name in self._names if name not in line)
+
+    def called_in(self, listing: Listing) -> list[str]:
+        kernels = [name for name, function in listing.functions.items() if ".entry" in function.head]
+        return [function.name for function in listing.reached_from(kernels) if function in self]
+
+
+# ---- Where the host's result may differ
+
+
+def _float(kind: str, value: int) -> str:
+    return f"0f{struct.pack('>f', value).hex()}" if kind == "f32" else f"0d{struct.pack('>d', value).hex()}"
+
+
+def _wide_shift_counts(lines: Sequence[str]) -> dict[str, str | None]:
+    """The compiler makes a 128-bit shift of 64-bit ones that rely on the device's clamping.
+
+    Maps the register of each such shift's count to itself, and those derived from it to None.
+    """
+    counts: dict[str, str | None] = {}
+    for block in re.split(r"\bbra\b|\.loc\b", "\n".join(lines)):
+        for count in re.findall(r"setp\.(?:ge\.s32\s+%\w+, (%\w+), 64|gt\.s32\s+%\w+, (%\w+), 63);", block):
+            register = "".join(count)
+            derived = re.findall(rf"(?:sub|add)\.s32\s+(%\w+), (?:%?\w+, {register}|{register}, -?64);", block)
+            if len(derived) >= 2 and "selp.b64" in block:
+                counts |= {register: register} | dict.fromkeys(derived)
+    return counts
+
+
+def _instruction_guard(opcode: str, operands: list[str], wide: dict[str, str | None]) -> tuple[Guard, str] | None:
+    """The guard for an instruction, if it needs one, and the test that fails it."""
+    name, *parts = opcode.split(".")
+    if {"ftz", "approx", "full"} & set(parts):
+        return _FAST_MATH, ""
+    if name in ("shl", "shr"):
+        count = operands[2]
+        width = 128 if count in wide else max(int(parts[-1][1:]), 32)  # C++ widens a narrower operand to int
+        is_safe = wide.get(count, count) is None or (count.isdigit() and int(count) < width)
+        return None if is_safe else (_SHIFT, f"setp.ge.u32 %wp_p, {count}, {width};")
+    if name in ("div", "rem") and parts[-1][0] in "us":
+        kind, (_, a, b) = parts[-1], operands
+        if kind[0] == "u":
+            return _DIVISION, f"setp.eq.{kind} %wp_p, {b}, 0;"
+        lowest = -(1 << int(kind[1:]) - 1)
+        overflows = f"setp.eq.{kind} %wp_q, {a}, {lowest}; setp.eq.and.{kind} %wp_q, {b}, -1, %wp_q;"
+        return _DIVISION, f"{overflows} setp.eq.or.{kind} %wp_p, {b}, 0, %wp_q;"
+    if name == "cvt" and parts[-1] in ("f32", "f64") and parts[-2][0] in "us":
+        source, x, is_signed, width = parts[-1], operands[1], parts[-2][0] == "s", int(parts[-2][1:])
+        low, high = (-(1 << width - 1), 1 << width - 1) if is_signed else (-1, 1 << width)
+        too_low = f"setp.{'lt' if is_signed else 'le'}.{source} %wp_q, {x}, {_float(source, low)};"
+        return _CONVERSION, f"{too_low} setp.geu.or.{source} %wp_p, {x}, {_float(source, high)}, %wp_q;"
+    return None
+
+
+def _is_library(function: Function) -> bool:
+    return function.start is None or not is_the_users(function.start.file)
+
+
+def _guards(function: Function, listing: Listing) -> Iterator[tuple[int, Guard, str]]:
+    wide, call = _wide_shift_counts(function.lines), function.entry
+    for index, line in enumerate(function.lines):
+        if found := _INSTRUCTION.match(line):
+            operands = [operand.strip() for operand in found[2].split(",")]
+            if needed := _instruction_guard(found[1], operands, wide):
+                yield index, *needed
+        if "{ // callseq" in line:  # a call takes many lines
+            call = index
+        elif ".callprototype" in line:
+            yield call, _INDIRECT, ""
+        elif any(_is_inexact(listing.functions[name]) for name in NAME.findall(line) if name in listing.functions):
+            yield call, _MATH_LIBRARY, ""
+
+
+def _is_inexact(function: Function) -> bool:
+    return _is_library(function) and _INEXACT_MATH.search(function.name) is not None
+
+
+def _comparable(name: str, listing: Listing) -> list[str]:
+    """A function's code and data, without what depends on its place in the module."""
+    lines = [line for line in listing.functions[name].lines if ".loc\t" not in line and ".loc " not in line]
+    lines += [listing.variables[each] for each in listing.mentions(name) if each in listing.variables]
+    return [line for line in (_NUMBERED.sub("", line).strip() for line in lines) if line not in ("", ":")]
+
+
+def _depends_on_the_side(function: Function, listing: Listing, host_side: Listing | None, quoter: Quoter) -> bool:
+    assert function.start is not None
+    code = quoter.source(function.start.file).code
+    if host_side is None:
+        return re.search(DEPENDS_ON_THE_SIDE, "\n".join(code)) is not None
+    own = lines_of(function, quoter)
+    if re.search(DEPENDS_ON_THE_SIDE, "\n".join(code[own.start - 1 : own.stop - 1])):
+        return True
+    name = function.name
+    return name not in host_side.functions or _comparable(name, listing) != _comparable(name, host_side)
+
+
+def guard_host_code(
+    listing: Listing, called: list[str], host_side: Listing | None, warnings: list[Diagnostic], quoter: Quoter
+) -> None:
+    """`host_side` is the same build without __CUDA_ARCH__, or None if that does not compile."""
+    reached = [function for function in listing.reached_from(called) if not _is_library(function)]
+    copied = {function.name for function in reached} - set(called)
+    narrowed = {place_of(each.file, each.line) for each in warnings if _LONG_DOUBLE in each.message}
+
+    def renamed(text: str) -> str:
+        def rename(found: re.Match[str]) -> str:
+            name, separator, number = found[0].partition("_param_")
+            return name + _COPY + separator + number if name in copied else found[0]
+
+        return NAME.sub(rename, text)
+
+    changed = []
+    for function in reached:
+        assert function.start is not None
+        before = {index: list(map(renamed, code)) for index, code in function.before.items()}
+        lines = list(map(renamed, function.lines))
+        copy = replace(function, name=renamed(function.name), head=renamed(function.head), lines=lines, before=before)
+        if _depends_on_the_side(function, listing, host_side, quoter):
+            copy.insert(function.entry, listing.guard(_OTHER_BRANCH))
+        if any(place.file == function.start.file and place.line in lines_of(function, quoter) for place in narrowed):
+            copy.insert(function.entry, listing.guard(_NARROWED))
+        for index, guard, test in _guards(function, listing):
+            copy.insert(index, listing.guard(guard, test))
+        changed.append(copy)
+    listing.functions |= {function.name: function for function in changed}

@@ -1,0 +1,46 @@
+"""One compile by NVRTC, as a script that needs only the standard library.
+
+`nvrtc_process.py LIBRARY SOURCE NAME OUTPUT FLAG...` prints the log, and writes the PTX if there is any.
+With only the library, it prints the version. It is a process of its own so that it can be killed, so that deeply nested
+code overflows no stack of ours, and so that another NVRTC that the caller has loaded, as PyTorch does, is not used.
+"""
+
+import ctypes
+import os
+import sys
+
+
+def _fetch(library: ctypes.CDLL, program: ctypes.c_void_p, what: str) -> bytes:
+    size = ctypes.c_size_t()
+    library[f"nvrtcGet{what}Size"](program, ctypes.byref(size))
+    buffer = ctypes.create_string_buffer(size.value + 1)
+    library[f"nvrtcGet{what}"](program, buffer)
+    return buffer.value
+
+
+def _compile(library: ctypes.CDLL, source: str, name: str, output: str, *flags: str) -> None:
+    program, words = ctypes.c_void_p(), (ctypes.c_char_p * len(flags))(*map(os.fsencode, flags))
+    with open(source, "rb") as file:
+        status = library.nvrtcCreateProgram(ctypes.byref(program), file.read(), os.fsencode(name), 0, None, None)
+    status = status or library.nvrtcCompileProgram(program, len(flags), words)
+    log = _fetch(library, program, "ProgramLog")
+    if status:
+        library.nvrtcGetErrorString.restype = ctypes.c_char_p
+        log = log or b"error: " + library.nvrtcGetErrorString(status)
+    else:
+        with open(output, "wb") as ptx:
+            ptx.write(_fetch(library, program, "PTX"))
+    sys.stdout.buffer.write(log)
+
+
+def _print_version(library: ctypes.CDLL) -> None:
+    major, minor = ctypes.c_int(), ctypes.c_int()
+    library.nvrtcVersion(ctypes.byref(major), ctypes.byref(minor))
+    print(f"{major.value}.{minor.value}")
+
+
+if __name__ == "__main__":
+    if sys.argv[2:]:
+        _compile(ctypes.CDLL(sys.argv[1]), *sys.argv[2:])
+    else:
+        _print_version(ctypes.CDLL(sys.argv[1]))

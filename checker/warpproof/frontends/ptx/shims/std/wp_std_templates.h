@@ -1,0 +1,38 @@
+// The templates in which libcu++ differs from the standard library.
+#pragma once
+#include <cuda/std/limits>
+#include <cuda/std/type_traits>
+#include <wp_std.h>
+
+namespace wp::detail {
+struct NoNumber {};
+
+// The standard library knows nothing of __half and its kin, so all their limits are T().
+template <class T>
+struct NoLimits : ::cuda::std::numeric_limits<NoNumber> {
+  __host__ __device__ static constexpr T min() noexcept { return T(); }
+  __host__ __device__ static constexpr T max() noexcept { return T(); }
+  __host__ __device__ static constexpr T lowest() noexcept { return T(); }
+  __host__ __device__ static constexpr T epsilon() noexcept { return T(); }
+  __host__ __device__ static constexpr T round_error() noexcept { return T(); }
+  __host__ __device__ static constexpr T infinity() noexcept { return T(); }
+  __host__ __device__ static constexpr T quiet_NaN() noexcept { return T(); }
+  __host__ __device__ static constexpr T signaling_NaN() noexcept { return T(); }
+  __host__ __device__ static constexpr T denorm_min() noexcept { return T(); }
+};
+
+template <class T>
+struct Limits : ::cuda::std::numeric_limits<T> {
+  static constexpr bool traps = ::cuda::std::is_integral_v<T>;
+};
+}  // namespace wp::detail
+
+namespace std {
+// A template of its own, since libraries also specialise it for their number types.
+template <class T>
+class numeric_limits
+    : public ::cuda::std::conditional_t<::cuda::std::is_arithmetic_v<T>, ::wp::detail::Limits<T>, ::wp::detail::NoLimits<T>> {};
+template <class T> class numeric_limits<const T> : public numeric_limits<T> {};
+template <class T> class numeric_limits<volatile T> : public numeric_limits<T> {};
+template <class T> class numeric_limits<const volatile T> : public numeric_limits<T> {};
+}  // namespace std
