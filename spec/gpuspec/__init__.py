@@ -13,7 +13,6 @@ from gpuspec.values.functions import (
     minimum,
     same_bits,
     same_float,
-    select,
     trunc_div,
     trunc_rem,
     where,
@@ -38,6 +37,7 @@ from gpuspec.values.integers import (
 )  # fmt: skip
 from gpuspec.values.lanes import Lanes, each_lane, lane_ids
 from gpuspec.values.loops import Loop
+from gpuspec.values.selection import select
 
 __all__ = [
     "Float", "Int", "Lanes", "Loop", "SInt", "UInt", "UndefinedError", "Value",

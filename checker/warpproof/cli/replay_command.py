@@ -36,7 +36,8 @@ def command(
     """Run saved counterexamples against the code as it is now, or write one out as a regression test."""
     from warpproof.core.results import exit_status
     from warpproof.core.results_file import Run
-    from warpproof.replay.replayer import Replayer, write_test
+    from warpproof.crosscheck.replayer import Replayer
+    from warpproof.replay.regression import write_test
     from warpproof.reports.terminal import Printer
     from warpproof.run.folders import last_run_file
 

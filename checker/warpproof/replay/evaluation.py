@@ -55,6 +55,10 @@ def named(tasks: Sequence[Task], name: str) -> Task:
     raise UsageError(f"there is no claim named {name} any more")
 
 
+def checks_a_model(result: Result) -> bool:
+    return result.kind == "crosscheck" and result.origin == "catalogue" and not result.statement
+
+
 def source_of(result: Result) -> Path | None:
     if result.origin == "catalogue":
         return None

@@ -8,12 +8,13 @@ from importlib import resources
 from pathlib import Path
 from string import Template
 
-from warpproof.core.errors import UsageError
+from warpproof.core.errors import Stopped, UsageError
 from warpproof.core.obligation import Task
 from warpproof.core.options import CompileOptions
-from warpproof.core.results import Counterexample
+from warpproof.core.results import Counterexample, Result
 from warpproof.gpu import launches
 from warpproof.prover import counterexamples
+from warpproof.replay.evaluation import checks_a_model, named, options_of, source_of, tasks_in
 
 _VALUES_A_LINE = 8
 
@@ -37,7 +38,9 @@ def _python_value(bits: str | list[str]) -> str:
     )
 
 
-def pytest_file(task: Task, source: Path | None, options: CompileOptions, example: Counterexample, folder: Path) -> str:
+def _pytest_file(
+    task: Task, source: Path | None, options: CompileOptions, example: Counterexample, folder: Path
+) -> str:
     name = task.draft.name
     call = [repr(source and _from(folder, source).as_posix()), repr(name), "inputs"]
     if example.choices:
@@ -69,7 +72,7 @@ def _cuda_argument(argument: launches.Argument) -> list[str]:
     return lines + [f"  arguments.back().set({index}, {{{words(value)}}});" for index, value in set_elements]
 
 
-def cuda_file(task: Task, source: Path | None, options: CompileOptions, example: Counterexample, output: Path) -> str:
+def _cuda_file(task: Task, source: Path | None, options: CompileOptions, example: Counterexample, output: Path) -> str:
     if task.draft.origin != "cuda" or source is None:
         raise UsageError(
             f"{task.draft.name} is not in a .cu file, so no CUDA test could see its repair; write a .py file"
@@ -104,3 +107,24 @@ def cuda_file(task: Task, source: Path | None, options: CompileOptions, example:
         kernel="wp_claim_" + re.sub(r"\[(.*)\]$", r"<\1>", kernel.name),
         shape=", ".join(map(str, kernel.shape)),
     )
+
+
+def write_test(saved: Result, output: Path) -> None:
+    if output.suffix not in (".py", ".cu"):
+        raise UsageError(f"{output}: a regression test is a .py or a .cu file")
+    if checks_a_model(saved):
+        raise UsageError(f"{saved.name} is a check of a model, not a claim; `warpproof crosscheck -k` repeats it")
+    assert saved.counterexample is not None
+    source, options = source_of(saved), options_of(saved)
+    task = named(tasks_in(source, options), saved.name)
+    try:
+        if output.suffix == ".py":
+            text = _pytest_file(task, source, options, saved.counterexample, output.parent)
+        else:
+            text = _cuda_file(task, source, options, saved.counterexample, output)
+        with output.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except Stopped as stop:
+        raise UsageError(f"{saved.name}: {stop}") from None
+    except OSError as error:
+        raise UsageError(f"cannot write {output}: {error.strerror}") from None

@@ -8,6 +8,7 @@ from gpuspec import tracing
 from gpuspec.terms import build as T
 from warpproof.core.errors import LimitReached, Stopped, Unsupported
 from warpproof.simt import program as ir
+from warpproof.simt.accesses import Races
 from warpproof.simt.groups import Group, Position
 from warpproof.simt.instructions.arithmetic import Arithmetic
 from warpproof.simt.instructions.claims import Claims
@@ -15,7 +16,6 @@ from warpproof.simt.instructions.collectives import Collectives
 from warpproof.simt.instructions.control import Control
 from warpproof.simt.instructions.transfers import Transfers
 from warpproof.simt.launch import Execution, Launch
-from warpproof.simt.memory.accesses import Races
 from warpproof.simt.memory.contents import CELL, exact_span
 from warpproof.simt.memory.regions import AddressSpace
 from warpproof.simt.operands import Operands

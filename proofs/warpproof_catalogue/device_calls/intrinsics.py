@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from gpuspec import Value, bf16, cuda, f16, f32, f64, s32, u32, u64
-from gpuspec.ptx.bitwise import PERMUTE_MODES
 from warpproof.crosscheck import DevicePair
 from warpproof.testing import member_masks
 
@@ -32,7 +31,7 @@ def _assembly(text: str, constraint: str, *operands: str) -> str:
 
 
 def _integers() -> Iterator[DevicePair]:
-    for mode in (None, *PERMUTE_MODES):
+    for mode in (None, "f4e", "b4e", "rc8", "ecl", "ecr", "rc16"):
         opcode = "prmt.b32" if mode is None else f"prmt.b32.{mode}"
         yield DevicePair(cuda.prmt, _assembly(f"{opcode} %0, %1, %2, %3", "r", "x", "y", "s"), fixed={"mode": mode})
     for table in (0x96, 0xE8, 0xEA):

@@ -1,28 +1,18 @@
 """Functions over typed values that Python has no operator for."""
 
-from collections.abc import Sequence
 from typing import Any, TypeVar, overload
 
 from gpuspec.terms import INT, Term
 from gpuspec.terms import build as T
-from gpuspec.values.base import Value, boolean, guard_faults, merge_faults
+from gpuspec.values.base import Value, boolean
 from gpuspec.values.floats import Float
 from gpuspec.values.integers import Int, UInt, Whole, integer, uint
 from gpuspec.values.lanes import Lanes, each_lane
+from gpuspec.values.selection import alike, choose
 
 V = TypeVar("V", bound=Value)
 W = TypeVar("W", bound=Whole)
 Tuple = TypeVar("Tuple", bound=tuple[Any, ...])
-
-
-def _alike(a: Any, b: Any) -> tuple[Any, Any]:
-    if isinstance(a, Value):
-        return a, a.coerce(b)
-    if isinstance(b, Value):
-        return b.coerce(a), b
-    if isinstance(a, bool) and isinstance(b, bool):
-        return boolean(a), boolean(b)
-    raise TypeError(f"neither {a!r} nor {b!r} has a type; give one of them a type, as in u32({a!r})")
 
 
 def _has_lanes(*operands: Any) -> bool:
@@ -46,39 +36,13 @@ def where(condition: Any, a: Any, b: Any) -> Any:
         return type(a)(*fields) if hasattr(a, "_fields") else tuple(fields)
     if _has_lanes(condition, a, b):
         return each_lane(where, condition, a, b)
-    condition = boolean.coerce(condition)
-    a, b = _alike(a, b)
-    result = a.of(T.ite(condition.term, a.term, b.term), condition)
-    if a.faults or b.faults:
-        arms = guard_faults(a.faults, condition.term), guard_faults(b.faults, T.not_(condition.term))
-        result = result.with_faults(a.faults if a.faults is b.faults else merge_faults(*arms))
-    return result
-
-
-def select(index: Whole, options: Sequence[V]) -> V:
-    """options[index]; an index outside them is undefined."""
-    known = index.term.value
-    if known is not None and 0 <= int(index.of(index.term)) < len(options):
-        return options[known].with_faults(index.faults) if index.faults else options[known]  # type: ignore[no-any-return]
-    position = index if isinstance(index, Int) else uint(64)(index)
-    level = list(options)
-    plain = all(isinstance(x, Int) and type(x) is type(level[0]) and not x.faults for x in level)
-    if plain and T.counts_up(x.term for x in level):
-        level = [level[0].of(T.resize(position.term, level[0].sort.width), position)]
-    for bit in range(min(position.width, (len(level) - 1).bit_length())):
-        upper = position.bit(bit)
-        level = [
-            where(upper, level[i + 1], level[i]) if i + 1 < len(level) else level[i] for i in range(0, len(level), 2)
-        ]
-    fits = isinstance(index, Int) and index.max < len(options)
-    outside = index < 0 if fits else (index < 0) | (index >= len(options))
-    return level[0].undefined_if(outside, "an index out of range")
+    return choose(condition, a, b)
 
 
 def _extreme(a: Any, b: Any, *, greatest: bool) -> Any:
     if _has_lanes(a, b):
         return each_lane(maximum if greatest else minimum, a, b)
-    a, b = _alike(a, b)
+    a, b = alike(a, b)
     if isinstance(a, Float):
         return a.computed((T.fmax if greatest else T.fmin)(a.number, b.number), a, b)
     if isinstance(a, Int):
@@ -105,7 +69,7 @@ def same_bits(a: Lanes[Value], b: Lanes[Value] | Value | float) -> Lanes[boolean
 def same_bits(a: Any, b: Any) -> Any:
     if _has_lanes(a, b):
         return each_lane(same_bits, a, b)
-    a, b = _alike(a, b)
+    a, b = alike(a, b)
     return a._compared(b, T.eq(a.term, b.term))
 
 
@@ -117,7 +81,7 @@ def same_float(a: Any, b: Any) -> Any:
     """Equal bits, or both NaN."""
     if _has_lanes(a, b):
         return each_lane(same_float, a, b)
-    a, b = _alike(a, b)
+    a, b = alike(a, b)
     if not isinstance(a, Float):
         raise TypeError(f"same_float compares floats, not {type(a).__name__}")
     return a._compared(b, T.eq(a.number, b.number))
@@ -137,7 +101,7 @@ def join_bits(*parts: Int) -> UInt:
 
 
 def _truncating(a: Any, b: Any, *, remainder: bool) -> Any:
-    a, b = _alike(a, b)
+    a, b = alike(a, b)
     if not a.signed:
         return a % b if remainder else a // b
     if a.sort is INT:

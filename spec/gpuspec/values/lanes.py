@@ -6,6 +6,7 @@ from typing import Any, Generic, NoReturn, TypeVar, overload
 
 from gpuspec.values.base import Value, boolean
 from gpuspec.values.integers import Whole, u32
+from gpuspec.values.selection import select
 
 V = TypeVar("V", bound=Value, covariant=True)
 U = TypeVar("U", bound=Value)
@@ -55,8 +56,6 @@ class Lanes(Generic[V]):
     @overload
     def __getitem__(self, lane: slice) -> "Lanes[V]": ...
     def __getitem__(self, lane: int | Whole | slice) -> "V | Lanes[V]":
-        from gpuspec.values.functions import select
-
         if isinstance(lane, slice):
             return Lanes(self._values[lane])
         return select(lane, self._values) if isinstance(lane, Whole) else self._values[lane]

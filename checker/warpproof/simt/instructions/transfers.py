@@ -6,8 +6,8 @@ from functools import partial
 from gpuspec.terms import BOOL, FALSE, Term, const
 from gpuspec.terms import build as T
 from gpuspec.tracing import choice
+from warpproof.simt.accesses import Bounds, Landing, Races, Request, gathered
 from warpproof.simt.groups import Group, PerThread, at, per_thread
-from warpproof.simt.memory.accesses import Bounds, Landing, Races, Request, gathered
 from warpproof.simt.memory.contents import CELL, Span, exact_span
 from warpproof.simt.memory.offsets import address, index_of
 from warpproof.simt.memory.regions import AddressSpace

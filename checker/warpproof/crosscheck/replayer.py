@@ -1,29 +1,24 @@
-"""From a saved result to the claim or the check that made it."""
+"""A saved counterexample as a trial of one input: that of a model's check, or of a claim on the GPU."""
 
 from dataclasses import replace
 from functools import cache, partial
-from pathlib import Path
 
-from warpproof.core.errors import Stopped, UsageError
+from warpproof.core.errors import UsageError
 from warpproof.core.results import Result, Verdict
 from warpproof.crosscheck.on_gpu.backend import SWEPT, Backend
 from warpproof.crosscheck.selection import model_checks
 from warpproof.crosscheck.trial import Crosscheck
 from warpproof.gpu.device import open_device
-from warpproof.replay import regression
 from warpproof.replay.evaluation import (
     NO_LONGER_ASSUMED,
     NO_LONGER_FAILS,
+    checks_a_model,
     named,
     options_of,
     replay_in_evaluator,
     source_of,
     tasks_in,
 )
-
-
-def _checks_a_model(result: Result) -> bool:
-    return result.kind == "crosscheck" and result.origin == "catalogue" and not result.statement
 
 
 class Replayer:
@@ -45,7 +40,7 @@ class Replayer:
     def replay(self, saved: Result) -> Result:
         example = saved.counterexample
         assert example is not None
-        if _checks_a_model(saved):
+        if checks_a_model(saved):
             check = self._model_check(saved)
         else:
             task = named(self._tasks(source_of(saved), options_of(saved)), saved.name)
@@ -56,24 +51,3 @@ class Replayer:
         if result.verdict is Verdict.SAMPLED:
             return replace(result, message=NO_LONGER_FAILS if result.samples else NO_LONGER_ASSUMED)
         return result
-
-
-def write_test(saved: Result, output: Path) -> None:
-    if output.suffix not in (".py", ".cu"):
-        raise UsageError(f"{output}: a regression test is a .py or a .cu file")
-    if _checks_a_model(saved):
-        raise UsageError(f"{saved.name} is a check of a model, not a claim; `warpproof crosscheck -k` repeats it")
-    assert saved.counterexample is not None
-    source, options = source_of(saved), options_of(saved)
-    task = named(tasks_in(source, options), saved.name)
-    try:
-        if output.suffix == ".py":
-            text = regression.pytest_file(task, source, options, saved.counterexample, output.parent)
-        else:
-            text = regression.cuda_file(task, source, options, saved.counterexample, output)
-        with output.open("x", encoding="utf-8") as file:
-            file.write(text)
-    except Stopped as stop:
-        raise UsageError(f"{saved.name}: {stop}") from None
-    except OSError as error:
-        raise UsageError(f"cannot write {output}: {error.strerror}") from None
