@@ -1,4 +1,7 @@
-"""Each claim in cases/ has its verdict above it, as `// VERDICT` or `// VERDICT: part of the message`."""
+"""Each claim in cases/ has its verdict above it, as `// VERDICT` or `// VERDICT: part of the message`.
+
+A refutation names its cause too, as in `// refuted, bounds: null`.
+"""
 
 import re
 from functools import cache
@@ -20,7 +23,7 @@ SETTINGS = {
 
 
 def cases(file):
-    return re.findall(r"// (\w+)(?:: (.*))?\nWP_CLAIM\w*\((\w+)", file.read_text())
+    return re.findall(r"// (\w+)(?:, (\w+))?(?:: (.*))?\nWP_CLAIM\w*\((\w+)", file.read_text())
 
 
 @cache
@@ -33,10 +36,10 @@ RUNS += [(CASES / "macros.cu", "fast-math"), (CASES / "macros.cu", "nvcc"), (CAS
 
 
 @pytest.mark.parametrize(
-    ("file", "settings", "verdict", "message", "name"),
-    [pytest.param(file.name, how, *case, id=f"{case[2]}-{how}") for file, how in RUNS for case in cases(file)],
+    ("file", "settings", "verdict", "cause", "message", "name"),
+    [pytest.param(file.name, how, *case, id=f"{case[-1]}-{how}") for file, how in RUNS for case in cases(file)],
 )
-def test_verdict(request, file, settings, verdict, message, name):
+def test_verdict(request, file, settings, verdict, cause, message, name):
     request.getfixturevalue(SETTINGS[settings].compiler)
     members = [task for task in tasks(file, settings) if task.draft.name.partition("[")[0] == name]
     assert members
@@ -44,8 +47,11 @@ def test_verdict(request, file, settings, verdict, message, name):
         result = run_task(task, Options(timeout=120, compile=SETTINGS[settings]))
         said = result.counterexample.message if result.counterexample else result.message
         assert (result.verdict, message in said) == (verdict, True), said
+        assert (result.counterexample.cause if result.counterexample else "") == cause, said
 
 
 @pytest.mark.parametrize("file", sorted(CASES.glob("*.cu")), ids=lambda file: file.name)
 def test_every_claim_has_an_expectation(file):
     assert len(cases(file)) == file.read_text().count("WP_CLAIM")
+    # Running out of time must not pass for the limit that a case is about.
+    assert [name for verdict, _, message, name in cases(file) if verdict == "unknown" and not message] == []

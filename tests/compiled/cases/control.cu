@@ -79,7 +79,7 @@ WP_CLAIM(endless_loop, int a) {
   for (;;) asm volatile("");
 }
 
-// refuted
+// refuted, assertion
 WP_CLAIM(failure_within_an_unbounded_loop, unsigned n) {
   for (unsigned i = 0; i < n; ++i) WP_ASSERT(i != 9);
 }
@@ -110,19 +110,19 @@ WP_CLAIM(virtual_call, bool square) {
   WP_ASSERT_EQ(shape->corners(), 4 * square);
 }
 
-// refuted: assert() fails
+// refuted, assertion: assert() fails
 WP_CLAIM(assert_is_a_failure, int a) {
   assert(a != 77);
   WP_ASSERT(true);
 }
 
-// refuted: trap
+// refuted, assertion: trap
 WP_CLAIM(trap_is_a_failure, int a) {
   if (a == -3) __trap();
   WP_ASSERT(true);
 }
 
-// refuted: breakpoint
+// refuted, assertion: breakpoint
 WP_CLAIM(breakpoint_is_a_failure, int a) {
   WP_ASSERT(true);
   if (a == 4) __brkpt();
@@ -184,10 +184,10 @@ WP_CLAIM_THREADS(grid_is_within_the_hardware_limits, 1) {
   WP_ASSERT(blockIdx.x < gridDim.x && gridDim.y >= 1 && gridDim.z <= 65535);
 }
 
-// refuted
+// refuted, assertion
 WP_CLAIM_THREADS(global_index_can_wrap, 64) { WP_ASSERT(blockIdx.x * blockDim.x + threadIdx.x >= blockIdx.x); }
 
-// refuted
+// refuted, assertion
 WP_CLAIM(overflow_shows_in_the_debug_build, int a) { WP_ASSERT(a + 1 > a); }
 
 #ifdef __CUDACC_DEBUG__

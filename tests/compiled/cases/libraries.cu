@@ -28,7 +28,7 @@ WP_CLAIM_THREADS(block_reduce, 96, const uint32_t* x) {
   if (threadIdx.x == 0) WP_ASSERT_EQ(got, sum_below(x, 96));
 }
 
-// refuted: race
+// refuted, race
 WP_CLAIM_THREADS(block_reduce_storage_reused_without_a_barrier, 64, const uint32_t* x) {
   using Reduce = cub::BlockReduce<uint32_t, 64>;
   __shared__ Reduce::TempStorage storage;

@@ -8,7 +8,7 @@ template <class A, class B> __device__ A first(A a, B) { return a; }
 // proved
 WP_CLAIM(first, int a) { WP_ASSERT_EQ(first<int, char>(a, 0), a); }
 
-// refuted
+// refuted, assertion
 WP_CLAIM(nan_is_not_equal_to_itself, float x) { WP_ASSERT_EQ(x, x); }
 
 // proved
@@ -21,31 +21,31 @@ WP_CLAIM(nan_has_its_own_bits, float x, __half2 pair, uint4 quad) {
 // proved
 WP_CLAIM(zeros_are_equal) { WP_ASSERT_EQ(0.0f, -0.0); }
 
-// refuted
+// refuted, assertion
 WP_CLAIM(zeros_differ_in_bits) { WP_ASSERT_SAME_BITS(0.0f, -0.0f); }
 
-// refuted
+// refuted, assertion
 WP_CLAIM(subnormal_is_not_zero, unsigned bits) {
   WP_ASSUME(bits < 16);
   WP_ASSERT_EQ(__uint_as_float(bits), 0);
 }
 
-// refuted
+// refuted, assertion
 WP_CLAIM(subnormal_is_not_zero_as_a_double, unsigned bits) {
   WP_ASSUME(bits < 16);
   WP_ASSERT_EQ(0.0, __uint_as_float(bits));
 }
 
-// refuted
+// refuted, assertion
 WP_CLAIM(subnormal_bfloat_is_not_zero, unsigned short bits) {
   WP_ASSUME(bits < 16);
   WP_ASSERT_EQ(__ushort_as_bfloat16(bits), __ushort_as_bfloat16(0));
 }
 
-// refuted
+// refuted, assertion
 WP_CLAIM(wide_side_is_not_cut_short, unsigned a) { WP_ASSERT_EQ(a, a + (1ull << 32)); }
 
-// refuted
+// refuted, assertion
 WP_CLAIM(condition_is_not_cut_short, unsigned long long a) {
   WP_ASSUME(a << 32);
   WP_ASSERT(a == 0);
@@ -62,12 +62,12 @@ WP_CLAIM(wide_division, unsigned long long a, short b) {
   WP_ASSERT_EQ(wp::remainder(wp::wide(b), 4), b % 4);
 }
 
-// refuted: division by zero
+// refuted, undefined: division by zero
 WP_CLAIM(wide_division_by_zero, unsigned a) { WP_ASSERT(wp::quotient(wp::uwide(0), a) == 0); }
 
 enum class Mode : unsigned char { kOff, kOn };
 
-// refuted
+// refuted, assertion
 WP_CLAIM(enum_takes_any_value, Mode mode) { WP_ASSERT(mode == Mode::kOff || mode == Mode::kOn); }
 
 struct HostMade {
@@ -84,7 +84,7 @@ WP_CLAIM_TYPES(complement_twice, (unsigned char, long long), 1, T a) { WP_ASSERT
 // proved
 WP_CLAIM_SIZES(block_has_its_size, (1, 3), (N) * 32) { WP_ASSERT_EQ(blockDim.x, 32u * N); }
 
-// refuted
+// refuted, assertion
 WP_CLAIM(negative_double_may_equal_zero, unsigned long long bits) {
   WP_ASSERT(__longlong_as_double(bits | 1ull << 63) != 0.0);
 }

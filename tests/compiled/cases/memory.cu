@@ -8,14 +8,14 @@ WP_CLAIM(store_then_load_at_symbolic_indices, int* x, unsigned i, unsigned j, in
   WP_ASSERT_EQ(x[j], i == j ? v : before);
 }
 
-// refuted
+// refuted, assertion
 WP_CLAIM(symbolic_indices_may_coincide, int* x, unsigned i, unsigned j) {
   x[i] = 1;
   x[j] = 2;
   WP_ASSERT_EQ(x[i], 1);
 }
 
-// refuted: negative index
+// refuted, bounds: negative index
 WP_CLAIM(signed_index_may_be_negative, const int* x, int i) { WP_ASSERT_EQ(x[i], x[i]); }
 
 // proved
@@ -37,7 +37,7 @@ WP_CLAIM(narrow_store_changes_only_its_bytes, unsigned* x, unsigned char k) {
   WP_ASSERT_EQ(*(volatile unsigned*)x, k < 4 ? before & ~(255u << 8 * (k & 3)) : before);
 }
 
-// refuted: misaligned
+// refuted, alignment: misaligned
 WP_CLAIM(array_is_aligned_only_to_its_element, const int* x) {
   WP_ASSERT_EQ(reinterpret_cast<const int4*>(x)->y + __ldg(reinterpret_cast<const int4*>(x)).x, x[1] + x[0]);
 }
@@ -49,10 +49,10 @@ WP_CLAIM(alignment_can_be_assumed, const int* x) {
   WP_ASSERT(v.x == x[4] && v.w == x[7]);
 }
 
-// refuted
+// refuted, assertion
 WP_CLAIM(address_is_arbitrary, const int* x) { WP_ASSERT(reinterpret_cast<unsigned long long>(x) % 8 == 0); }
 
-// refuted: multiple of 4
+// refuted, alignment: multiple of 4
 WP_CLAIM(word_at_an_odd_byte, const unsigned* x, unsigned k) {
   WP_ASSUME(k < 4);
   unsigned word = *reinterpret_cast<const volatile unsigned*>(reinterpret_cast<const char*>(x) + k);
@@ -109,14 +109,14 @@ WP_CLAIM(local_store_bounded_by_an_assumption, int i, const int* x) {
   WP_ASSERT(s.cells[i] == 7 && s.source[0] == x[0]);
 }
 
-// refuted: out of bounds
+// refuted, bounds: out of bounds
 WP_CLAIM(local_store_out_of_bounds, unsigned i) {
   volatile int cells[4] = {};
   cells[i] = 1;
   WP_ASSERT(true);
 }
 
-// refuted
+// refuted, assertion
 WP_CLAIM(local_memory_starts_arbitrary, unsigned i) {
   volatile int cells[2];
   cells[0] = 0;
@@ -134,16 +134,16 @@ WP_CLAIM(constant_tables, unsigned i) {
   WP_ASSERT_EQ(kHalves[i / 2], i / 2 + 0.5f);
 }
 
-// refuted: out of bounds
+// refuted, bounds: out of bounds
 WP_CLAIM(constant_table_overrun, unsigned i) {
   WP_ASSUME(i <= 6);
   WP_ASSERT(kSquares[i] >= 0);
 }
 
-// refuted
+// refuted, assertion
 WP_CLAIM(constant_without_a_value_is_arbitrary) { WP_ASSERT_EQ(kSetByTheHost[1], 0); }
 
-// refuted: null
+// refuted, bounds: null
 WP_CLAIM(null_pointer, int* x, bool missing) {
   int* volatile p = missing ? nullptr : x;
   WP_ASSERT_EQ(*p, *x);
@@ -152,7 +152,7 @@ WP_CLAIM(null_pointer, int* x, bool missing) {
 // unsupported: not derived
 WP_CLAIM(pointer_out_of_thin_air, unsigned long long where) { WP_ASSERT(*reinterpret_cast<volatile int*>(where) != 0 || true); }
 
-// refuted
+// refuted, assertion
 WP_CLAIM(shared_memory_starts_arbitrary) {
   __shared__ volatile int cell;
   WP_ASSERT(cell == 0);
@@ -167,7 +167,7 @@ WP_CLAIM(short_shared_addresses, unsigned i, int v) {
   WP_ASSERT(__isShared(tile) && !__isGlobal(tile));
 }
 
-// refuted: from another space
+// refuted, bounds: from another space
 WP_CLAIM(generic_address_used_as_a_shared_one) {
   __shared__ int cell;
   asm volatile("st.shared.u32 [%0], 1;" ::"l"(&cell) : "memory");
@@ -182,7 +182,7 @@ WP_CLAIM(dynamic_shared_arrays_are_one, unsigned v) {
   WP_ASSERT_EQ(bytes[5], v >> 8 & 255);
 }
 
-// refuted
+// refuted, assertion
 WP_CLAIM(read_only_cache_may_be_stale, int* x) {
   *(volatile int*)x = 1;
   int got;

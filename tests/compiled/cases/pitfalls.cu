@@ -3,7 +3,7 @@
 #include <warpproof.cuh>
 using Address = unsigned long long;
 
-// refuted: out of bounds
+// refuted, bounds: out of bounds
 WP_CLAIM(local_array_overruns_into_its_neighbour, const unsigned* x) {
   unsigned first[4], second[4];
   for (int i = 0; i < 4; ++i) second[i] = 0;
@@ -11,7 +11,7 @@ WP_CLAIM(local_array_overruns_into_its_neighbour, const unsigned* x) {
   WP_ASSERT(first[0] == x[0] && second[1] == 0);
 }
 
-// refuted: out of bounds
+// refuted, bounds: out of bounds
 WP_CLAIM(local_array_is_read_before_its_start, int i, unsigned j) {
   unsigned first[4] = {1, 2, 3, 4}, second[4] = {5, 6, 7, 8}, third[4] = {9, 10, 11, 12};
   WP_ASSUME(i >= -1 && i < 4 && j < 4);
@@ -57,14 +57,14 @@ WP_CLAIM(promises_to_the_optimiser_are_kept, unsigned kind) {
   WP_ASSERT_EQ(bytes_of_kind(kind), 2u << kind);
 }
 
-// refuted: __builtin_unreachable
+// refuted, undefined: __builtin_unreachable
 WP_CLAIM(unreachable_code_is_reached, unsigned kind) {
   WP_ASSUME(kind < 3);
   bytes_of_kind(kind);
   WP_ASSERT(kind < 3);
 }
 
-// refuted: __builtin_assume
+// refuted, undefined: __builtin_assume
 WP_CLAIM(promise_to_the_optimiser_is_false, unsigned a) {
   __builtin_assume(a < 100);
   WP_ASSERT((a | 1) != 0);
@@ -76,7 +76,7 @@ WP_CLAIM(assumption_outlives_a_later_division, unsigned n, unsigned d) {
   WP_ASSERT(n / d < 1000);
 }
 
-// refuted: an assert() fails: a != 7 && "seven"
+// refuted, assertion: an assert() fails: a != 7 && "seven"
 WP_CLAIM(failed_assert_is_quoted, unsigned a) {
   assert(a != 7 && "seven");
   WP_ASSERT(true);
@@ -86,7 +86,7 @@ __device__ unsigned set_by_the_host, table_of_the_host[4];
 __device__ const unsigned kZero = 0;
 __device__ unsigned value_at(const unsigned* place) { return *place; }
 
-// refuted
+// refuted, assertion
 WP_CLAIM(device_variable_without_a_value_is_arbitrary) { WP_ASSERT_EQ(set_by_the_host, 0u); }
 
 // unknown: what the host put in the global variable table_of_the_host
@@ -97,13 +97,13 @@ WP_CLAIM(constant_zero_stays_zero) { WP_ASSERT_EQ(value_at(&kZero), 0u); }
 
 __device__ int next_ticket = 5, never_written = 5;
 
-// refuted
+// refuted, assertion
 WP_CLAIM(variable_that_the_kernel_writes_may_have_changed) { WP_ASSERT_EQ(atomicAdd(&next_ticket, 1), 5); }
 
 // proved
 WP_CLAIM(variable_that_is_only_read_keeps_its_value) { WP_ASSERT_EQ(never_written, 5); }
 
-// refuted: from another space
+// refuted, bounds: from another space
 WP_CLAIM(generic_address_cut_to_32_bits, int a) {
   __shared__ int cell;
   cell = a;
@@ -123,7 +123,7 @@ WP_CLAIM(vector_load_after_an_unaligned_head, const unsigned* x) {
   WP_ASSERT_EQ(reinterpret_cast<const uint4*>(x + head)->y, x[head + 1]);
 }
 
-// refuted: misaligned
+// refuted, alignment: misaligned
 WP_CLAIM(vector_load_after_too_short_a_head, const unsigned* x) {
   unsigned head = elements_before_aligned<8>(x);
   uint4 loaded = __ldg(reinterpret_cast<const uint4*>(x + head));
@@ -154,10 +154,10 @@ __device__ void check_histogram(const unsigned char* x, unsigned wanted_bin) {
 // proved
 WP_CLAIM_THREADS(shared_histogram, 32, const unsigned char* x) { check_histogram<true>(x, 2); }
 
-// refuted
+// refuted, assertion
 WP_CLAIM_THREADS(shared_histogram_of_another_bin, 32, const unsigned char* x) { check_histogram<true>(x, 1); }
 
-// refuted: a race on the shared variable bins:
+// refuted, race: a race on the shared variable bins:
 WP_CLAIM_THREADS(shared_histogram_cleared_too_late, 32, const unsigned char* x) { check_histogram<false>(x, 2); }
 
 template <class Step>
@@ -198,7 +198,7 @@ WP_CLAIM(hints_change_nothing, const int* x) {
   WP_ASSERT_EQ(got, *x);
 }
 
-// refuted: member mask of a __syncwarp
+// refuted, barrier: member mask of a __syncwarp
 WP_CLAIM_THREADS(half_a_warp_waits_for_the_rest, 32) {
   if (threadIdx.x < 16) __syncwarp();
   __syncthreads();
@@ -209,7 +209,7 @@ __device__ __noinline__ unsigned lanes_here() { return __activemask(); }
 __device__ __noinline__ unsigned no_lanes() { return 0; }
 __device__ unsigned (*const kLaneGetters[2])() = {lanes_here, no_lanes};
 
-// refuted
+// refuted, assertion
 WP_CLAIM_THREADS(call_through_a_pointer_diverges, 4) {
   WP_ASSERT_EQ(kLaneGetters[threadIdx.x % 2](), 5 * (1 - threadIdx.x % 2));
 }

@@ -41,21 +41,21 @@ __device__ void pass_on(const int* x, unsigned distance, Between between) {
 // proved
 WP_CLAIM_THREADS(syncwarp_orders_its_warp, 64, const int* x) { pass_on(x, 1, [] { __syncwarp(); }); }
 
-// refuted: race
+// refuted, race
 WP_CLAIM_THREADS(syncwarp_orders_no_other_warp, 64, const int* x) { pass_on(x, 32, [] { __syncwarp(); }); }
 
-// refuted: race
+// refuted, race
 WP_CLAIM_THREADS(syncwarp_orders_only_its_members, 32, const int* x) {
   pass_on(x, 16, [] { __syncwarp(0xffffu << (ME & 16)); });
 }
 
-// refuted: race
+// refuted, race
 WP_CLAIM_THREADS(shuffle_orders_nothing, 32, const int* x) { pass_on(x, 1, [] { __shfl_xor_sync(kWarp, 0, 1); }); }
 
-// refuted: race
+// refuted, race
 WP_CLAIM_THREADS(fence_is_no_barrier, 32, const int* x) { pass_on(x, 1, [] { __threadfence_block(); }); }
 
-// refuted: race
+// refuted, race
 WP_CLAIM_THREADS(barrier_on_some_inputs, 64, const int* x, bool wait) {
   pass_on(x, 32, [=] { if (wait) __syncthreads(); });
 }
@@ -78,7 +78,7 @@ WP_CLAIM_THREADS(named_barriers_for_pairs_of_warps, 128, const int* x) {
   WP_ASSERT_EQ(s[ME ^ 32], x[ME ^ 32]);
 }
 
-// refuted: race
+// refuted, race
 WP_CLAIM_THREADS(overwrite_before_the_others_have_read, 64, const int* x) {
   __shared__ volatile int s[64];
   s[ME] = x[ME];
@@ -88,7 +88,7 @@ WP_CLAIM_THREADS(overwrite_before_the_others_have_read, 64, const int* x) {
   WP_ASSERT_EQ(got, x[63 - ME]);
 }
 
-// refuted: race
+// refuted, race
 WP_CLAIM_THREADS(scatter_with_repeated_indices, 4, const unsigned char* where, int* out) {
   out[where[ME]] = ME;
   WP_ASSERT(true);
@@ -111,13 +111,13 @@ WP_CLAIM_THREADS(compaction_by_ballot, 8, const int* x) {
   if (ME < __popc(votes)) WP_ASSERT(kept[ME] > 0);
 }
 
-// refuted: barrier is not reached
+// refuted, barrier: barrier is not reached
 WP_CLAIM_THREADS(barrier_in_a_branch, 64) {
   if (ME < 32) __syncthreads();
   WP_ASSERT(true);
 }
 
-// refuted: barrier is not reached
+// refuted, barrier: barrier is not reached
 WP_CLAIM_THREADS(barrier_after_an_early_return, 64, const int* x) {
   if (x[ME] == 1000) return;
   __syncthreads();
@@ -132,22 +132,22 @@ WP_CLAIM_THREADS(barrier_reductions, 40, const int* x) {
   WP_ASSERT(__syncthreads_or(ME == 39) && !__syncthreads_and(ME != 39));
 }
 
-// refuted: own member mask
+// refuted, barrier: own member mask
 WP_CLAIM_THREADS(caller_outside_its_mask, 32, int v) {
   __shfl_sync(0xffff, v, 0);
   WP_ASSERT(true);
 }
 
-// refuted: different member masks
+// refuted, barrier: different member masks
 WP_CLAIM_THREADS(masks_disagree, 32) { WP_ASSERT(__any_sync(ME < 16 ? 0xffff : kWarp, true)); }
 
-// refuted: does not take part
+// refuted, barrier: does not take part
 WP_CLAIM_THREADS(member_skips_the_shuffle, 32, int v) {
   if (ME < 16) v = __shfl_xor_sync(kWarp, v, 1);
   WP_ASSERT_EQ(v, v);
 }
 
-// refuted: does not take part
+// refuted, barrier: does not take part
 WP_CLAIM_THREADS(member_skips_the_vote_on_some_inputs, 4, const int* x) {
   bool any = true;
   if (x[ME] != 7) any = __any_sync(0xf, true);
@@ -160,7 +160,7 @@ WP_CLAIM_THREADS(members_that_exit_need_not_come, 32, const int* x) {
   WP_ASSERT_EQ(__shfl_xor_sync(kWarp, x[ME], 1), x[ME ^ 1]);
 }
 
-// refuted
+// refuted, assertion
 WP_CLAIM_THREADS(read_from_a_lane_that_exited, 32, int v) {
   if (ME >= 16) return;
   WP_ASSERT_EQ(__shfl_xor_sync(kWarp, v, 16), v);
@@ -203,12 +203,12 @@ WP_CLAIM_THREADS(one_lane_is_elected, 32) {
 // proved
 WP_CLAIM_THREADS(active_mask_before_any_branch, 40) { WP_ASSERT_EQ(__activemask(), ME < 32 ? kWarp : 0xffu); }
 
-// refuted
+// refuted, assertion
 WP_CLAIM_THREADS(active_mask_after_a_branch, 32) {
   if (ME < 8) WP_ASSERT_EQ(__activemask(), 0xffu);
 }
 
-// refuted
+// refuted, assertion
 WP_CLAIM_THREADS(each_thread_makes_its_own_choice, 2, unsigned a, unsigned b) {
   unsigned q = a / b;
   WP_ASSERT_EQ(q, __shfl_xor_sync(3, q, 1));
@@ -226,7 +226,7 @@ WP_CLAIM_THREADS(atomic_sum_in_any_order, 48, const unsigned* x) {
   WP_ASSERT_EQ(total, want);
 }
 
-// unknown
+// unknown: over-approximation
 WP_CLAIM_THREADS(atomic_tickets_come_in_no_fixed_order, 4, unsigned* counter) {
   WP_ASSUME(*counter == 0);
   __syncthreads();
@@ -247,7 +247,7 @@ WP_CLAIM_THREADS(float_atomics_depend_on_their_order, 4, const float* x, float* 
   WP_ASSERT(true);
 }
 
-// refuted: race
+// refuted, race
 WP_CLAIM_THREADS(atomic_against_a_plain_write, 4, unsigned* total) {
   if (ME == 0) *total = 0;
   atomicAdd(total, 1u);
