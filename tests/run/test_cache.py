@@ -19,6 +19,7 @@ def options(tmp_path):
 
 def decide(a_claim, options):
     result = run_task(claim_task(a_claim, options.compile), options)
+    assert "time limit" not in result.message
     return result.verdict, result.cached
 
 

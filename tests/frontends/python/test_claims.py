@@ -131,7 +131,9 @@ def endless_loop(n: u32):
 )
 @pytest.mark.parametrize("solver", ["auto", "z3"])
 def test_verdicts(function, verdict, solver):
-    assert prove(function, solver=solver).verdict == verdict
+    result = prove(function, solver=solver)
+    assert result.verdict == verdict
+    assert verdict != "unknown" or "a loop of more than 8" in result.message
 
 
 def test_a_counterexample_names_the_choice_that_it_needs():
@@ -248,7 +250,7 @@ def test_a_false_claim_about_a_loop_is_refuted_on_the_real_loop():
 
 def test_an_invariant_that_never_ends_the_loop_does_not_prove_by_contradiction():
     result = count_down(lambda n, left, total: left == n, lambda left, _: left, lambda n: n * 0, lambda a, b: (a, b))
-    assert result.verdict != "proved"
+    assert (result.verdict, result.counterexample.message) == ("refuted", "a loop that never ends")
 
 
 @claim

@@ -76,8 +76,8 @@ def test_the_check_itself_notices_a_misprinted_operation(monkeypatch):
     monkeypatch.setitem(smtlib._ROUNDING, "rm", "RTZ")
     term = T.fadd(variable("a", F16), variable("b", F16), "rm")
     points = random_points(Random(0), [term], 32)
-    assert disagreement("z3", term, points)
-    assert folding_disagreement("z3", term, points)
+    assert " at {" in disagreement("z3", term, points)
+    assert ": sat" in folding_disagreement("z3", term, points)
 
 
 def test_the_bits_of_two_equal_nans_may_differ(solver):
@@ -97,5 +97,5 @@ def test_no_solver_is_asked_about_an_untested_float_format():
     """Z3 5.5 gives wrong products, roots and conversions for the subnormals of this format."""
     sort = floating(4, 30)
     answer = Session(Options()).solve([T.is_nan(T.fmul(variable("a", sort), variable("b", sort)))], 30)
-    assert answer.status == "unknown"
+    assert (answer.status, "not with float(4, 30)" in answer.reason) == ("unknown", True)
     assert "float(4, 30)" in answer.reason
