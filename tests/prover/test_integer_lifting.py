@@ -14,13 +14,13 @@ from gpuspec.terms import BOOL, Op, bits, const, make, substitute
 from gpuspec.terms import build as T
 from spec.terms.brute_force import on_every_input
 from spec.terms.random_terms import Recipes, random_constant, variable, whole_operations
+from warpproof.analysis.polynomials import Poly
 from warpproof.core.errors import LimitReached
 from warpproof.core.options import Options
 from warpproof.prover import sampling
 from warpproof.prover.lifting import LinearProver
 from warpproof.prover.lifting.branch import Branch, Impossible, Split
 from warpproof.prover.lifting.leaves import refute_leaf
-from warpproof.prover.lifting.polynomials import Poly
 from warpproof.prover.outcome import Found
 from warpproof.solvers.session import Session
 

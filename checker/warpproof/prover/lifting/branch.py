@@ -9,8 +9,8 @@ import numpy as np
 
 from gpuspec.evaluator import Array
 from gpuspec.terms import Term
+from warpproof.analysis.polynomials import Poly
 from warpproof.prover.lifting.linear import LinearProver
-from warpproof.prover.lifting.polynomials import Poly
 
 FEW_VALUES = 3
 Bounds = tuple[Any, Any]  # ints, or None where there is no bound

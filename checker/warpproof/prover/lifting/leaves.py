@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from gpuspec.terms import Op, Term, evaluate, postorder
 from gpuspec.terms import build as T
+from warpproof.analysis.polynomials import Poly
 from warpproof.prover.lifting.branch import Branch, Impossible, Split
 from warpproof.prover.lifting.lifter import Lifter, TooLarge
 from warpproof.prover.lifting.linear import LinearProver
-from warpproof.prover.lifting.polynomials import Poly
 from warpproof.prover.lifting.skeleton import Skeleton
 from warpproof.prover.outcome import Found
 from warpproof.prover.sampling import Samples

@@ -8,9 +8,9 @@ from gpuspec.evaluator import Program
 from gpuspec.terms import BOOL, INT, Op, Term, postorder
 from gpuspec.terms.scalar import to_signed
 from warpproof.analysis.intervals import anything, runs_of_ones
+from warpproof.analysis.polynomials import Poly
 from warpproof.analysis.ranges import seeds
 from warpproof.prover.lifting.branch import FEW_VALUES, Branch, Impossible
-from warpproof.prover.lifting.polynomials import Poly
 from warpproof.prover.sampling import Samples
 
 _LARGEST_POLYNOMIAL = 200

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from warpproof.prover.lifting.polynomials import Monomial, Poly
+from warpproof.analysis.polynomials import Monomial, Poly
 from warpproof.solvers.protocol import Query, Reply
 from warpproof.solvers.session import Session
 from warpproof.solvers.smtlib import number

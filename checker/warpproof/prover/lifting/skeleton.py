@@ -1,9 +1,9 @@
 """A claim's logic over its lifted comparisons, left whole for the solver. Lemmas and invariants often need no more."""
 
 from gpuspec.terms import BOOL, Op, Term, postorder
+from warpproof.analysis.polynomials import Poly
 from warpproof.prover.lifting.lifter import Lifter
 from warpproof.prover.lifting.linear import inequality
-from warpproof.prover.lifting.polynomials import Poly
 from warpproof.solvers.smtlib import CONNECTIVES
 
 
