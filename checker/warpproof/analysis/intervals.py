@@ -204,6 +204,7 @@ TRANSFERS: dict[Op, Callable[..., Known]] = {
     Op.ZEXT: lambda t, a: Known(a.low, a.high, a.low, a.high, a.ones, a.maybe),
     Op.SEXT: lambda t, a: between(t.sort.width, a.signed_low, a.signed_high),
     Op.CONCAT: _concatenated,
+    **dict.fromkeys((Op.VAR, Op.ELEMENT, Op.TAGGED, Op.SDIV, Op.BREV), lambda t, *_: anything(t.sort.width)),
 }
 
 
@@ -214,6 +215,6 @@ def transfer(term: Term, operands: list[Known | None]) -> Known | None:
     width = term.sort.width
     if term.value is not None:
         return exactly(width, term.value)
-    if term.op not in TRANSFERS or None in operands:
+    if None in operands:  # a float or an unbounded integer
         return anything(width)
     return meet(width, TRANSFERS[term.op](term, *operands), anything(width))

@@ -205,4 +205,6 @@ class Emitter:
         bounds = [self._magnitudes[arg] for arg in term.args if arg.sort.kind == "int"]
         if term.op is Op.MUL:
             return max(bounds[0] * bounds[1], *bounds)
-        return bounds[0] if term.op is Op.FLOORDIV else max(bounds) if term.op is Op.ITE else sum(bounds)
+        if term.op in (Op.ADD, Op.SUB):
+            return sum(bounds)
+        return {Op.FLOORDIV: bounds[0], Op.TAGGED: bounds[0], Op.ITE: max(bounds)}[term.op]

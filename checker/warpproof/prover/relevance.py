@@ -7,14 +7,15 @@ from functools import reduce
 import numpy as np
 
 from gpuspec.evaluator import Program
-from gpuspec.terms import Op, Term, postorder
+from gpuspec.terms import Op, Term, in_family, postorder
 from gpuspec.terms import build as T
 from warpproof.analysis.ranges import conjuncts
 from warpproof.prover import sampling
 from warpproof.prover.outcome import Found
 
-_BITWISE = (Op.AND, Op.OR, Op.XOR, Op.NOT, Op.ITE)
-_CARRYING_UPWARD = (Op.ADD, Op.SUB, Op.MUL)
+_BITWISE = in_family("bitwise")
+_CARRYING_UPWARD = in_family("sum", "product")
+_ALL_BITS = -1
 _PROBES = 256
 
 
@@ -58,7 +59,9 @@ def connected(facts: Sequence[Term]) -> list[list[Term]]:
 
     for term in postorder(facts):
         links: list[object] = [arg for arg in term.args if arg.value is None]
-        for link in links + [term.param] * (term.op is Op.ELEMENTARY):
+        if term.op is Op.ELEMENTARY:
+            links.append(term.param)  # to a solver, all uses of one function constrain each other
+        for link in links:
             parent[root(link)] = root(term)
     groups: dict[object, list[Term]] = defaultdict(list)
     for fact in facts:
@@ -72,7 +75,9 @@ def _needed_of_operands(term: Term, needed: int) -> list[int]:
         if op in (Op.AND, Op.OR) and last.value is not None:
             return [needed & (last.value if op is Op.AND else ~last.value), 0]
         if op in _BITWISE:
-            return [-1] * (op is Op.ITE) + [needed, needed]
+            return [needed] * len(term.args)
+        if op is Op.ITE:
+            return [_ALL_BITS, needed, needed]
         if op in _CARRYING_UPWARD:
             return [(1 << needed.bit_length()) - 1] * 2
         if op in (Op.SHL, Op.LSHR) and last.value is not None:
@@ -82,18 +87,18 @@ def _needed_of_operands(term: Term, needed: int) -> list[int]:
             return [needed << (term.param or 0)]
         if op is Op.CONCAT:
             return [needed >> last.sort.width, needed]
-    return [-1] * len(term.args)
+    return [_ALL_BITS] * len(term.args)
 
 
 def needed_bits(roots: Sequence[Term]) -> dict[Term, int]:
     """For each variable, a mask outside which its bits cannot change any root."""
-    needed: dict[Term, int] = defaultdict(int, dict.fromkeys(roots, -1))
+    needed: dict[Term, int] = defaultdict(int, dict.fromkeys(roots, _ALL_BITS))
     masks = {}
     for term in reversed(postorder(roots)):
         mask = needed[term] & term.sort.mask if term.sort.kind == "bits" else needed[term]
         if term.op is Op.VAR:
             masks[term] = mask & term.sort.mask
         elif term.args and mask:
-            for arg, bits in zip(term.args, _needed_of_operands(term, mask), strict=False):
+            for arg, bits in zip(term.args, _needed_of_operands(term, mask), strict=True):
                 needed[arg] |= bits
     return masks

@@ -7,13 +7,14 @@ from functools import cache
 import numpy as np
 
 from gpuspec.evaluator import Array, storage
-from gpuspec.terms import BF16, F16, F32, F64, Op, Sort, Term, postorder, softfloat
+from gpuspec.terms import BF16, F16, F32, F64, Op, Sort, Term, in_family, postorder, softfloat
 from warpproof.analysis.intervals import Known
 from warpproof.analysis.ranges import seeds
 
 Samples = dict[Term, Array]
 _INTEGER_BITS = 72  # how far an unbounded input is sampled
 _EXACT_ONLY = (Op.FFMA, Op.UINT_TO_FLOAT, Op.SINT_TO_FLOAT, Op.FLOAT_TO_UINT, Op.FLOAT_TO_SINT)
+_SLOW_ON_INTEGERS = in_family("division") | {Op.CLZ}
 
 
 @cache
@@ -135,5 +136,5 @@ def evaluation_cost(roots: Sequence[Term]) -> int:
         elif any(sort.kind == "int" or sort.width > 64 for sort in sorts):
             cost += 100
         else:
-            cost += 8 if term.op in (Op.UDIV, Op.UREM, Op.SDIV, Op.SREM, Op.CLZ) else 1
+            cost += 8 if term.op in _SLOW_ON_INTEGERS else 1
     return cost

@@ -7,14 +7,15 @@ from gpuspec.terms import Op, Sort, Term, bits, postorder, softfloat
 
 _ROUNDING = {"rn": "RNE", "rna": "RNA", "rz": "RTZ", "rm": "RTN", "rp": "RTP"}
 CONNECTIVES = {Op.NOT: "not", Op.AND: "and", Op.OR: "or", Op.XOR: "xor", Op.EQ: "=", Op.ITE: "ite"}
-_INTEGER = {Op.ADD: "+", Op.SUB: "-", Op.MUL: "*", Op.SLT: "<"}
+_INTEGER = {Op.ADD: "+", Op.SUB: "-", Op.MUL: "*", Op.SLT: "<", Op.EQ: "="}
 _DIRECT = {
-    Op.ITE: "ite", Op.EQ: "=", Op.NOT: "bvnot", Op.AND: "bvand", Op.OR: "bvor", Op.XOR: "bvxor",
+    Op.EQ: "=", Op.NOT: "bvnot", Op.AND: "bvand", Op.OR: "bvor", Op.XOR: "bvxor",
     Op.ADD: "bvadd", Op.SUB: "bvsub", Op.MUL: "bvmul", Op.SLT: "bvslt", Op.ULT: "bvult",
     Op.UDIV: "bvudiv", Op.UREM: "bvurem", Op.SDIV: "bvsdiv", Op.SREM: "bvsrem",
     Op.SHL: "bvshl", Op.LSHR: "bvlshr", Op.ASHR: "bvashr", Op.CONCAT: "concat", Op.UNSIGNED_VALUE: "bv2nat",
     Op.FNEG: "fp.neg", Op.FABS: "fp.abs", Op.FLT: "fp.lt", Op.FLE: "fp.leq", Op.FEQ: "fp.eq", Op.IS_NAN: "fp.isNaN",
 }  # fmt: skip
+_BY_OPERAND_KIND = {"bool": CONNECTIVES, "int": _INTEGER, "bits": _DIRECT, "float": _DIRECT}
 _ROUNDED = {
     Op.FADD: "fp.add", Op.FMUL: "fp.mul", Op.FDIV: "fp.div", Op.FFMA: "fp.fma",
     Op.FSQRT: "fp.sqrt", Op.FROUND: "fp.roundToIntegral",
@@ -57,7 +58,8 @@ def _population(t: Term, a: str) -> str:
     level, width = [_bit(a, i) for i in range(t.sort.width)], 1
     while len(level) > 1:
         level, width = [f"((_ zero_extend 1) {part})" for part in level], width + 1
-        level = [f"(bvadd {x} {y})" for x, y in zip(level[::2], level[1::2], strict=False)] + level[len(level) & ~1 :]
+        unpaired = level[-1:] if len(level) % 2 else []
+        level = [f"(bvadd {x} {y})" for x, y in zip(level[::2], level[1::2], strict=False)] + unpaired
     return f"((_ zero_extend {t.sort.width - width}) {level[0]})"
 
 
@@ -75,7 +77,7 @@ def _extreme_float(t: Term, a: str, b: str) -> str:
 def _float_to_integer(t: Term, x: str) -> str:
     """SMT-LIB leaves a conversion that does not fit unspecified, so every such case is decided before it."""
     source, signed = t.args[0].sort, t.op is Op.FLOAT_TO_SINT
-    high = t.sort.mask >> signed
+    high = t.sort.mask >> 1 if signed else t.sort.mask
     above = softfloat.round_exact(source, Fraction(high + 1), "rn")
     convert = f"((_ fp.to_{'s' if signed else 'u'}bv {t.sort.width}) RTZ whole)"
     return (
@@ -164,8 +166,7 @@ class Script:
         elif op in _ROUNDED:
             head = f"{_ROUNDED[op]} {_ROUNDING[term.param]}"
         else:
-            kind = term.args[0].sort.kind
-            head = (CONNECTIVES if kind == "bool" else _INTEGER if kind == "int" else _DIRECT).get(op) or _DIRECT[op]
+            head = _BY_OPERAND_KIND[term.args[0].sort.kind][op]
         return f"({head} {' '.join(args)})"
 
     def _bits_of_float(self, term: Term, value: str, nan_bits: str) -> str:

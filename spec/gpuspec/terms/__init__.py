@@ -3,12 +3,13 @@
 from gpuspec.terms import build, rewrites
 from gpuspec.terms.factory import FALSE, TRUE, const, make
 from gpuspec.terms.node import Op, Rounding, Symbol, SymbolKind, Term
+from gpuspec.terms.operators import OPERATORS, Trait, in_family, with_traits
 from gpuspec.terms.sorts import BF16, BOOL, F16, F32, F64, INT, Sort, bits, floating
 from gpuspec.terms.walk import evaluate, postorder, rebuild, substitute, transform, variables
 
 __all__ = [
-    "BF16", "BOOL", "F16", "F32", "F64", "FALSE", "INT", "TRUE",
-    "Op", "Rounding", "Sort", "Symbol", "SymbolKind", "Term",
-    "bits", "build", "const", "evaluate", "floating", "make", "postorder", "rebuild", "rewrites",
-    "substitute", "transform", "variables",
+    "BF16", "BOOL", "F16", "F32", "F64", "FALSE", "INT", "OPERATORS", "TRUE",
+    "Op", "Rounding", "Sort", "Symbol", "SymbolKind", "Term", "Trait",
+    "bits", "build", "const", "evaluate", "floating", "in_family", "make", "postorder", "rebuild", "rewrites",
+    "substitute", "transform", "variables", "with_traits",
 ]  # fmt: skip

@@ -4,52 +4,55 @@ from collections.abc import Callable, Iterable
 
 from gpuspec.terms.factory import FALSE, TRUE, const, make
 from gpuspec.terms.node import Op, Rounding, Symbol, Term, intern
+from gpuspec.terms.operators import OPERATORS
 from gpuspec.terms.sorts import BOOL, INT, Sort, bits
 
 
-def _require(op: Op, kinds: tuple[str, ...], first: Term, *rest: Term) -> Sort:
+def _require(op: Op, first: Term, *rest: Term) -> Sort:
     sort = first.sort
     for other in rest:
         if other.sort is not sort:
             raise TypeError(f"{op.name.lower()} needs operands of one sort, not {sort} and {other.sort}")
-    if sort.kind not in kinds:
+    if sort.kind not in OPERATORS[op].takes:
         raise TypeError(f"{op.name.lower()} does not take {sort}")
     return sort
 
 
-def _unary(op: Op, *kinds: str, result: Sort | None = None) -> Callable[[Term], Term]:
+def _unary(op: Op, *, result: Sort | None = None) -> Callable[[Term], Term]:
     def build(a: Term) -> Term:
-        sort = _require(op, kinds, a)
+        sort = _require(op, a)
         return make(op, result or sort, (a,))
 
     return build
 
 
-def _binary(op: Op, *kinds: str, result: Sort | None = None) -> Callable[[Term, Term], Term]:
+def _binary(op: Op, *, result: Sort | None = None) -> Callable[[Term, Term], Term]:
+    kinds = OPERATORS[op].takes
+
     def build(a: Term, b: Term) -> Term:
         if a.sort is not b.sort or a.sort.kind not in kinds:
-            _require(op, kinds, a, b)
+            _require(op, a, b)
         return make(op, result or a.sort, (a, b))
 
     return build
 
 
-eq = _binary(Op.EQ, "bool", "bits", "int", "float", result=BOOL)
-not_ = _unary(Op.NOT, "bool", "bits")
-and_, or_, xor = (_binary(op, "bool", "bits") for op in (Op.AND, Op.OR, Op.XOR))
-add, sub, mul = (_binary(op, "bits", "int") for op in (Op.ADD, Op.SUB, Op.MUL))
-slt = _binary(Op.SLT, "bits", "int", result=BOOL)
-ult = _binary(Op.ULT, "bits", result=BOOL)
-udiv, urem, sdiv, srem = (_binary(op, "bits") for op in (Op.UDIV, Op.UREM, Op.SDIV, Op.SREM))
-shl, lshr, ashr = (_binary(op, "bits") for op in (Op.SHL, Op.LSHR, Op.ASHR))
-umin, umax, smin, smax = (_binary(op, "bits") for op in (Op.UMIN, Op.UMAX, Op.SMIN, Op.SMAX))
-clz, popc, brev = (_unary(op, "bits") for op in (Op.CLZ, Op.POPC, Op.BREV))
-floordiv = _binary(Op.FLOORDIV, "int")
-unsigned_value, signed_value = (_unary(op, "bits", result=INT) for op in (Op.UNSIGNED_VALUE, Op.SIGNED_VALUE))
-fneg, fabs = (_unary(op, "float") for op in (Op.FNEG, Op.FABS))
-fmin, fmax = (_binary(op, "float") for op in (Op.FMIN, Op.FMAX))
-flt, fle, feq = (_binary(op, "float", result=BOOL) for op in (Op.FLT, Op.FLE, Op.FEQ))
-is_nan = _unary(Op.IS_NAN, "float", result=BOOL)
+eq = _binary(Op.EQ, result=BOOL)
+not_ = _unary(Op.NOT)
+and_, or_, xor = (_binary(op) for op in (Op.AND, Op.OR, Op.XOR))
+add, sub, mul = (_binary(op) for op in (Op.ADD, Op.SUB, Op.MUL))
+slt = _binary(Op.SLT, result=BOOL)
+ult = _binary(Op.ULT, result=BOOL)
+udiv, urem, sdiv, srem = (_binary(op) for op in (Op.UDIV, Op.UREM, Op.SDIV, Op.SREM))
+shl, lshr, ashr = (_binary(op) for op in (Op.SHL, Op.LSHR, Op.ASHR))
+umin, umax, smin, smax = (_binary(op) for op in (Op.UMIN, Op.UMAX, Op.SMIN, Op.SMAX))
+clz, popc, brev = (_unary(op) for op in (Op.CLZ, Op.POPC, Op.BREV))
+floordiv = _binary(Op.FLOORDIV)
+unsigned_value, signed_value = (_unary(op, result=INT) for op in (Op.UNSIGNED_VALUE, Op.SIGNED_VALUE))
+fneg, fabs = (_unary(op) for op in (Op.FNEG, Op.FABS))
+fmin, fmax = (_binary(op) for op in (Op.FMIN, Op.FMAX))
+flt, fle, feq = (_binary(op, result=BOOL) for op in (Op.FLT, Op.FLE, Op.FEQ))
+is_nan = _unary(Op.IS_NAN, result=BOOL)
 
 
 def var(symbol: Symbol, sort: Sort) -> Term:
@@ -116,7 +119,7 @@ def any_of(terms: Iterable[Term]) -> Term:
 
 
 def extract(a: Term, low: int, width: int) -> Term:
-    if low < 0 or low + width > _require(Op.EXTRACT, ("bits",), a).width:
+    if low < 0 or low + width > _require(Op.EXTRACT, a).width:
         raise TypeError(f"bits {low}..{low + width - 1} lie outside {a.sort}")
     return make(Op.EXTRACT, bits(width), (a,), low)
 
@@ -128,7 +131,7 @@ def bit(a: Term, index: int) -> Term:
 
 def resize(a: Term, width: int, *, signed: bool = False) -> Term:
     """Truncate or extend."""
-    if width <= _require(Op.ZEXT, ("bits",), a).width:
+    if width <= _require(Op.ZEXT, a).width:
         return extract(a, 0, width)
     return make(Op.SEXT if signed else Op.ZEXT, bits(width), (a,))
 
@@ -136,7 +139,7 @@ def resize(a: Term, width: int, *, signed: bool = False) -> Term:
 def concat(high: Term, *lower: Term) -> Term:
     """The first operand fills the highest bits."""
     for low in lower:
-        width = _require(Op.CONCAT, ("bits",), high).width + _require(Op.CONCAT, ("bits",), low).width
+        width = _require(Op.CONCAT, high).width + _require(Op.CONCAT, low).width
         high = make(Op.CONCAT, bits(width), (high, low))
     return high
 
@@ -146,7 +149,7 @@ def from_bool(condition: Term, sort: Sort) -> Term:
 
 
 def wrap(a: Term, width: int) -> Term:
-    _require(Op.WRAP, ("int",), a)
+    _require(Op.WRAP, a)
     return make(Op.WRAP, bits(width), (a,))
 
 
@@ -157,7 +160,7 @@ def from_bits(sort: Sort, a: Term) -> Term:
 
 
 def to_bits(a: Term, nan_bits: Term) -> Term:
-    if nan_bits.sort is not bits(_require(Op.TO_BITS, ("float",), a).width):
+    if nan_bits.sort is not bits(_require(Op.TO_BITS, a).width):
         raise TypeError(f"{nan_bits.sort} cannot hold {a.sort}")
     return make(Op.TO_BITS, nan_bits.sort, (a, nan_bits))
 
@@ -169,7 +172,7 @@ def _checked(rounding: Rounding) -> Rounding:
 
 
 def _rounded(op: Op, rounding: Rounding, *args: Term) -> Term:
-    return make(op, _require(op, ("float",), *args), args, _checked(rounding))
+    return make(op, _require(op, *args), args, _checked(rounding))
 
 
 def fadd(a: Term, b: Term, rounding: Rounding = "rn") -> Term:
@@ -199,19 +202,19 @@ def fround(a: Term, rounding: Rounding) -> Term:
 
 
 def fconvert(sort: Sort, a: Term, rounding: Rounding = "rn") -> Term:
-    _require(Op.FCONVERT, ("float",), a)
+    _require(Op.FCONVERT, a)
     return make(Op.FCONVERT, sort, (a,), _checked(rounding))
 
 
 def int_to_float(sort: Sort, a: Term, rounding: Rounding = "rn", *, signed: bool) -> Term:
-    _require(Op.UINT_TO_FLOAT, ("bits",), a)
+    _require(Op.UINT_TO_FLOAT, a)
     return make(Op.SINT_TO_FLOAT if signed else Op.UINT_TO_FLOAT, sort, (a,), _checked(rounding))
 
 
 def float_to_int(width: int, a: Term, rounding: Rounding, *, signed: bool) -> Term:
-    _require(Op.FLOAT_TO_UINT, ("float",), a)
+    _require(Op.FLOAT_TO_UINT, a)
     return make(Op.FLOAT_TO_SINT if signed else Op.FLOAT_TO_UINT, bits(width), (a,), _checked(rounding))
 
 
 def elementary(name: str, a: Term) -> Term:
-    return make(Op.ELEMENTARY, _require(Op.ELEMENTARY, ("float",), a), (a,), name)
+    return make(Op.ELEMENTARY, _require(Op.ELEMENTARY, a), (a,), name)

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, TypeVar
 
-from gpuspec.terms.node import COMMUTATIVE, Op, Term, intern
+from gpuspec.terms.node import Op, Term, intern
+from gpuspec.terms.operators import Trait, with_traits
 from gpuspec.terms.scalar import SEMANTICS
 from gpuspec.terms.sorts import BOOL, Sort
 
@@ -13,6 +14,7 @@ from gpuspec.terms.sorts import BOOL, Sort
 Rewrite = Callable[..., Term | None]
 REWRITES: dict[Op, list[Rewrite]] = defaultdict(list)
 R = TypeVar("R", bound=Rewrite)
+_COMMUTATIVE = with_traits(Trait.COMMUTATIVE)
 
 
 def rewrite(*ops: Op) -> Callable[[R], R]:
@@ -42,7 +44,7 @@ TRUE, FALSE = const(BOOL, 1), const(BOOL, 0)
 
 def make(op: Op, sort: Sort, args: tuple[Term, ...], param: Any = None) -> Term:
     """Sorts are not checked here; the functions in `build` do that."""
-    if op in COMMUTATIVE:
+    if op in _COMMUTATIVE:
         a, b = args
         if b.value is None and (a.value is not None or a.order > b.order):
             args = (b, a)

@@ -14,7 +14,7 @@ SymbolKind = Literal["input", "nan", "approximation", "fusion", "unspecified", "
 
 
 class Op(IntEnum):
-    """Every operation is total; `gpuspec.terms.scalar` says what each one computes."""
+    """Every operation is total; `scalar` says what each one computes, and `operators` what is known of it."""
 
     CONST = auto()
     VAR = auto()  # param: Symbol
@@ -82,14 +82,8 @@ class Op(IntEnum):
     ELEMENTARY = auto()  # param: a name in scalar.ELEMENTARY; solvers see an uninterpreted function
 
 
-COMMUTATIVE = frozenset(
-    {Op.EQ, Op.AND, Op.OR, Op.XOR, Op.ADD, Op.MUL, Op.UMIN, Op.UMAX, Op.SMIN, Op.SMAX}
-    | {Op.FADD, Op.FMUL, Op.FMIN, Op.FMAX, Op.FEQ}
-)
-
-
 class Symbol(NamedTuple):
-    """An input, or a choice that the vendor leaves open. Zero is each choice's most ordinary outcome."""
+    """An input, or a nondeterministic value. Zero is the most ordinary outcome of a nondeterministic value."""
 
     name: str
     kind: SymbolKind = "input"

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from gpuspec.evaluator import Program, storage
-from gpuspec.terms import BOOL, FALSE, Op, Term, const, postorder
+from gpuspec.terms import BOOL, FALSE, Op, Term, const, in_family, postorder
 from gpuspec.terms import build as T
 from warpproof.analysis.intervals import anything
 from warpproof.analysis.ranges import narrow, seeds
@@ -15,8 +15,9 @@ from warpproof.prover.lifting.leaves import refute_leaf
 from warpproof.prover.lifting.linear import LinearProver
 from warpproof.prover.outcome import Found
 
-_DIVISIONS = (Op.UDIV, Op.UREM, Op.SDIV, Op.SREM, Op.FLOORDIV)
-_BIT_LEVEL = (Op.AND, Op.OR, Op.XOR, Op.POPC, Op.BREV, Op.CLZ)
+_DIVISIONS = in_family("division")
+_SHIFTS = in_family("shift")
+_BIT_LEVEL = in_family("bitwise", "bit counting") - {Op.NOT} | {Op.BREV}
 _MOST_PIECES = 300
 _MOST_VALUES = 130
 _MOST_CASES = 5000
@@ -26,15 +27,16 @@ _DRAWN, _KEPT = 384, 64
 def is_arithmetic(term: Term) -> bool:
     """Whether this operation is one that bit-blasting handles badly."""
     if term.op is Op.MUL:
-        return (
-            term.args[1].value is None
-            or min(term.args[1].value.bit_count(), (-term.args[1].value & term.sort.mask).bit_count() or 2) > 1
-        )
+        factor: int | None = term.args[1].value
+        if factor is None:
+            return True
+        # A product with zero, a power of two or its negative is only a shift.
+        return factor.bit_count() > 1 and (-factor & term.sort.mask).bit_count() != 1
     return term.op in _DIVISIONS
 
 
 class _Survey:
-    """The terms worth splitting on: those outside all arithmetic that steer it at the level of bits."""
+    """The terms worth splitting on: those outside all arithmetic that control it at the level of bits."""
 
     def __init__(self, roots: Sequence[Term]) -> None:
         self.hard: set[Term] = set()
@@ -50,7 +52,7 @@ class _Survey:
             is_bitwise = term.op in _BIT_LEVEL and term.sort is not BOOL and term.args[-1].value is None
             if is_bitwise or not bit_level.isdisjoint(term.args):
                 bit_level.add(term)
-            if term.op in (Op.SHL, Op.LSHR, Op.ASHR):
+            if term.op in _SHIFTS:
                 self._offer(term.args[1])
             elif term.op is Op.CLZ or (term.op is Op.EQ and term in bit_level and len(merged) == 1):
                 self._offer(term)
@@ -70,9 +72,9 @@ def _pieces(variable: Term, pivots: list[Term], facts: Sequence[Term]) -> list[t
     sort = variable.sort
     known = seeds(facts).get(variable, anything(sort.width))
     near_ends = [end + step for end in known[:2] for step in (-1, 0, 1)]
-    spread = [known.low + (known.high - known.low) * k // 97 for k in range(97)]
+    evenly_spaced = [known.low + (known.high - known.low) * k // 97 for k in range(97)]
     points = sorted(
-        {x for x in [*sampling.edge_values(sort.width), *near_ends, *spread] if known.low <= x <= known.high}
+        {x for x in [*sampling.edge_values(sort.width), *near_ends, *evenly_spaced] if known.low <= x <= known.high}
     )
     program = Program(pivots)
     while True:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from gpuspec.evaluator import Program
-from gpuspec.terms import BOOL, INT, Op, Term, postorder
+from gpuspec.terms import BOOL, INT, Op, Term, Trait, in_family, postorder, with_traits
 from gpuspec.terms.scalar import to_signed
 from warpproof.analysis.intervals import anything, runs_of_ones
 from warpproof.analysis.polynomials import Poly
@@ -13,9 +13,9 @@ from warpproof.analysis.ranges import seeds
 from warpproof.prover.lifting.branch import FEW_VALUES, Branch, Impossible
 from warpproof.prover.sampling import Samples
 
-_LARGEST_POLYNOMIAL = 200
+_MAX_MONOMIALS = 200
 _MOST_MASK_RUNS = 4
-_SIGNED_ARITHMETIC = (Op.SDIV, Op.SREM, Op.SEXT, Op.ASHR, Op.SIGNED_VALUE)
+_SIGNED_ARITHMETIC = with_traits(Trait.SIGNED) & in_family("division", "shift", "wiring") | {Op.SIGNED_VALUE}
 
 
 class TooLarge(Exception):
@@ -38,8 +38,8 @@ class Lifter:
         if term.value is not None:
             return Poly.of(term.value if term.sort is INT else to_signed(term.value, term.sort.width))
         if term not in self.branch.lifted:
-            poly = _LIFTS.get(term.op, Lifter._opaque)(self, term)
-            if len(poly.terms) > _LARGEST_POLYNOMIAL:
+            poly = _LIFTS[term.op](self, term)
+            if len(poly.terms) > _MAX_MONOMIALS:
                 raise TooLarge
             self.branch.lifted[term] = poly
         return self.branch.current(self.branch.lifted[term])
@@ -50,10 +50,10 @@ class Lifter:
         if term.sort is INT:
             return poly
         modulus = 1 << term.sort.width
-        turns = self.branch.quotient(poly + (modulus >> 1 if signed else 0), Poly.of(modulus), wraps=True)
-        value = self.branch.current(poly - turns * modulus)
+        wraps = self.branch.quotient(poly + (modulus >> 1 if signed else 0), Poly.of(modulus), wraps=True)
+        value = self.branch.current(poly - wraps * modulus)
         low = -(modulus >> 1) if signed else 0
-        if not turns.is_constant or None in self.branch.range(value):
+        if not wraps.is_constant or None in self.branch.range(value):
             self.branch.confine(value, low, low + modulus - 1)
         return value
 
@@ -173,7 +173,7 @@ class Lifter:
         a, b = (self.exact(arg, signed=comparison.op is Op.SLT) for arg in comparison.args)
         return self.branch.current(a - b)
 
-    def _choice(self, term: Term) -> Poly:
+    def _selection(self, term: Term) -> Poly:
         condition, a, b = term.args
         is_flag = a.value is not None and b.value is not None and condition not in self.branch.truths
         if is_flag and condition.op in (Op.ULT, Op.SLT) and condition.args[0].sort is not INT:
@@ -270,7 +270,7 @@ _LIFTS: dict[Op, Callable[[Lifter, Term], Poly]] = {
     Op.SUB: lambda lifter, t: lifter.lift(t.args[0]) - lifter.lift(t.args[1]),
     Op.NOT: lambda lifter, t: -lifter.lift(t.args[0]) - 1,
     Op.MUL: Lifter._product,
-    Op.ITE: Lifter._choice,
+    Op.ITE: Lifter._selection,
     Op.CLZ: Lifter._leading_zeros,
     Op.EXTRACT: Lifter._extract,
     Op.CONCAT: _concatenated,
@@ -281,4 +281,5 @@ _LIFTS: dict[Op, Callable[[Lifter, Term], Poly]] = {
     **dict.fromkeys((Op.SHL, Op.LSHR, Op.ASHR), Lifter._shift),
     **dict.fromkeys((Op.AND, Op.OR, Op.XOR), Lifter._bitwise),
     **dict.fromkeys((Op.UMIN, Op.UMAX, Op.SMIN, Op.SMAX), Lifter._extreme),
+    **dict.fromkeys((Op.POPC, Op.BREV, Op.TO_BITS, Op.FLOAT_TO_UINT, Op.FLOAT_TO_SINT), Lifter._opaque),
 }

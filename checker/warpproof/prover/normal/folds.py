@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from gpuspec.terms import FALSE, Op, Term, const
+from gpuspec.terms import FALSE, Op, Term, Trait, const, with_traits
 
-_IDEMPOTENT = (Op.AND, Op.OR, Op.UMIN, Op.UMAX, Op.SMIN, Op.SMAX, Op.FMIN, Op.FMAX)
+_IDEMPOTENT = with_traits(Trait.COMMUTATIVE | Trait.ASSOCIATIVE | Trait.IDEMPOTENT)
 # For each strict comparison: the fold that is never below an operand, and the one that is never above.
 _ORDERS = {Op.ULT: (Op.UMAX, Op.UMIN), Op.SLT: (Op.SMAX, Op.SMIN), Op.FLT: (Op.FMAX, Op.FMIN)}
 _MOST_OPERANDS = 2048

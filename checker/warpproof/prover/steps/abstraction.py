@@ -1,12 +1,12 @@
 """Float arithmetic as uninterpreted functions: many claims about float code hold whatever its arithmetic computes."""
 
-from gpuspec.terms import Op
+from gpuspec.terms import in_family
 from warpproof.prover.bounded import as_bit_vectors
 from warpproof.prover.goal import Goal
 from warpproof.prover.outcome import GaveUp, Outcome, Proved
 from warpproof.prover.steps.step import Budget, Step, unanswered
 
-FLOAT_ARITHMETIC = frozenset({Op.FADD, Op.FMUL, Op.FDIV, Op.FFMA, Op.FSQRT})
+FLOAT_ARITHMETIC = in_family("float arithmetic")
 _MIN_OPERATIONS = 5
 
 

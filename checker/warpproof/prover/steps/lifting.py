@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 
-from gpuspec.terms import Op, Term
+from gpuspec.terms import Term, in_family
 from warpproof.prover import lifting
 from warpproof.prover.goal import Case, Goal
 from warpproof.prover.outcome import Found, GaveUp, Model, Outcome, Proved
 from warpproof.prover.steps.bit_blasting import BIT_BLASTING
 from warpproof.prover.steps.step import Budget, Step
 
+_SUMS = in_family("sum")
 _MIN_SUMS = 12
 
 
@@ -25,7 +26,7 @@ def _has_control(goal: Goal) -> bool:
 
 
 def _applies(goal: Goal) -> bool:
-    sums = sum(term.op in (Op.ADD, Op.SUB) and term.args[1].value is None for term in goal.terms)
+    sums = sum(term.op in _SUMS and term.args[1].value is None for term in goal.terms)
     return sums >= _MIN_SUMS or is_nonlinear(goal)
 
 

@@ -79,8 +79,12 @@ class Ordering:
         if view != "truth" or not args:
             return [(arg, view) for arg in args if _INTEGER_VIEWS.get(op) == view]
         sort = args[0].sort
-        if sort is BOOL or sort.kind == "float":
-            return [(arg, "truth" if sort is BOOL else sort) for arg in args]
+        if op is Op.TAGGED:
+            return [(args[0], "truth")]
+        if sort is BOOL:
+            return [(arg, "truth") for arg in args if op in CONNECTIVES]
+        if sort.kind == "float":
+            return [(arg, sort) for arg in args if op in _FLOAT_TESTS or op in (Op.IS_NAN, Op.EQ)]
         if sort.kind != "bits" or not (op is Op.EQ or op in _INTEGER_VIEWS):
             return []
         views = list(self._views[sort.width]) or ["unsigned"] if op is Op.EQ else [_INTEGER_VIEWS[op]]
@@ -148,7 +152,7 @@ class Ordering:
             return self._unknown("Bool")
         op, kind, a, b = term.op, term.args[0].sort.kind, operands[0], operands[-1]
         if kind == "bool":
-            return f"({CONNECTIVES[op]} {' '.join(part for (part,) in operands)})" if op in CONNECTIVES else a[0]
+            return a[0] if op is Op.TAGGED else f"({CONNECTIVES[op]} {' '.join(part for (part,) in operands)})"
         if kind == "float":
             if op in _FLOAT_TESTS:
                 return f"(and (not {a[1]}) (not {b[1]}) ({_FLOAT_TESTS[op]} {a[0]} {b[0]}))"
