@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from gpuspec.terms import BOOL, FALSE, INT, bits, const, make, substitute
+from gpuspec.terms import BOOL, FALSE, INT, Op, bits, const, make, substitute
 from gpuspec.terms import build as T
 from gpuspec.terms.scalar import SEMANTICS, to_signed
 from spec.terms.brute_force import assert_equivalent, on_every_input

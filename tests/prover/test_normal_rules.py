@@ -42,11 +42,11 @@ def with_a_start(op):
 
 
 CASES = {
-    "choice_is_an_extreme": lambda op: (
+    "selection_is_an_extreme": lambda op: (
         [node(op, less(a, b), *arms) for less in (T.ult, T.slt) for arms in ((a, b), (b, a))],
         [node(op, T.ult(a, b), a, n), node(op, T.flt(x, y), x, y), node(op, T.eq(a, b), a, b)],
     ),
-    "choice_between_floats": lambda op: (
+    "selection_between_floats": lambda op: (
         [node(op, p, u_bits, v_bits), node(op, p, u_bits, n), node(op, p, 15, u_bits)],
         [node(op, p, a, b), node(op, p, T.to_bits(x, y.args[0]), T.to_bits(variable("z", floating(2, 4)), y.args[0]))],
     ),

@@ -1,4 +1,4 @@
-"""A split on a steering input leaves out none of its values."""
+"""A split on an input that decides many selections leaves out none of its values."""
 
 from functools import reduce
 
@@ -30,19 +30,19 @@ def test_the_few_values_hold_a_solution_if_there_is_one():
     assert fewer > 50
 
 
-@pytest.mark.parametrize("faulty_turn", [None, -3, 0, 4])
-def test_a_fault_at_any_value_of_the_steering_input_is_found(faulty_turn):
+@pytest.mark.parametrize("faulty_amount", [None, -3, 0, 4])
+def test_a_fault_at_any_value_of_the_selector_is_found(faulty_amount):
     @claim
-    def rotation_keeps_the_sum(turn: s8):
-        assume((turn >= -3) & (turn <= 4))
+    def rotation_keeps_the_sum(amount: s8):
+        assume((amount >= -3) & (amount <= 4))
         x = arbitrary(u32, "x", lanes=8)
-        rotated = Lanes(x[(turn + lane) & 7] for lane in range(8))
-        return reduce(u32.__add__, rotated) + (0 if faulty_turn is None else u32(turn == faulty_turn)) == sum(x)
+        rotated = Lanes(x[(amount + lane) & 7] for lane in range(8))
+        return reduce(u32.__add__, rotated) + (0 if faulty_amount is None else u32(amount == faulty_amount)) == sum(x)
 
     task = claim_task(rotation_keeps_the_sum, CompileOptions())
     steps = frozenset({"normalisation", "splitting", "enumeration"})
     result = decide(task.draft, task.build(), Session(Options(timeout=600)), steps)
-    if faulty_turn is None:
+    if faulty_amount is None:
         assert (result.verdict, "splitting" in result.method) == ("proved", True)
     else:
-        assert result.counterexample.inputs["turn"] == hex(faulty_turn & 0xFF)
+        assert result.counterexample.inputs["amount"] == hex(faulty_amount & 0xFF)

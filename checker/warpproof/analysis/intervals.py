@@ -20,6 +20,9 @@ class Known(NamedTuple):
     def empty(self) -> bool:
         return self.low > self.high or self.signed_low > self.signed_high or bool(self.ones & ~self.maybe)
 
+    def interval(self, *, signed: bool) -> tuple[int, int]:
+        return (self.signed_low, self.signed_high) if signed else (self.low, self.high)
+
 
 def runs_of_ones(mask: int) -> list[tuple[int, int]]:
     """Each run of ones, as its lowest bit and the bit above its highest."""
@@ -67,16 +70,16 @@ def join(a: Known, b: Known) -> Known:
 def between(width: int, low: int, high: int) -> Known:
     """The integers low..high, wrapped."""
     full = anything(width)
-    unsigned = (low & full.high, high & full.high) if low >> width == high >> width else full[:2]
-    turns = (low - full.signed_low) >> width
-    fits = turns == (high - full.signed_low) >> width
-    signed = (low - (turns << width), high - (turns << width)) if fits else full[2:4]
+    unsigned = (low & full.high, high & full.high) if low >> width == high >> width else (full.low, full.high)
+    wraps = (low - full.signed_low) >> width
+    fits = wraps == (high - full.signed_low) >> width
+    signed = (low - (wraps << width), high - (wraps << width)) if fits else (full.signed_low, full.signed_high)
     return Known(unsigned[0], unsigned[1], signed[0], signed[1], 0, full.high)
 
 
 def _with_bits(width: int, ones: int, maybe: int) -> Known:
     full = anything(width)
-    return Known(*full[:4], ones & full.high, maybe & full.high)
+    return full._replace(ones=ones & full.high, maybe=maybe & full.high)
 
 
 def _trailing_zeros(a: Known, width: int) -> int:
@@ -86,9 +89,10 @@ def _trailing_zeros(a: Known, width: int) -> int:
 def _sum(width: int, a: Known, b: Known, carry: int = 0) -> Known:
     unsigned = between(width, a.low + b.low + carry, a.high + b.high + carry)
     signed = between(width, a.signed_low + b.signed_low + carry, a.signed_high + b.signed_high + carry)
+    mask = (1 << width) - 1
     least, most = a.ones + b.ones + carry, a.maybe + b.maybe + carry
     unsure = (least ^ most) | (a.ones ^ a.maybe) | (b.ones ^ b.maybe)
-    return meet(width, unsigned, Known(*signed[:4], least & ~unsure & signed.maybe, (least | unsure) & signed.maybe))
+    return meet(width, unsigned, signed._replace(ones=least & ~unsure & mask, maybe=(least | unsure) & mask))
 
 
 def _inverted(width: int, a: Known) -> Known:
@@ -98,7 +102,7 @@ def _inverted(width: int, a: Known) -> Known:
 
 def _product(t: Term, a: Known, b: Known) -> Known:
     width = t.sort.width
-    corners = [x * y for x in a[2:4] for y in b[2:4]]
+    corners = [x * y for x in a.interval(signed=True) for y in b.interval(signed=True)]
     bounds = meet(width, between(width, a.low * b.low, a.high * b.high), between(width, min(corners), max(corners)))
     return meet(width, bounds, _with_bits(width, 0, -1 << (_trailing_zeros(a, width) + _trailing_zeros(b, width))))
 
@@ -108,7 +112,9 @@ def _shifted_left(t: Term, a: Known, count: Known) -> Known:
     least, most = min(count.low, width), min(count.high, width)
     if least != most:
         return meet(width, between(width, a.low << least, a.high << most), _with_bits(width, 0, -1 << least))
-    return meet(width, _product(t, a, Known(*[1 << least] * 6)), _with_bits(width, a.ones << least, a.maybe << least))
+    scale = 1 << least  # as a number, which need not fit the width
+    scaled = _product(t, a, Known(scale, scale, scale, scale, ones=scale, maybe=scale))
+    return meet(width, scaled, _with_bits(width, a.ones << least, a.maybe << least))
 
 
 def _shifted_right(width: int, a: Known, least: int, most: int) -> Known:
@@ -117,7 +123,7 @@ def _shifted_right(width: int, a: Known, least: int, most: int) -> Known:
 
 
 def _shifted_signed(t: Term, a: Known, count: Known) -> Known:
-    corners = [x >> min(n, t.sort.width) for x in a[2:4] for n in count[:2]]
+    corners = [x >> min(n, t.sort.width) for x in a.interval(signed=True) for n in (count.low, count.high)]
     return between(t.sort.width, min(corners), max(corners))
 
 
@@ -142,12 +148,14 @@ def _signed_remainder(t: Term, a: Known, b: Known) -> Known:
 
 def _population(t: Term, a: Known) -> Known:
     # A value above its sure bits has at least one more.
-    return between(t.sort.width, a.ones.bit_count() + (a.low > a.ones), a.maybe.bit_count())
+    fewest = a.ones.bit_count() + 1 if a.low > a.ones else a.ones.bit_count()
+    return between(t.sort.width, fewest, a.maybe.bit_count())
 
 
 def _concatenated(t: Term, a: Known, b: Known) -> Known:
     seam, full = t.args[1].sort.width, anything(t.sort.width)
-    low, high, ones, maybe = ((a[i] << seam) | b[i] for i in (0, 1, 4, 5))
+    low, high = a.low << seam | b.low, a.high << seam | b.high
+    ones, maybe = a.ones << seam | b.ones, a.maybe << seam | b.maybe
     return Known(low, high, full.signed_low, full.signed_high, ones, maybe)
 
 
@@ -164,9 +172,10 @@ def _xor(t: Term, a: Known, b: Known) -> Known:
     return _with_bits(t.sort.width, ones, (a.maybe | b.maybe) & ~(a.ones & b.ones))
 
 
-def _extreme(pick: Callable[[int, int], int], first: int) -> Callable[[Term, Known, Known], Known]:
+def _extreme(pick: Callable[[int, int], int], *, signed: bool) -> Callable[[Term, Known, Known], Known]:
     def transfer(t: Term, a: Known, b: Known) -> Known:
-        bounds = between(t.sort.width, pick(a[first], b[first]), pick(a[first + 1], b[first + 1]))
+        (a_low, a_high), (b_low, b_high) = a.interval(signed=signed), b.interval(signed=signed)
+        bounds = between(t.sort.width, pick(a_low, b_low), pick(a_high, b_high))
         return meet(t.sort.width, bounds, join(a, b))
 
     return transfer
@@ -194,10 +203,10 @@ TRANSFERS: dict[Op, Callable[..., Known]] = {
     Op.SHL: _shifted_left,
     Op.LSHR: lambda t, a, n: _shifted_right(t.sort.width, a, min(n.low, t.sort.width), min(n.high, t.sort.width)),
     Op.ASHR: _shifted_signed,
-    Op.UMIN: _extreme(min, 0),
-    Op.UMAX: _extreme(max, 0),
-    Op.SMIN: _extreme(min, 2),
-    Op.SMAX: _extreme(max, 2),
+    Op.UMIN: _extreme(min, signed=False),
+    Op.UMAX: _extreme(max, signed=False),
+    Op.SMIN: _extreme(min, signed=True),
+    Op.SMAX: _extreme(max, signed=True),
     Op.CLZ: lambda t, a: between(t.sort.width, t.sort.width - a.high.bit_length(), t.sort.width - a.low.bit_length()),
     Op.POPC: _population,
     Op.EXTRACT: _extracted,

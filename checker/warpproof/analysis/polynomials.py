@@ -64,7 +64,7 @@ class Poly:
 
     @property
     def is_constant(self) -> bool:
-        return len(self.terms) == (() in self.terms)
+        return not any(self.terms)  # the monomial of a constant is the empty tuple
 
     @property
     def degree(self) -> int:

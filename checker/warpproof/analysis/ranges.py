@@ -38,19 +38,31 @@ def _bound(atom: Term, truth: bool) -> tuple[Term, Known] | None:
     if atom.op is Op.EQ:
         return (a, exactly(width, b.value)) if truth else None
     subject, limit = (a, exactly(width, b.value)) if a.value is None else (b, exactly(width, a.value))
-    prefix, edge = ("signed_", limit.signed_low) if atom.op is Op.SLT else ("", limit.low)
-    if (subject is a) == truth:
-        return subject, full._replace(**{f"{prefix}high": edge - truth})
-    return subject, full._replace(**{f"{prefix}low": edge + truth})
+    edge = limit.signed_low if atom.op is Op.SLT else limit.low
+    low, high = (full.signed_low, full.signed_high) if atom.op is Op.SLT else (full.low, full.high)
+    if subject is a:  # subject < edge, or its negation
+        low, high = (low, edge - 1) if truth else (edge, high)
+    else:  # edge < subject, or its negation
+        low, high = (edge + 1, high) if truth else (low, edge)
+    if atom.op is Op.SLT:
+        return subject, full._replace(signed_low=low, signed_high=high)
+    return subject, full._replace(low=low, high=high)
 
 
 def _without(known: Known, width: int, value: int) -> Known | None:
     """Less one value, if that lies at an end."""
     point = exactly(width, value)
-    for field, step in (("low", 1), ("high", -1), ("signed_low", 1), ("signed_high", -1)):
-        if getattr(known, field) == getattr(point, field):
-            return meet(width, known, known._replace(**{field: getattr(known, field) + step}, ones=0))
-    return None
+    if known.low == point.low:
+        smaller = known._replace(low=known.low + 1)
+    elif known.high == point.high:
+        smaller = known._replace(high=known.high - 1)
+    elif known.signed_low == point.signed_low:
+        smaller = known._replace(signed_low=known.signed_low + 1)
+    elif known.signed_high == point.signed_high:
+        smaller = known._replace(signed_high=known.signed_high - 1)
+    else:
+        return None
+    return meet(width, known, smaller)
 
 
 def seeds(facts: Sequence[Term]) -> dict[Term, Known]:
@@ -72,7 +84,10 @@ def seeds(facts: Sequence[Term]) -> dict[Term, Known]:
     for atom in sorted(exclusions, key=lambda atom: atom.args[1].value):
         subject, width = atom.args[0], atom.args[0].sort.width
         smaller = _without(known.get(subject, anything(width)), width, atom.args[1].value)
-        learn(*((atom, exactly(1, 0)) if smaller is None else (subject, smaller)))
+        if smaller is None:
+            learn(atom, exactly(1, 0))
+        else:
+            learn(subject, smaller)
     return known
 
 
@@ -83,11 +98,17 @@ def bounds_as_facts(term: Term, wanted: Known, given: Known) -> list[Term]:
     sort = term.sort
     if wanted.low == wanted.high:
         return [T.eq(term, const(sort, wanted.low))]
-    facts = [T.ule(const(sort, wanted.low), term)] * (wanted.low > given.low)
-    facts += [T.ule(term, const(sort, wanted.high))] * (wanted.high < given.high)
+    facts = []
+    if wanted.low > given.low:
+        facts.append(T.ule(const(sort, wanted.low), term))
+    if wanted.high < given.high:
+        facts.append(T.ule(term, const(sort, wanted.high)))
     given = meet(sort.width, given, between(sort.width, wanted.low, wanted.high))
-    facts += [T.sle(const(sort, wanted.signed_low), term)] * (wanted.signed_low > given.signed_low)
-    return facts + [T.sle(term, const(sort, wanted.signed_high))] * (wanted.signed_high < given.signed_high)
+    if wanted.signed_low > given.signed_low:
+        facts.append(T.sle(const(sort, wanted.signed_low), term))
+    if wanted.signed_high < given.signed_high:
+        facts.append(T.sle(term, const(sort, wanted.signed_high)))
+    return facts
 
 
 def _plainer(term: Term, operands: list[Known | None]) -> Term:
@@ -104,9 +125,11 @@ def _plainer(term: Term, operands: list[Known | None]) -> Term:
     if term.op is Op.UREM and a.high < b.low:
         return x
     if term.op in (Op.UMIN, Op.UMAX, Op.SMIN, Op.SMAX):
-        low, high = (0, 1) if term.op in (Op.UMIN, Op.UMAX) else (2, 3)
-        least = term.op in (Op.UMIN, Op.SMIN)
-        return (x if least else y) if a[high] <= b[low] else (y if least else x) if b[high] <= a[low] else term
+        signed = term.op in (Op.SMIN, Op.SMAX)
+        (a_low, a_high), (b_low, b_high) = a.interval(signed=signed), b.interval(signed=signed)
+        if a_high <= b_low or b_high <= a_low:
+            lesser, greater = (x, y) if a_high <= b_low else (y, x)
+            return lesser if term.op in (Op.UMIN, Op.SMIN) else greater
     return term
 
 
@@ -154,11 +177,11 @@ def narrow(facts: Sequence[Term], others: Sequence[Term] = ()) -> tuple[list[Ter
     """Equivalent facts, `[FALSE]` if they cannot hold, and the other terms as they are wherever the facts hold."""
     facts, others = conjuncts(facts), list(others)
     for _ in range(_PASSES):
-        step = Narrowing(facts, others)
-        if FALSE in step.facts:
+        narrowing = Narrowing(facts, others)
+        if FALSE in narrowing.facts:
             return [FALSE], others
-        settled = set(step.facts) <= set(facts)
-        facts, others = step.facts, step.others
+        settled = set(narrowing.facts) <= set(facts)
+        facts, others = narrowing.facts, narrowing.others
         if settled:
             break
     return facts, others

@@ -9,7 +9,7 @@ from warpproof.core.errors import UsageError
 from warpproof.core.obligation import Check, Input, Obligation, Typed
 from warpproof.core.results import Choice, Counterexample, LaneOutcome, Routing, Shown
 
-_LONGEST_LIST = 4096
+_MAX_LISTED = 4096
 
 
 def first_failure(obligation: Obligation, point: Mapping[Term, int], arrays: Arrays) -> Check | None:
@@ -22,7 +22,7 @@ def _stored(given: Input, point: Mapping[Term, int], arrays: Arrays) -> dict[str
         values = [hex(point.get(variable, 0)) for variable in given.variables]
         return {given.name: values if given.lanes else values[0]}
     contents = arrays.get(given.array, {})
-    length = max((index + 1 for index in contents if index < _LONGEST_LIST), default=0)
+    length = max((index + 1 for index in contents if index < _MAX_LISTED), default=0)
     far = {f"{given.name}[{index}]": hex(value) for index, value in sorted(contents.items()) if index >= length}
     return {given.name: [hex(contents.get(index, 0)) for index in range(length)], **far}
 
@@ -35,7 +35,7 @@ def _irrelevant(given: Input, stored: str | list[str], matters: Collection[objec
     return [f"{given.name}[{index}]" for index in idle]
 
 
-def _choices(
+def _nondeterministic_values(
     check: Check, point: Mapping[Term, int], arrays: Arrays, matters: Collection[object] | None
 ) -> list[Choice]:
     choices: dict[Choice, None] = {}
@@ -99,7 +99,7 @@ def explain(
         wanted=outcomes[0].wanted,
         thread=check.thread,
         lanes=[] if check.thread is None else sorted(outcomes, key=lambda outcome: outcome.lane),
-        choices=_choices(check, point, arrays, matters),
+        choices=_nondeterministic_values(check, point, arrays, matters),
         build=obligation.build,
         cause=check.cause or ("assertion" if check.kind == "assertion" else "undefined"),
     )
@@ -121,12 +121,12 @@ def restore(obligation: Obligation, saved: Counterexample) -> tuple[dict[Term, i
         for key, text in saved.inputs.items():
             if key.startswith(f"{given.name}[") and isinstance(text, str):
                 arrays[given.array][int(key[len(given.name) + 1 : -1])] = int(text, 16)
-    chosen = {(choice.kind, choice.serial, choice.index): int(choice.bits, 16) for choice in saved.choices}
+    nondeterministic = {(choice.kind, choice.serial, choice.index): int(choice.bits, 16) for choice in saved.choices}
     for term in postorder(check.fails for check in obligation.checks):
         if term.op is Op.VAR and term.param.kind != "input":
-            point[term] = chosen.get((term.param.kind, term.param.serial, None), 0)
+            point[term] = nondeterministic.get((term.param.kind, term.param.serial, None), 0)
         elif term.op is Op.ELEMENT and term.param.kind != "input":
-            mine = {i: v for (kind, serial, i), v in chosen.items() if (kind, serial) == term.param[1:]}
+            mine = {i: v for (kind, serial, i), v in nondeterministic.items() if (kind, serial) == term.param[1:]}
             arrays[term.param] = {index: value for index, value in mine.items() if index is not None}
     for variable, value in point.items():
         if variable.sort.kind != "int" and not 0 <= value <= variable.sort.mask:

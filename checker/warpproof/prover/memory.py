@@ -7,7 +7,7 @@ from gpuspec.terms import Op, Symbol, Term, evaluate, postorder, rebuild
 from gpuspec.terms import build as T
 from warpproof.core.errors import LimitReached
 
-_MOST_ALIAS_TESTS = 500_000
+_MAX_ALIAS_TESTS = 500_000
 
 
 def _base_and_offset(index: Term) -> tuple[Term | None, int]:
@@ -48,7 +48,7 @@ class Flattened:
     def _read(self, read: Term, index: Term) -> Term:
         earlier = list(self._reads[read.param])
         self._alias_tests += len(earlier)
-        if self._alias_tests > _MOST_ALIAS_TESTS:
+        if self._alias_tests > _MAX_ALIAS_TESTS:
             raise LimitReached(
                 f"too many reads of {read.param.name} at indices that depend on the inputs", limit="size"
             )

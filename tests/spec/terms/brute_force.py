@@ -6,7 +6,7 @@ from gpuspec.evaluator import Program, storage
 from gpuspec.terms import variables
 from gpuspec.terms.node import intern
 
-_MOST_BITS = 20
+_MAX_BITS = 20
 
 
 def raw(op, sort, *args, param=None):
@@ -19,7 +19,7 @@ def bits_of_input(terms):
 
 def on_every_input(terms):
     """A column for each term. Floats are given as their bits, with one NaN, so that columns compare with ==."""
-    assert bits_of_input(terms) <= _MOST_BITS
+    assert bits_of_input(terms) <= _MAX_BITS
     rest = np.arange(1 << bits_of_input(terms))
     count, inputs = len(rest), {}
     for variable in variables(terms):

@@ -68,7 +68,7 @@ CASES = {
         [node(op, a, 0), node(op, 15, a)],
         [node(op, 0, a), node(op, a, 15), node(op, 7, a)],
     ),
-    "decided_choice": lambda op: (
+    "decided_selection": lambda op: (
         [node(op, TRUE, a, b), node(op, FALSE, a, b), node(op, p, x, x)],
         [node(op, p, 0, a), node(op, p, const(SMALL_FLOAT, 0.0), -0.0)],
     ),
@@ -77,7 +77,7 @@ CASES = {
         [node(op, p, T.ite(p, a, b), n), node(op, p, n, T.ite(p, a, b))],
         [node(op, p, T.ite(q, a, b), n)],
     ),
-    "boolean_choice": lambda op: (
+    "boolean_selection": lambda op: (
         [node(op, p, *arms) for known in (0, 1) for arms in ((q, known), (known, q))],
         [node(op, p, q, r), node(op, p, a, 1)],
     ),

@@ -77,11 +77,12 @@ class Branch:
         self._count = sample_count
 
     def fork(self) -> "Branch":
-        twin = copy.copy(self)
-        vars(twin).update(
-            {name: held.copy() for name, held in vars(self).items() if isinstance(held, list | dict | set)}
-        )
-        return twin
+        """Shares no list, set or dictionary with this one. They are found by type, so that none can be forgotten."""
+        fork = copy.copy(self)
+        for name, held in vars(self).items():
+            if isinstance(held, list | dict | set):
+                setattr(fork, name, held.copy())
+        return fork
 
     def current(self, poly: Poly) -> Poly:
         """Without the atoms that equalities have removed."""
@@ -145,8 +146,10 @@ class Branch:
 
     def _solve(self, zero: Poly) -> None:
         """Uses an equation to remove its newest atom that stands alone in it."""
-        crowded = {atom for monomial in zero.terms if len(monomial) > 1 for atom in monomial}
-        alone = [m[0] for m, factor in zero.terms.items() if len(m) == 1 and abs(factor) == 1 and m[0] not in crowded]
+        multiplied = {atom for monomial in zero.terms if len(monomial) > 1 for atom in monomial}
+        alone = [
+            m[0] for m, factor in zero.terms.items() if len(m) == 1 and abs(factor) == 1 and m[0] not in multiplied
+        ]
         if not alone:
             return
         atom = max(alone)
@@ -220,7 +223,7 @@ class Branch:
                 return truth
         if guesses:
             self.sharpen(self._cone(row.atoms()))
-        self._split_flags(row.atoms())  # a flag in a condition would blur it
+        self._split_flags(row.atoms())  # first, since a linear solver learns little from a row with a flag in it
         raise Split(row)
 
     def flags(self, atoms: Iterable[int]) -> Iterator[Poly]:
@@ -245,7 +248,7 @@ class Branch:
             gaps = [quotient, *[quotient + other * sign for other in others for sign in (-1, 1)]]
             for gap in [] if divisor.is_constant else gaps:
                 seen, (low, high) = self.seen(gap), self.range(gap)
-                if low == high is not None or seen[-1] - seen[0] >= FEW_VALUES:
+                if (low is not None and low == high) or seen[-1] - seen[0] >= FEW_VALUES:
                     continue
                 if self.proves(gap - seen[0]) and self.proves(-gap + seen[-1]):
                     raise Split(gap - seen[0] - 1)
@@ -302,7 +305,7 @@ class Branch:
         divisors = self.values(divisor)
         samples = self.values(rest) // np.where(divisors > 0, divisors, 1)
         if wraps:
-            for offset in [Poly({})] + [whole] * (not whole.is_constant):
+            for offset in [Poly({})] if whole.is_constant else [Poly({}), whole]:
                 seen = set((samples + self.values(offset))[self.live])
                 guess = Poly.of(seen.pop()) - offset if len(seen) == 1 else None
                 remainder = rest if guess is None else rest - guess * divisor
@@ -311,7 +314,8 @@ class Branch:
                     return self.current(whole + guess)
         atom = self.quotients[rest, divisor] = self.new_atom(samples, (low, high), (rest, divisor), divisor)
         remainder = rest - atom * divisor
-        self.confine(remainder, int(_never_divides(self.range(divisor), rest)), self.range(divisor - 1)[1])
+        least_remainder = 1 if _never_divides(self.range(divisor), rest) else 0
+        self.confine(remainder, least_remainder, self.range(divisor - 1)[1])
         self.confine(divisor - 1 - remainder, 0, None)
         self.confine(whole + atom, least, most)
         return self.current(whole + atom)

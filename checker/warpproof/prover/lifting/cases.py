@@ -18,9 +18,9 @@ from warpproof.prover.outcome import Found
 _DIVISIONS = in_family("division")
 _SHIFTS = in_family("shift")
 _BIT_LEVEL = in_family("bitwise", "bit counting") - {Op.NOT} | {Op.BREV}
-_MOST_PIECES = 300
-_MOST_VALUES = 130
-_MOST_CASES = 5000
+_MAX_PIECES = 300
+_MAX_VALUES = 130
+_MAX_CASES = 5000
 _DRAWN, _KEPT = 384, 64
 
 
@@ -71,7 +71,7 @@ def _pieces(variable: Term, pivots: list[Term], facts: Sequence[Term]) -> list[t
     """Intervals that cover the variable's range, cut wherever a pivot is seen to change."""
     sort = variable.sort
     known = seeds(facts).get(variable, anything(sort.width))
-    near_ends = [end + step for end in known[:2] for step in (-1, 0, 1)]
+    near_ends = [end + step for end in (known.low, known.high) for step in (-1, 0, 1)]
     evenly_spaced = [known.low + (known.high - known.low) * k // 97 for k in range(97)]
     points = sorted(
         {x for x in [*sampling.edge_values(sort.width), *near_ends, *evenly_spaced] if known.low <= x <= known.high}
@@ -80,7 +80,7 @@ def _pieces(variable: Term, pivots: list[Term], facts: Sequence[Term]) -> list[t
     while True:
         columns = program.run({variable: np.array(points, storage(sort))}, len(points))
         changes = np.flatnonzero(np.any([column[1:] != column[:-1] for column in columns], axis=0))
-        if len(changes) > _MOST_PIECES:
+        if len(changes) > _MAX_PIECES:
             return []
         wide = [(points[i], points[i + 1]) for i in changes if points[i + 1] - points[i] > 1]
         if not wide:
@@ -102,7 +102,7 @@ def _by_intervals(survey: _Survey, facts: list[Term]) -> list[Term]:
 
 def _by_values(pivot: Term, samples: sampling.Samples, count: int) -> list[Term]:
     seen = sorted({int(value) for value in Program([pivot]).run(samples, count)[0]})
-    if pivot.sort is BOOL or len(seen) > _MOST_VALUES:
+    if pivot.sort is BOOL or len(seen) > _MAX_VALUES:
         return [pivot, T.not_(pivot)] if pivot.sort is BOOL else []
     tests = [T.eq(pivot, const(pivot.sort, value)) for value in seen]
     return [*tests, T.not_(T.any_of(tests))]
@@ -127,7 +127,7 @@ def exclude_by_lifting(
     """Whether the facts exclude each failure. `blast` decides the cases that hold no arithmetic, or resist."""
     session = prover.session
     pending: list[tuple[list[Term], list[Term], frozenset[Term]]] = [(facts, failures, frozenset())]
-    for _ in range(_MOST_CASES):
+    for _ in range(_MAX_CASES):
         if not pending:
             return True
         session.check_time()

@@ -12,11 +12,11 @@ from warpproof.prover.lifting.skeleton import Skeleton
 from warpproof.prover.outcome import Found
 from warpproof.prover.sampling import Samples
 
-_MOST_BRANCHES = 600
-_MUCH_LOGIC = 5
+_MAX_BRANCHES = 600
+_MIN_COMPARISONS_FOR_A_SKELETON = 5
 
 
-def _last_resort(branch: Branch, facts: Sequence[Term]) -> bool:
+def _refuted_in_integers(branch: Branch, facts: Sequence[Term]) -> bool:
     """In this branch the facts seem to hold. Integrality may still refute it, or a model may really meet them."""
     inputs = {variable: branch.current(poly) for variable, poly in branch.variables.items()}
     atoms = sorted({atom for poly in inputs.values() for atom in poly.atoms()})
@@ -43,7 +43,7 @@ def refute_leaf(
     # Small facts first, and equations before the rest: each simplifies all that is lifted after it.
     plain.sort(key=lambda fact: (fact.op is not Op.EQ, len(postorder([fact]))))
     pending: list[tuple[Branch, Poly | None]] = [(Branch(prover, count), None)]
-    for _ in range(_MOST_BRANCHES):
+    for _ in range(_MAX_BRANCHES):
         if not pending:
             return True
         prover.session.check_time()
@@ -54,7 +54,7 @@ def refute_leaf(
                 branch.suppose(supposed)
             for fact in plain:
                 lifter.require(fact)
-            if len(compound) >= _MUCH_LOGIC and logic.is_refuted(lifter):
+            if len(compound) >= _MIN_COMPARISONS_FOR_A_SKELETON and logic.is_refuted(lifter):
                 continue
             for fact in facts:
                 lifter.require(fact)
@@ -63,7 +63,7 @@ def refute_leaf(
             if prover.refutes(branch.rows(), Poly({})):
                 continue
             branch.sharpen(range(len(branch.atoms)))
-            if not _last_resort(branch, [*facts, T.any_of(failures)]):
+            if not _refuted_in_integers(branch, [*facts, T.any_of(failures)]):
                 return False
         except Impossible:
             continue

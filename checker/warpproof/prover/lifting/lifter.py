@@ -14,7 +14,7 @@ from warpproof.prover.lifting.branch import FEW_VALUES, Branch, Impossible
 from warpproof.prover.sampling import Samples
 
 _MAX_MONOMIALS = 200
-_MOST_MASK_RUNS = 4
+_MAX_MASK_RUNS = 4
 _SIGNED_ARITHMETIC = with_traits(Trait.SIGNED) & in_family("division", "shift", "wiring") | {Op.SIGNED_VALUE}
 
 
@@ -144,7 +144,7 @@ class Lifter:
                 self.branch.pin(poly)
         for low, high in ((a, b), (b, a)):
             bottom, top = self.branch.range(self.lift(high))
-            if bottom is not None and bottom == top and len(runs_of_ones(bottom & sort.mask)) <= _MOST_MASK_RUNS:
+            if bottom is not None and bottom == top and len(runs_of_ones(bottom & sort.mask)) <= _MAX_MASK_RUNS:
                 return self._masked(self.lift(low), bottom & sort.mask, sort.width)
         for low, high in ((a, b), (b, a)):
             step = min(factor & -factor for factor in [sort.mask + 1, *self.lift(high).terms.values()])

@@ -9,8 +9,8 @@ from warpproof.solvers.session import Session
 from warpproof.solvers.smtlib import number
 
 Shape = frozenset[tuple[Monomial, bool]]
-_MOST_PRODUCTS = 3000
-_PATIENCE = 1  # full attempts at one kind of guess; a branch that stays open is still tried in full
+_MAX_PRODUCTS = 3000
+_MAX_FAILURES = 1  # of all products on one kind of guess; a branch that stays open is still tried with them all
 _SECONDS = 3.0
 _INTEGER_SECONDS = 0.4
 
@@ -62,7 +62,7 @@ class LinearProver:
         if self._ask(rows + familiar, {}).status == "unsat":
             return True
         kind = frozenset(shapes), shapes[-1]
-        if supposed.terms and self._failures[kind] >= _PATIENCE:
+        if supposed.terms and self._failures[kind] >= _MAX_FAILURES:
             return False
         reply = self._ask(
             rows + [rows[i] * rows[j] for i, j in pairs], {len(rows) + k: f"p{k}" for k in range(len(pairs))}
@@ -70,7 +70,8 @@ class LinearProver:
         for switch in reply.core:
             i, j = pairs[int(switch[1:])]
             useful |= {(shapes[i], shapes[j]), (shapes[j], shapes[i])}
-        self._failures[kind] += reply.status != "unsat"
+        if reply.status != "unsat":
+            self._failures[kind] += 1
         return reply.status == "unsat"
 
     def refutes_formula(self, rows: Sequence[Poly], formula: str, mentioned: Sequence[Poly]) -> bool:
@@ -93,5 +94,5 @@ def _pairs(rows: Sequence[Poly]) -> list[tuple[int, int]]:
     multiplied = {atom for row in rows for monomial in row.terms if len(monomial) > 1 for atom in monomial}
     factors = {j for j, row in enumerate(rows) if row.degree == 1 and not multiplied.isdisjoint(row.atoms())}
     return [(i, j) for j in sorted(factors, reverse=True) for i in range(len(rows)) if i not in factors or i <= j][
-        :_MOST_PRODUCTS
+        :_MAX_PRODUCTS
     ]

@@ -12,7 +12,7 @@ from warpproof.prover.normal.rules import RULES
 from warpproof.prover.normal.sums import Sums
 from warpproof.prover.normal.wiring import Wiring
 
-_DEEPEST_REWRITE = 40
+_MAX_DEPTH = 40
 
 
 class Normaliser:
@@ -20,7 +20,7 @@ class Normaliser:
         self._normal: dict[Term, Term] = {}
         self._depth = 0
         self._wiring = Wiring()
-        self._steps = (self._wiring.canonical, Sums(self._wiring, self.one).canonical, Folds().canonical)
+        self._forms = (self._wiring.canonical, Sums(self._wiring, self.one).canonical, Folds().canonical)
 
     def all(self, roots: Sequence[Term]) -> list[Term]:
         normal = self._normal
@@ -30,7 +30,7 @@ class Normaliser:
         return [normal[root] for root in roots]
 
     def one(self, term: Term) -> Term:
-        if term in self._normal or self._depth >= _DEEPEST_REWRITE:
+        if term in self._normal or self._depth >= _MAX_DEPTH:
             return self._normal.get(term, term)
         self._depth += 1
         try:
@@ -49,7 +49,7 @@ class Normaliser:
             if (better := rule(term, *term.args)) is not None:
                 break
         else:
-            better = next((found for step in self._steps if (found := step(term)) is not term), term)
+            better = next((found for form in self._forms if (found := form(term)) is not term), term)
         self._normal[term] = self.one(better)
         return self._normal[term]
 

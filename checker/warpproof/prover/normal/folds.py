@@ -7,7 +7,7 @@ from gpuspec.terms import FALSE, Op, Term, Trait, const, with_traits
 _IDEMPOTENT = with_traits(Trait.COMMUTATIVE | Trait.ASSOCIATIVE | Trait.IDEMPOTENT)
 # For each strict comparison: the fold that is never below an operand, and the one that is never above.
 _ORDERS = {Op.ULT: (Op.UMAX, Op.UMIN), Op.SLT: (Op.SMAX, Op.SMIN), Op.FLT: (Op.FMAX, Op.FMIN)}
-_MOST_OPERANDS = 2048
+_MAX_OPERANDS = 2048
 Operands = frozenset[tuple[Term, int]]  # each with its count
 
 
@@ -34,7 +34,7 @@ class Folds:
         if (op not in _IDEMPOTENT and op not in (Op.XOR, Op.MUL)) or term.sort.kind == "int":
             return term
         operands = self._joined(term)
-        if len(operands) > _MOST_OPERANDS:
+        if len(operands) > _MAX_OPERANDS:
             return term
         if op is Op.XOR and len(operands) < 2:
             return next(iter(operands))[0] if operands else const(term.sort, 0)

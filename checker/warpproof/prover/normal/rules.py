@@ -1,10 +1,10 @@
-"""Local rewrites that only the prover needs."""
+"""Local rewrites that only the prover needs. A docstring shows the match and the result."""
 
 import math
 from collections import defaultdict
 from collections.abc import Callable
 
-from gpuspec.terms import BOOL, FALSE, Op, Term, const, make
+from gpuspec.terms import BOOL, FALSE, Op, Term, const, in_family, make
 from gpuspec.terms import build as T
 from gpuspec.terms.factory import R, Rewrite
 from gpuspec.terms.scalar import to_signed
@@ -26,7 +26,8 @@ def is_negative(a: Term) -> Term:
 
 
 @rule(Op.ITE)
-def choice_is_an_extreme(t: Term, condition: Term, a: Term, b: Term) -> Term | None:
+def selection_is_an_extreme(t: Term, condition: Term, a: Term, b: Term) -> Term | None:
+    """a < b ? a : b -> min(a, b);  a < b ? b : a -> max(a, b)"""
     if condition.op not in (Op.ULT, Op.SLT) or t.sort.kind != "bits" or set(condition.args) != {a, b}:
         return None
     least, greatest = (T.umin, T.umax) if condition.op is Op.ULT else (T.smin, T.smax)
@@ -34,8 +35,11 @@ def choice_is_an_extreme(t: Term, condition: Term, a: Term, b: Term) -> Term | N
 
 
 @rule(Op.ITE)
-def choice_between_floats(t: Term, condition: Term, a: Term, b: Term) -> Term | None:
-    """Chooses the value and the NaN's bits apart, so that the payload drops out of later arithmetic."""
+def selection_between_floats(t: Term, condition: Term, a: Term, b: Term) -> Term | None:
+    """c ? to_bits(x, p) : to_bits(y, q) -> to_bits(c ? x : y, c ? p : q)
+
+    The payload of a NaN then drops out of later arithmetic.
+    """
     sorts = {arm.args[0].sort for arm in (a, b) if arm.op is Op.TO_BITS}
     if len(sorts) != 1:
         return None
@@ -46,6 +50,7 @@ def choice_between_floats(t: Term, condition: Term, a: Term, b: Term) -> Term | 
 
 @rule(Op.EQ)
 def same_float_bits(t: Term, a: Term, b: Term) -> Term | None:
+    """to_bits(x, p) == to_bits(x, q) -> ~is_nan(x) | to_bits(NaN, p) == to_bits(NaN, q)"""
     if a.op is not Op.TO_BITS or b.op is not Op.TO_BITS or a.args[0] is not b.args[0] or a.args[0].value is not None:
         return None
     nan = const(a.args[0].sort, math.nan)
@@ -54,6 +59,7 @@ def same_float_bits(t: Term, a: Term, b: Term) -> Term | None:
 
 @rule(Op.FEQ, Op.FLE)
 def only_nan_is_unordered(t: Term, a: Term, b: Term) -> Term | None:
+    """x == x, x <= x and x <= infinity -> ~is_nan(x)"""
     return T.not_(T.is_nan(a)) if a is b or (t.op is Op.FLE and b.value == math.inf) else None
 
 
@@ -64,16 +70,19 @@ def _widens(a: Term) -> bool:
 
 @rule(Op.IS_NAN)
 def nan_passes_through(t: Term, a: Term) -> Term | None:
+    """is_nan(-x) -> is_nan(x); likewise for abs and a conversion"""
     return T.is_nan(a.args[0]) if a.op in (Op.FABS, Op.FNEG, Op.FCONVERT) else None
 
 
 @rule(Op.FCONVERT)
 def widening_is_exact(t: Term, a: Term) -> Term | None:
+    """convert(widen(x)) -> convert(x)"""
     return T.fconvert(t.sort, a.args[0], t.param) if _widens(a) else None
 
 
 @rule(Op.EQ, Op.ULT, Op.SLT)
 def compare_before_extending(t: Term, a: Term, b: Term) -> Term | None:
+    """zext(a) < zext(b) -> a < b, also against a constant that fits"""
     extended = a if a.value is None else b
     if extended.op not in (Op.ZEXT, Op.SEXT):
         return None
@@ -86,16 +95,21 @@ def compare_before_extending(t: Term, a: Term, b: Term) -> Term | None:
 
 @rule(Op.SLT, Op.ULT)
 def constant_on_the_right(t: Term, a: Term, b: Term) -> Term | None:
-    """5 < x is not x < 6, so that each test against a constant has one spelling."""
+    """5 < x -> ~(x < 6)
+
+    Each test against a constant then has one spelling.
+    """
     if a.value is None or a.sort.kind != "bits":
         return None
-    if a.value == a.sort.mask >> (t.op is Op.SLT):
+    greatest = a.sort.mask >> 1 if t.op is Op.SLT else a.sort.mask
+    if a.value == greatest:
         return FALSE
     return T.not_(make(t.op, BOOL, (b, const(a.sort, a.value + 1))))
 
 
 @rule(Op.ULT)
 def below_one_or_the_sign_bit(t: Term, a: Term, b: Term) -> Term | None:
+    """a < 1 -> a == 0;  a < sign bit -> ~negative(a)"""
     if b.value == 1:
         return T.eq(a, const(a.sort, 0))
     return T.not_(is_negative(a)) if b.value == 1 << (a.sort.width - 1) else None
@@ -103,6 +117,7 @@ def below_one_or_the_sign_bit(t: Term, a: Term, b: Term) -> Term | None:
 
 @rule(Op.EQ)
 def test_of_one_bit(t: Term, a: Term, b: Term) -> Term | None:
+    """bit == 0 -> ~(bit == 1);  top bit of a == 1 -> negative(a)"""
     if a.sort.kind != "bits" or a.sort.width != 1 or b.value is None:
         return None
     if b.value == 0:
@@ -112,7 +127,10 @@ def test_of_one_bit(t: Term, a: Term, b: Term) -> Term | None:
 
 @rule(Op.EQ)
 def both_are_short(t: Term, a: Term, b: Term) -> Term | None:
-    """Compilers test the high bits of x | y before they divide in fewer bits."""
+    """(x | y) & -2^k == 0 -> x < 2^k & y < 2^k
+
+    Compilers test this before they divide in fewer bits.
+    """
     if b.value != 0 or a.op is not Op.AND or a.args[0].op is not Op.OR or a.args[1].value is None:
         return None
     bound = -a.args[1].value & a.sort.mask
@@ -121,6 +139,7 @@ def both_are_short(t: Term, a: Term, b: Term) -> Term | None:
 
 @rule(Op.SLT)
 def sign_of_bitwise(t: Term, a: Term, b: Term) -> Term | None:
+    """negative(a ^ b) -> negative(a) ^ negative(b)"""
     if a.sort.kind == "bits" and b.value == 0 and a.op is Op.XOR:
         return T.xor(*map(is_negative, a.args))
     return None
@@ -128,6 +147,7 @@ def sign_of_bitwise(t: Term, a: Term, b: Term) -> Term | None:
 
 @rule(Op.UDIV, Op.UREM)
 def divide_by_a_power_of_two(t: Term, a: Term, b: Term) -> Term | None:
+    """a / 2^k -> a >> k;  a % 2^k -> a & (2^k - 1)"""
     if b.value is None or b.value.bit_count() != 1:
         return None
     if t.op is Op.UREM:
@@ -137,7 +157,10 @@ def divide_by_a_power_of_two(t: Term, a: Term, b: Term) -> Term | None:
 
 @rule(Op.SUB)
 def remainder_from_quotient(t: Term, a: Term, b: Term) -> Term | None:
-    """Compilers compute a % d as a - a / d * d when they have the quotient."""
+    """a - a / d * d -> a % d
+
+    Compilers write the remainder so when they have the quotient.
+    """
     if b.op is Op.MUL:
         for quotient, divisor in (b.args, b.args[::-1]):
             if quotient.op in (Op.UDIV, Op.SDIV) and quotient.args == (a, divisor):
@@ -147,7 +170,7 @@ def remainder_from_quotient(t: Term, a: Term, b: Term) -> Term | None:
 
 @rule(Op.EXTRACT)
 def truncate_a_product(t: Term, a: Term) -> Term | None:
-    """The low half of a widening product is the narrow product."""
+    """low half of zext(a) * zext(b) -> a * b"""
     if t.param or a.op is not Op.MUL:
         return None
     narrow = [T.extract(factor, 0, t.sort.width) for factor in a.args]
@@ -156,18 +179,23 @@ def truncate_a_product(t: Term, a: Term) -> Term | None:
 
 @rule(Op.UMIN, Op.UMAX, Op.SMIN, Op.SMAX)
 def extreme_with_a_limit(t: Term, a: Term, b: Term) -> Term | None:
+    """min(a, greatest) -> a;  min(a, least) -> least; likewise for max"""
     if b.value is None:
         return None
     signed = t.op in (Op.SMIN, Op.SMAX)
     value, top = (to_signed(b.value, t.sort.width), t.sort.mask >> 1) if signed else (b.value, t.sort.mask)
     if value not in (top, top - t.sort.mask):
         return None
-    return a if (value == top) == (t.op in (Op.UMIN, Op.SMIN)) else b
+    neutral = top if t.op in (Op.UMIN, Op.SMIN) else top - t.sort.mask
+    return a if value == neutral else b
 
 
-@rule(Op.UMIN, Op.UMAX, Op.SMIN, Op.SMAX, Op.FMIN, Op.FMAX)
+@rule(*sorted(in_family("extreme")))
 def starting_value_goes_last(t: Term, a: Term, b: Term) -> Term | None:
-    """A loop that starts from a constant then shares its other terms with a tree that has none."""
+    """max(max(a, 5), b) -> max(max(a, b), 5)
+
+    A loop that starts from a constant then shares its other terms with a tree that has none.
+    """
     for inner, other in ((a, b), (b, a)):
         if inner.op is t.op and inner.args[1].value is not None:
             rest, start = inner.args
@@ -179,4 +207,5 @@ def starting_value_goes_last(t: Term, a: Term, b: Term) -> Term | None:
 
 @rule(Op.FMIN, Op.FMAX)
 def extreme_skips_nan(t: Term, a: Term, b: Term) -> Term | None:
+    """max(x, NaN) -> x"""
     return a if b.value is not None and math.isnan(b.value) else None

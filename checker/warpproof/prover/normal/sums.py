@@ -9,8 +9,8 @@ from warpproof.prover.normal.wiring import Wiring
 
 # Summand -> coefficient, never zero. A Boolean counts as 0 or 1, so TRUE carries the constant.
 Sum = dict[Term, int]
-_MOST_GATED = 4
-_MOST_SUMMANDS = 4096
+_MAX_GATED = 4
+_MAX_SUMMANDS = 4096
 
 
 def _combined(a: Sum, b: Sum, factor: int, mask: int) -> Sum:
@@ -70,15 +70,15 @@ class Sums:
             total = _combined(total, narrow, coefficient, term.sort.mask)
         return total
 
-    def _chosen(self, term: Term) -> Sum | None:
+    def _selected(self, term: Term) -> Sum | None:
         """c ? s + x : s is s + (c ? x : 0)."""
         condition, mask = term.args[0], term.sort.mask
         a, b = self.of(term.args[1]), self.of(term.args[2])
-        if abs(len(a) - len(b)) > _MOST_GATED:
+        if abs(len(a) - len(b)) > _MAX_GATED:
             return None
         difference = _combined(a, b, -1, mask)
         shared = any(a[summand] == b.get(summand) for summand in a if summand is not TRUE)
-        if len(difference) > _MOST_GATED or not (shared or difference.keys() <= {TRUE} or not a or not b):
+        if len(difference) > _MAX_GATED or not (shared or difference.keys() <= {TRUE} or not a or not b):
             return None
         if len(b) > len(a):
             condition, b, difference = T.not_(condition), a, _combined({}, difference, -1, mask)
@@ -102,7 +102,7 @@ class Sums:
         if op is Op.POPC:
             return self._bits(args[0], weighted=False)
         if op is Op.ITE:
-            return self._chosen(term)
+            return self._selected(term)
         if op is Op.EXTRACT and term.param == 0 and term.sort.width > 1 and args[0] in self._sums:
             return self._truncated(term)
         if op is Op.ZEXT and args[0] in self._sums:
@@ -120,7 +120,7 @@ class Sums:
         if term.op in (Op.ULT, Op.SLT) and term.args[0].sort.kind == "bits":
             return self._ordered(term)
         total = self._sum(term) if term.sort.kind == "bits" else None
-        if total is None or total == {term: 1} or len(total) > _MOST_SUMMANDS:
+        if total is None or total == {term: 1} or len(total) > _MAX_SUMMANDS:
             return term
         if total.keys() <= {TRUE} or (list(total.values()) == [1] and next(iter(total)).sort is not BOOL):
             return _as_term(total, term.sort)

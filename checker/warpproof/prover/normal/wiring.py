@@ -84,7 +84,7 @@ def _bitwise(op: Op, a: Slice, b: Slice) -> list[Slice] | None:
     return None
 
 
-def _chosen(condition: Term, a: Slice, b: Slice) -> list[Slice] | None:
+def _selected(condition: Term, a: Slice, b: Slice) -> list[Slice] | None:
     if a == b:
         return [a]
     if a.source is None and b.source is None and a.width == 1:
@@ -124,7 +124,7 @@ class Wiring:
                 zeros = Slice(None, 0, x.width)
                 piece = [y] if x == zeros else [x] if y == zeros else None
             else:
-                piece = _chosen(args[0], x, y) if op is Op.ITE else _bitwise(op, x, y)
+                piece = _selected(args[0], x, y) if op is Op.ITE else _bitwise(op, x, y)
             if piece is None:
                 return None
             pieces += piece

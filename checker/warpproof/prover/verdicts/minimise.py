@@ -41,7 +41,7 @@ class Shrinker:
             value = to_signed(value, variable.sort.width)
         elif variable.sort.kind != "int":
             return value
-        return 2 * abs(value) - (value < 0)
+        return 2 * value if value >= 0 else -2 * value - 1  # 0, -1, 1, -2, ...
 
     def _zero_runs(self) -> None:
         """Zeroes the longest run of variables that can go, keeps the next, and goes on from there."""
@@ -56,7 +56,7 @@ class Shrinker:
             still = np.flatnonzero(self._run(changes, len(window)))
             gone = int(still[-1]) + 1 if len(still) else 0
             self.point.update(dict.fromkeys(window[:gone], 0))
-            pending = pending[gone + (gone < len(window)) :]
+            pending = pending[min(gone + 1, len(window)) :]
 
     def _smaller(self, variable: Term) -> list[int]:
         value, width = self.point[variable], variable.sort.width or self.point[variable].bit_length() + 1

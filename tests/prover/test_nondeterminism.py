@@ -1,4 +1,4 @@
-"""Enumeration leaves out choices that cannot sway the result, and only those."""
+"""Enumeration leaves out nondeterministic values that cannot change the result, and only those."""
 
 import pytest
 
@@ -18,7 +18,7 @@ def guarded(n: u8, d: u8):
     return (d == 0) | (quotient(n, d) <= u32(n))
 
 
-def only_right_when_the_choice_is_zero(n: u8, d: u8):
+def only_right_when_the_value_is_zero(n: u8, d: u8):
     return quotient(n, d) <= u32(n)
 
 
@@ -36,7 +36,7 @@ def only_right_for_the_canonical_nan(x: f16):
     [
         (guarded, "proved"),
         (numbers_keep_their_bits, "proved"),
-        (only_right_when_the_choice_is_zero, "unknown"),
+        (only_right_when_the_value_is_zero, "unknown"),
         (only_right_for_the_canonical_nan, "unknown"),
     ],
 )
