@@ -192,22 +192,21 @@ def vec4_float_sum_is_sequential(a: f32, b: f32, c: f32, d: f32) -> None:
     finding=Finding(
         kind="bug",
         consequence="Vec8<half>::reduce returns half, so the vectorised kernel rounds each partial sum that the "
-        "scalar kernel keeps in float, and turns one of 65520 or more into infinity even if the total is small.",
+        "scalar kernel keeps in float. One of 65520 or more becomes infinite, so 16 values whose sum is 0 give a NaN.",
         repair="vec8_sum_in_float_stays_finite",
     ),
 )
 def vec8_half_sum_stays_finite() -> None:
-    """Where the scalar kernel's sum of 16 halves is far from overflow, the vectorised kernel's is finite too.
+    """Eight finite halves followed by their negations sum to 0 in the vectorised kernel, as in the scalar one.
 
-    Both kernels round their result to half, so it takes two vectors, whose sums cancel, to tell them apart.
+    Both kernels round their result to half, so it takes two vectors whose sums cancel to tell them apart.
     """
-    data = arbitrary(f16, "data", lanes=16)
-    add, vectors = functor("add"), (data[:8], data[8:])
+    data = arbitrary(f16, "data", lanes=8)
+    assume(data.map(f16.is_finite))
+    add, vectors = functor("add"), (data, -data)
     scalar = f16(add(*[drjit.vec_reduce(tuple(vector.map(f32)), add) for vector in vectors]))
     vectorised = f16(add(*[drjit.vec_reduce(tuple(vector), add) for vector in vectors]))
-    assume(abs(scalar) <= 2.0**15)
-    if_overflowed = where(vectorised.is_finite(), scalar, vectorised)
-    check(if_overflowed == scalar, "the vectorised kernel (got) overflows, and the scalar kernel (wanted) does not")
+    check(vectorised == scalar, "on data and then -data, the vectorised kernel (got) is not the scalar one (wanted)")
 
 
 @claim

@@ -9,6 +9,7 @@ from warpproof.core.results import Counterexample
 from warpproof.core.results_file import read_run
 from warpproof.pages import findings
 from warpproof.run.discovery import find_tasks
+from warpproof.testing import assert_holds
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 CLAIMS = '''\
@@ -55,7 +56,13 @@ def test_a_stored_counterexample_must_exist_and_still_fail(tasks):
 def test_the_published_vec8_sum_overflows_in_the_vectorised_kernel_alone():
     (stored,) = [result for result in read_run(DOCS / findings.STORE).results if result.name.startswith("vec8_half")]
     patterns = np.array([int(bits, 16) for bits in stored.counterexample.inputs["data"]], np.uint16)
-    vectors = patterns.view(np.float16).astype(np.float32).reshape(2, 8)
-    with np.errstate(over="ignore"):
-        assert np.isfinite(np.float16(vectors.sum()))
-        assert np.isinf(vectors.sum(axis=1).astype(np.float16)).any()
+    data = patterns.view(np.float16).astype(np.float32)
+    partial_sums = np.array([data, -data]).sum(axis=1)
+    with np.errstate(over="ignore", invalid="ignore"):
+        assert np.float16(partial_sums.sum()) == 0
+        assert np.isnan(partial_sums.astype(np.float16).sum())
+
+
+def test_the_vec8_counterexample_of_the_first_release_still_replays():
+    with pytest.raises(AssertionError, match="vec8_half_sum_stays_finite: refuted"):
+        assert_holds(None, "vec8_half_sum_stays_finite", {"data": [0, 0, 0, 0, 0xFAFF, 0, 0, 0xF002]})
