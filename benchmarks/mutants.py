@@ -37,9 +37,10 @@ from gpuspec.terms import Term, postorder
 from warpproof import Claim, Verdict
 from warpproof.core.errors import Stopped
 from warpproof.core.options import CompileOptions
+from warpproof.frontends.python.claim import module_claims
 from warpproof.frontends.python.translate import build_problem
 from warpproof.gpu.calls import values_in
-from warpproof.run.discovery import catalogue_claims, module_claims
+from warpproof.run.python_files import catalogue_claims
 
 MODELS = [f"gpuspec.{name}" for name in ("cutlass", "deepgemm", "dividers", "drjit", "hip", "pytorch", "sycl", "xetla")]
 OUTCOMES = ("killed", "equivalent", "broken", "survived")

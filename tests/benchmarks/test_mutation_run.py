@@ -7,7 +7,7 @@ import pytest
 import gpuspec
 from gpuspec import xetla
 from warpproof import Result, Verdict
-from warpproof.run.discovery import module_claims
+from warpproof.frontends.python.claim import module_claims
 from warpproof_catalogue import xetla_blocks
 
 

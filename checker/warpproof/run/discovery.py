@@ -1,122 +1,161 @@
-"""From paths to tasks."""
+"""From paths to tasks. A file that cannot be loaded costs only its own claims, and nothing is passed over in silence."""
 
-import importlib
-import importlib.util
-import pkgutil
-import re
-import sys
-import zlib
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from types import ModuleType
+from typing import NamedTuple
 
-from warpproof.core.catalogue import catalogues
 from warpproof.core.errors import UsageError
 from warpproof.core.obligation import Task
 from warpproof.core.options import CompileOptions
-from warpproof.frontends.python.claim import Claim
-from warpproof.frontends.python.source import error_location
+from warpproof.core.results import Location, Result, Verdict
 from warpproof.frontends.python.translate import claim_task
-
-# In a folder, only files that mention claims are loaded: importing a Python file runs it.
-_MENTIONS = {".py": re.compile(rb"\bwarpproof\b"), ".cu": re.compile(rb"\bWP_\w*CLAIM|warpproof\.cuh")}
-_MENTIONS[".ptx"] = re.compile(rb"wp_|warpproof")
+from warpproof.run.python_files import catalogue_claims, python_tasks
+from warpproof.run.survey import Survey, files_under
 
 
-def module_claims(module: ModuleType) -> list[Claim]:
-    """The claims that a module defines, with families expanded; not those that it imports as lemmas."""
-    found = dict.fromkeys(value for value in vars(module).values() if isinstance(value, Claim))
-    own = [claim for claim in found if claim.function.__module__ == module.__name__ or _is_made_here(claim)]
-    return [member for claim in own for member in claim.members()]
+class FrontEnd(NamedTuple):
+    load: Callable[[Path, CompileOptions], list[Task]]  # raises `UsageError`
+    may_hold_claims: Callable[[Survey, Path], bool]  # for a file that is found in a folder
+    for_each_arch: bool = False
 
 
-def _is_made_here(claim: Claim) -> bool:
-    """Whether a factory in another module made it, in which case no other module will list it."""
-    return not any(value is claim for value in claim.function.__globals__.values())
+def _compiled_tasks(path: Path, options: CompileOptions) -> list[Task]:
+    from warpproof.compiled.tasks import load_tasks  # a run of Python claims need not load the parser
+
+    return load_tasks(path, options)
 
 
-def catalogue_claims() -> list[Claim]:
-    names = [
-        module.name
-        for package in catalogues()
-        for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}.")
-        if not module.ispkg
-    ]
-    return [claim for name in sorted(names) for claim in module_claims(importlib.import_module(name))]
+FRONT_ENDS = {
+    ".py": FrontEnd(python_tasks, Survey.python_may_hold_claims),
+    ".cu": FrontEnd(_compiled_tasks, Survey.cpp_may_hold_claims, for_each_arch=True),
+    ".ptx": FrontEnd(_compiled_tasks, Survey.ptx_may_hold_claims),
+}
+# Files in which a `WP_CLAIM` may be written.
+_CPP_SUFFIXES = {".cu", ".cuh", ".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".c", ".cc", ".cpp", ".cxx", ".hip"}
+_WHERE_CLAIMS_LIVE = "claims live in {} and {} files; include a header from a .cu file".format(
+    ", ".join([*FRONT_ENDS][:-1]), [*FRONT_ENDS][-1]
+)
 
 
-def _import_file(path: Path) -> ModuleType:
-    """As `python FILE` would, with its folder on the path; but a file inside a package keeps its package."""
-    path = path.resolve()
-    root = path.parent
-    while (root / "__init__.py").exists() and root != root.parent:
-        root = root.parent
-    sys.path[:0] = [str(folder) for folder in [root] if str(folder) not in sys.path]
-    if root != path.parent:
-        module = importlib.import_module(".".join(path.relative_to(root).with_suffix("").parts))
-        if Path(module.__file__ or "") == path:
-            return module
-    name = f"warpproof_claims_{zlib.crc32(bytes(path)):08x}"
-    module = sys.modules[name] = ModuleType(name)
-    module.__file__ = str(path)
-    # Compiled here, since cached bytecode can miss an edit made within a second of the last.
-    exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), vars(module))
-    return module
+@dataclass
+class Found:
+    tasks: list[Task] = field(default_factory=list)
+    broken: list[Result] = field(default_factory=list)  # one for each file whose claims cannot run
+    notes: list[str] = field(default_factory=list)  # claims that the preprocessor left out
+
+    def add_broken(self, path: Path, message: str, arch: str | None = None) -> None:
+        if all(message != known.message for known in self.broken):
+            place = Location(str(path), 1)
+            self.broken.append(
+                Result(
+                    name=str(path), verdict=Verdict.ERROR, bad_input=True, message=message, location=place, arch=arch
+                )
+            )
+
+    def add_unreadable(self, path: Path, error: OSError) -> None:
+        self.add_broken(path, f"{error.filename or path}: {error.strerror}")
+
+    def refusal(self) -> UsageError:
+        return UsageError("\n".join(result.message for result in self.broken))
 
 
-def python_claims(path: Path) -> list[Claim]:
-    try:
-        return module_claims(_import_file(path))
-    except SyntaxError as error:
-        raise UsageError(f"{error.filename or path}:{error.lineno}: syntax error: {error.msg}") from None
-    except (Exception, SystemExit) as error:
-        place = error_location(error, str(path.resolve()))
-        raise UsageError(f"{path}{f':{place.line}' if place else ''}: {type(error).__name__}: {error}") from None
-
-
-def _files_in(folder: Path) -> Iterator[Path]:
-    for path in sorted(folder.iterdir()):
-        if path.name.startswith(".") or (path / "pyvenv.cfg").exists():
-            continue
-        if path.is_dir() and not path.is_symlink():
-            yield from _files_in(path)
-        elif path.is_file() and path.suffix in _MENTIONS and _MENTIONS[path.suffix].search(path.read_bytes()):
-            yield path
-
-
-def claim_files(paths: Sequence[Path]) -> list[Path]:
-    files: dict[Path, Path] = {}
+def _files(paths: Sequence[Path], found: Found) -> list[Path]:
+    """Each once, under the first name that reaches it."""
+    files: dict[str, Path] = {}
+    visited: set[Path] = set()
     for path in paths:
         if not path.exists():
             raise UsageError(f"{path}: no such file or folder")
-        if not path.is_dir() and path.suffix not in _MENTIONS:
-            raise UsageError(f"{path}: claims live in .py, .cu and .ptx files; include a header from a .cu file")
-        try:
-            for file in _files_in(path) if path.is_dir() else [path]:
-                files.setdefault(file.resolve(), file)
-        except OSError as error:
-            raise UsageError(f"{error.filename}: {error.strerror}") from None
+        if not path.is_dir() and path.suffix not in FRONT_ENDS:
+            raise UsageError(f"{path}: {_WHERE_CLAIMS_LIVE}")
+        for file in files_under(path, visited, found.add_unreadable) if path.is_dir() else [path]:
+            if file.suffix in FRONT_ENDS or file.suffix.lower() in _CPP_SUFFIXES:
+                files.setdefault(os.path.realpath(file), file)
     return list(files.values())
+
+
+def _load(file: Path, each_arch: Sequence[CompileOptions], found: Found) -> list[Task] | None:
+    """None if it is broken for every architecture."""
+    front_end, loaded = FRONT_ENDS[file.suffix], []
+    for options in each_arch if front_end.for_each_arch else each_arch[:1]:
+        try:
+            loaded.append(front_end.load(file, options))
+        except UsageError as error:
+            found.add_broken(file, str(error), options.arch if front_end.for_each_arch else None)
+    return [task for tasks in loaded for task in tasks] if loaded else None
+
+
+def _left_out(file: Path, tasks: Sequence[Task], survey: Survey) -> list[str]:
+    running = {task.draft.name.partition("[")[0].rpartition("::")[2] for task in tasks}
+    written = survey.written_claims(file) if file.suffix.lower() in _CPP_SUFFIXES else []
+    return [name for name in dict.fromkeys(written) if name not in running]
+
+
+def _search(paths: Sequence[Path], each_arch: Sequence[CompileOptions], found: Found) -> None:
+    files = _files(paths, found)
+    named = {os.path.realpath(path) for path in paths}
+    has_folders = any(path.is_dir() for path in paths)
+    survey, not_loaded, included = Survey(files, each_arch[0]), [], set[Path]()
+    for file in files:
+        is_named = os.path.realpath(file) in named
+        try:
+            if not (is_named or (file.suffix in FRONT_ENDS and FRONT_ENDS[file.suffix].may_hold_claims(survey, file))):
+                not_loaded.append(file)
+                continue
+            if file.suffix in _CPP_SUFFIXES and has_folders:
+                included.update(survey.included_by(file))
+            if (tasks := _load(file, each_arch, found)) is None:
+                continue
+            found.tasks += tasks
+            left_out = ", ".join(_left_out(file, tasks, survey))
+            if not tasks and (is_named or left_out):
+                found.add_broken(
+                    file, f"no claims in {file}" + (f": the preprocessor drops {left_out}" if left_out else "")
+                )
+            elif left_out:
+                found.notes.append(f"{file}: not run, since the preprocessor drops them: {left_out}")
+        except OSError as error:
+            found.add_unreadable(file, error)
+    _report_stray_claims(not_loaded, included, survey, found)
+
+
+def _report_stray_claims(files: Sequence[Path], included: set[Path], survey: Survey, found: Found) -> None:
+    for file in files:
+        try:
+            left_out = ", ".join(_left_out(file, found.tasks, survey))
+        except OSError:
+            continue  # a header that a claim needs is reported by the compiler
+        if left_out and file.resolve() in included:
+            found.notes.append(f"{file}: not run, since no file that includes it gives them: {left_out}")
+        elif left_out:
+            found.add_broken(file, f"{file}: nothing runs {left_out}: {_WHERE_CLAIMS_LIVE}")
+
+
+def discover(paths: Sequence[Path], options: CompileOptions, *, archs: Sequence[str] = (), keyword: str = "") -> Found:
+    """The claims in these files and folders, or the catalogue's if there are none. Raises `UsageError` for no task."""
+    each_arch = [replace(options, arch=arch) for arch in dict.fromkeys(archs)] or [options]
+    found = Found()
+    if paths:
+        _search(paths, each_arch, found)
+    else:
+        found.tasks = [claim_task(claim, each_arch[0], "catalogue") for claim in catalogue_claims()]
+    chosen = [task for task in found.tasks if keyword.lower() in task.draft.name.lower()]
+    if chosen:
+        return replace(found, tasks=chosen)
+    if found.broken:
+        raise found.refusal()
+    if not found.tasks:
+        raise UsageError(f"no claims in {', '.join(map(str, paths))}")
+    raise UsageError(f"no claim's name contains {keyword!r}; `warpproof list` shows all {len(found.tasks)}")
 
 
 def find_tasks(
     paths: Sequence[Path], options: CompileOptions, *, archs: Sequence[str] = (), keyword: str = ""
 ) -> list[Task]:
-    """The claims in these files and folders, or the catalogue's if there are none. Never empty."""
-    each_arch = [replace(options, arch=arch) for arch in dict.fromkeys(archs)] or [options]
-    tasks = [] if paths else [claim_task(claim, each_arch[0], "catalogue") for claim in catalogue_claims()]
-    for file in claim_files(paths):
-        if file.suffix == ".py":
-            tasks += [claim_task(claim, each_arch[0]) for claim in python_claims(file)]
-        else:
-            from warpproof.compiled.tasks import load_tasks
-
-            for settings in each_arch if file.suffix == ".cu" else each_arch[:1]:
-                tasks += load_tasks(file, settings)
-    if not tasks:
-        raise UsageError(f"no claims in {', '.join(map(str, paths))}")
-    chosen = [task for task in tasks if keyword.lower() in task.draft.name.lower()]
-    if not chosen:
-        raise UsageError(f"no claim's name contains {keyword!r}; `warpproof list` shows all {len(tasks)}")
-    return chosen
+    """As `discover`, for a caller that needs every file: a broken one raises `UsageError`. Never empty."""
+    found = discover(paths, options, archs=archs, keyword=keyword)
+    if found.broken:
+        raise found.refusal()
+    return found.tasks

@@ -5,11 +5,15 @@ import itertools
 import typing
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from types import ModuleType
 from typing import Annotated, Any, Literal, TypeVar, overload
 
 from gpuspec import Lanes
 from gpuspec.values.lanes import WARP_SIZE
 from warpproof.core.results import Finding, Verdict
+from warpproof.frontends.python.definition import Definition, finish_loading
+from warpproof.frontends.python.registry import importing_namespace, register, registered
+from warpproof.frontends.python.tracer import active_tracer
 
 
 def _label(key: str, value: Any) -> str:
@@ -28,15 +32,19 @@ class Claim:
     finding: Finding | None = None
     over: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
     fixed: Mapping[str, Any] = field(default_factory=dict)
+    definition: Definition | None = field(default=None, repr=False)
 
     def members(self) -> list["Claim"]:
         combinations = itertools.product(*self.over.values())
-        return [self.at(**dict(zip(self.over, values, strict=True))) for values in combinations]
+        return [self._member(dict(zip(self.over, values, strict=True))) for values in combinations]
 
     def at(self, **values: Any) -> "Claim":
         """One member of a family."""
         if set(values) != set(self.over):
             raise TypeError(f"{self.name}.at takes exactly: {', '.join(self.over) or 'nothing'}")
+        return _registered(self._member(values)) if values else self
+
+    def _member(self, values: Mapping[str, Any]) -> "Claim":
         if not values:
             return self
         labels = ",".join(_label(key, values[key]) for key in self.over)
@@ -46,8 +54,9 @@ class Claim:
         """Each input's value type, and its number of lanes if it has them."""
         hints = typing.get_type_hints(self.function, include_extras=True)
         inputs: dict[str, tuple[Any, int | None]] = {}
-        for name in inspect.signature(self.function).parameters:
-            if name in self.fixed:
+        for name, parameter in inspect.signature(self.function).parameters.items():
+            is_bound_by_default = name not in hints and parameter.default is not parameter.empty
+            if name in self.fixed or is_bound_by_default:
                 continue
             if name not in hints:
                 raise TypeError(f"{name} has no type; write it as in `{name}: u32`")
@@ -65,6 +74,12 @@ class Claim:
     def call(self, inputs: Mapping[str, Any]) -> Any:
         wanted = inspect.signature(self.function).parameters
         return self.function(**inputs, **{name: value for name, value in self.fixed.items() if name in wanted})
+
+
+def _registered(made: Claim) -> Claim:
+    if active_tracer() is None:  # one that is made inside another claim is its lemma
+        register(made)
+    return made
 
 
 @overload
@@ -100,11 +115,39 @@ def claim(
     def decorate(function: Callable[..., Any]) -> Claim:
         if not inspect.isfunction(function):
             raise TypeError("@claim goes directly on a function, and its options are keywords")
-        made = Claim(function=function, name=function.__name__, expected=Verdict(expect), finding=finding, over=axes)
-        hidden = function.__globals__.get(made.name)
-        if isinstance(hidden, Claim) and function.__qualname__ == made.name:
-            # A second definition of a name, as in a loop or after a paste, must not silently drop the first.
-            function.__globals__[f"{made.name}#{id(hidden)}"] = hidden
-        return made
+        definition = Definition(function, axes, on_import=importing_namespace() is not None and active_tracer() is None)
+        return _registered(
+            Claim(
+                function=function,
+                name=function.__name__,
+                expected=Verdict(expect),
+                finding=finding,
+                over=axes,
+                definition=definition,
+            )
+        )
 
     return decorate if function is None else decorate(function)
+
+
+def identity(claim: Claim) -> tuple[object, ...]:
+    """Equal for two objects that stand for one member of a family."""
+    return claim.function, claim.name, claim.expected, tuple(id(claim.fixed[key]) for key in sorted(claim.fixed))
+
+
+def is_imported(claim: Claim, module: ModuleType) -> bool:
+    """Whether another module defines it and gives it a name."""
+    home = claim.function.__globals__
+    return home is not vars(module) and any(value is claim for value in home.values())
+
+
+def module_claims(module: ModuleType) -> list[Claim]:
+    """Every claim that importing the module made, with families expanded; not those that it imports as lemmas."""
+    finish_loading()
+    bound = [each for each in vars(module).values() if type(each) is Claim and not is_imported(each, module)]
+    made = [each for each in [*registered(module), *bound] if isinstance(each, Claim)]
+    members: dict[tuple[object, ...], Claim] = {}
+    for each in made:
+        for member in each.members():
+            members.setdefault(identity(member), member)
+    return list(members.values())

@@ -44,7 +44,7 @@ class _Induction:
         after = loop.advance(before)
         for value in after:
             self.tracer.require_defined(value, self.location)
-        self._require(self.holds(*after), "a turn of the loop does not keep the invariant")
+        self._require(self.holds(*after), "an iteration of the loop does not keep the invariant")
         measure = self.decreases(*after)
         if not isinstance(measure, Whole):
             raise TypeError("decreases must give an integer")
@@ -59,7 +59,7 @@ class _Induction:
 def invariant(holds: Callable[..., boolean], *, decreases: Callable[..., Whole]) -> Iterator[None]:
     """Prove each `Loop` that runs in this block by induction. Both functions take the loop's state.
 
-    `holds` must be true at the start and after each turn; `decreases` must fall in each turn and stay at or
+    `holds` must be true at the start and after each iteration; `decreases` must fall in each iteration and stay at or
     above zero. After the loop, only `holds` and the end of the loop's condition are known.
     """
     tracer, trace = tracer_for("invariant"), tracing.current()

@@ -8,7 +8,7 @@ from gpuspec.terms import build as T
 from warpproof.frontends.python.claim import Claim
 from warpproof.frontends.python.source import caller_location
 from warpproof.frontends.python.tracer import conditions, tracer_for
-from warpproof.frontends.python.translate import trace_claim
+from warpproof.frontends.python.traces import is_same_claim
 
 
 def use(lemma: Claim, *arguments: Any, when: Any = True) -> None:
@@ -20,13 +20,12 @@ def use(lemma: Claim, *arguments: Any, when: Any = True) -> None:
     if not isinstance(lemma, Claim) or lemma.over:
         raise TypeError("use takes a @claim; for one of a family, write use(family.at(T=u32), ...)")
     known = tracer.lemmas.setdefault(lemma.name, lemma)
-    if known.function is not lemma.function or known.fixed != lemma.fixed:
+    if not is_same_claim(known, lemma):
         raise ValueError(f"two different lemmas are named {lemma.name}")
     tracer.has_aids = True
     if not tracer.aided:
         return
-    with tracing.tracing():
-        stated = trace_claim(lemma, tracer.compile, tracer.build, aided=False)
+    stated = tracer.traces.plain(known, tracer.build).tracer
     if len(arguments) != len(stated.inputs):
         raise TypeError(f"{lemma.name} takes {len(stated.inputs)} arguments: {', '.join(stated.inputs)}")
     binding: dict[Term, Term] = {}
@@ -42,7 +41,7 @@ def use(lemma: Claim, *arguments: Any, when: Any = True) -> None:
     # A lemma that is proved by induction says nothing of what its loops hold when unrolling cuts them short.
     finished = T.all_of(check.holds for check in stated.checks if check.kind in ("limit", "unsupported"))
     conclusion = T.implies(finished, T.all_of(check.holds for check in stated.checks if check.kind == "assertion"))
-    premise, conclusion = substitute([stated.context, conclusion], binding)
+    premise, conclusion = substitute(tracing.refresh_choices([stated.context, conclusion]), binding)
     message = f"the assumptions of {lemma.name} do not hold here"
     tracer.add(T.implies(_guard(when), premise), "step", message, location)
     tracer.context = T.and_(tracer.context, T.implies(_guard(when), conclusion))

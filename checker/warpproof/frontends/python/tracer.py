@@ -16,6 +16,7 @@ from warpproof.frontends.python.source import caller_location
 
 if TYPE_CHECKING:
     from warpproof.frontends.python.claim import Claim
+    from warpproof.frontends.python.traces import Traces
 
 V = TypeVar("V", bound=Value)
 Condition = boolean | bool | Lanes[boolean] | tuple["Condition", ...] | list[boolean]
@@ -44,6 +45,7 @@ class Tracer:
     compile: CompileOptions
     build: str = "optimised"  # the build of any compiled function that the claim calls
     aided: bool = False  # whether invariants and lemmas take effect
+    traces: "Traces" = field(kw_only=True)  # of this claim and its lemmas
     context: Term = TRUE  # all that is assumed so far
     unsettled: Term = FALSE  # as in `Obligation`
     inputs: dict[str, Input] = field(default_factory=dict)
