@@ -4,12 +4,17 @@ from typing import Any
 
 import pytest
 
-_COLLECTED = (("warpproof.frontends.python.claim", "Claim"), ("warpproof.testing.claims", "ClaimFiles"))
+_COLLECTED = (
+    ("warpproof.frontends.python.claim", "Claim"),
+    ("warpproof.frontends.python.registry", "Registry"),
+    ("warpproof.testing.claims", "ClaimFiles"),
+)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("warpproof_collect", "Collect each @claim in a test file as a test.", type="bool", default=True)
     parser.addini("warpproof_timeout", "The seconds that one claim may take.", default="60")
+    parser.addini("warpproof_fail_on_skip", "Fail a claim that lacks its headers.", type="bool", default=False)
 
 
 def pytest_configure(config: pytest.Config) -> None:

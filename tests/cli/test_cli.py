@@ -87,7 +87,7 @@ def test_two_claims_with_one_name_are_both_run(tmp_path):
     assert process.returncode == 1
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_stopping_a_run_leaves_no_process_and_keeps_what_finished(tmp_path, stop):
     if stop == signal.SIGKILL and sys.platform != "linux":
         pytest.skip("only Linux tells a child that its parent was killed")

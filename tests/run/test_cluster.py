@@ -1,10 +1,12 @@
+import json
 import os
 import signal
 import subprocess
+import sys
 
 import pytest
 
-from cli.commands import COMMAND, EASY, prove, run, write_claims
+from cli.commands import COMMAND, EASY, HARD, prove, run, write_claims
 from gpuspec import f32, u32
 from warpproof.run.transport import pack, unpack
 
@@ -45,3 +47,29 @@ def test_a_malformed_scheduler_address_is_a_usage_error(tmp_path):
     pytest.importorskip("distributed", reason="needs the dask extra")
     process = run("prove", write_claims(tmp_path, EASY), "--scheduler", "nonsense://")
     assert (process.returncode, "cannot reach a Dask scheduler" in process.stderr) == (2, True)
+
+
+CLUSTER = """
+import distributed, time
+settings = {"n_workers": 1, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+cluster = distributed.LocalCluster(processes=False, protocol="tcp", **settings)
+print(cluster.scheduler_address, flush=True)
+time.sleep(300)
+"""
+
+
+def test_a_lost_scheduler_keeps_what_finished(tmp_path):
+    pytest.importorskip("distributed", reason="needs the dask extra")
+    path, saved = write_claims(tmp_path, EASY, HARD), tmp_path / "out.json"
+    with subprocess.Popen([sys.executable, "-c", CLUSTER], stdout=subprocess.PIPE, text=True) as cluster:
+        try:
+            address = cluster.stdout.readline().strip()
+            command = [*COMMAND, "prove", path, "-j", "1", "--no-cache", "--scheduler", address, "--json", saved]
+            process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+            assert "easy" in process.stdout.readline()
+        finally:
+            cluster.kill()
+    errors = process.communicate(timeout=120)[1]
+    assert (process.returncode, errors) == (2, f"warpproof: lost the Dask scheduler at {address}\n")
+    kept = json.loads(saved.read_text())
+    assert ([each["verdict"] for each in kept["results"]], kept["complete"]) == (["proved"], False)

@@ -1,4 +1,5 @@
 import os
+import py_compile
 import re
 import subprocess
 import sys
@@ -97,3 +98,72 @@ def test_modules():
     assert ours == {"warpproof", "warpproof.pytest_plugin"}
 """
     assert run_pytest(tmp_path, {"test_other.py": test})[0] == {"test_modules": "PASSED"}
+
+
+KEPT_ANYWHERE = """
+import time
+from gpuspec import u8
+from warpproof import claim, cuda_function
+from warpproof.testing import claims_in
+from makers import differs
+
+class Plain:
+    @claim
+    def in_a_class(n: u8): return n != 1
+
+class TestGroup:
+    @claim
+    def in_a_test_class(n: u8): return n == n
+
+bound = differs("bound")
+LIST = [differs("in_a_list")]
+
+@claim
+def shadowed(n: u8): return n != 1
+shadowed = None
+
+for factor in 3, 2:
+    @claim(over={"k": [factor]})
+    def in_a_loop(n: u8): return n * factor == n + n
+
+@claim
+def endless(n: u8): time.sleep(600)
+
+claims_in("files")
+"""
+MAKERS = """
+from gpuspec import u8
+from warpproof import claim
+
+def differs(name):
+    def function(n: u8): return n != 1
+    function.__name__ = name
+    return claim(function)
+"""
+
+
+def test_no_claim_of_a_test_file_is_passed_over(tmp_path):
+    files = {"test_all.py": KEPT_ANYWHERE, "makers.py": MAKERS, "files/good.py": LEMMAS, "files/bad.py": LEMMAS + "("}
+    outcomes, output = run_pytest(tmp_path, files, "-o", "warpproof_timeout=3")
+    passed = {"in_a_test_class", "in_a_loop[k=2]", "borrowed"}
+    failed = {"in_a_class", "bound", "in_a_list", "shadowed", "in_a_loop[k=3]", "endless", "load[bad.py]"}
+    assert outcomes == dict.fromkeys(passed, "PASSED") | dict.fromkeys(failed, "FAILED")
+    assert "7 failed, 3 passed" in output
+    assert all(text in output for text in ("`factor` changed", "ran out of time", "syntax error"))
+
+
+def test_stale_bytecode_and_a_skipped_claim_can_fail_a_test(tmp_path):
+    lacks = "from warpproof import cuda_function\n@claim\ndef lacks(n: u8): return cuda_function('no.h', 'f')(n) == n\n"
+    files = {"test_a.py": "import helper\n" + LEMMAS + lacks}
+    helper = tmp_path / "helper.py"
+    helper.write_text("SHIFT = 1")
+    os.utime(helper, (0, 0))
+    py_compile.compile(helper, invalidation_mode=py_compile.PycInvalidationMode.TIMESTAMP)
+    assert run_pytest(tmp_path, files, "-o", "warpproof_fail_on_skip=true")[0] == {
+        "borrowed": "PASSED",
+        "lacks": "FAILED",
+    }
+    helper.write_text("SHIFT = 2")
+    os.utime(helper, (0, 0))
+    outcomes, output = run_pytest(tmp_path, {})
+    assert (outcomes["borrowed"], "out of date; delete" in output) == ("FAILED", True)

@@ -3,16 +3,20 @@
 import gc
 import importlib
 import os
+import signal
 import sys
+import traceback
 
 import typer
 
 from warpproof import __version__
+from warpproof.cli import streams
 from warpproof.cli.nvcc_spellings import Command
 from warpproof.core.errors import UsageError
 
 COMMANDS = ("prove", "list", "crosscheck", "replay", "report", "export")
 INTERRUPTED = 130
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def _show_version(wanted: bool) -> None:
@@ -46,15 +50,31 @@ def make_app() -> typer.Typer:
     return app
 
 
+def _run_command() -> int | str | None:
+    """The exit status. It is 1 only for a claim that fails."""
+    try:
+        make_app()()
+    except SystemExit as exit:
+        if (failure := streams.stdout_failure()) is None:
+            return exit.code
+        print(f"warpproof: {failure}", file=sys.stderr)
+        return INTERRUPTED if exit.code == INTERRUPTED else 2
+    except UsageError as error:
+        print(f"warpproof: {error}", file=sys.stderr)
+    except KeyboardInterrupt:
+        print("warpproof: interrupted", file=sys.stderr)
+        return INTERRUPTED
+    except Exception:
+        traceback.print_exc()  # a fault of warpproof's own
+    return 2
+
+
 def main() -> None:
     # Workers are processes; a thread pool in each would only cost start-up time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(100_000, 20, 100)  # terms hold no cycles, and scanning them often would take much of the time
-    try:
-        make_app()()
-    except UsageError as error:
-        print(f"warpproof: {error}", file=sys.stderr)
-        sys.exit(2)
-    except KeyboardInterrupt:
-        print("warpproof: interrupted", file=sys.stderr)
-        sys.exit(INTERRUPTED)
+    streams.guard()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as it is under nohup
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
+    sys.exit(_run_command())

@@ -55,7 +55,7 @@ def command(
 ) -> None:
     """Run models and claims on concrete inputs, beside independent code or on a GPU."""
     keep_hypothesis_out_of_the_working_folder()
-    from warpproof.cli.reporting import cores, run_and_report
+    from warpproof.cli.reporting import cores, ready_outputs, run_and_report
     from warpproof.crosscheck.on_gpu.backend import Backend
     from warpproof.crosscheck.running import group_name, grouped, run_groups
     from warpproof.crosscheck.selection import find_checks
@@ -72,7 +72,7 @@ def command(
         raise UsageError("a cross-check takes one --arch")
     options = P.compile_options(includes, defines, archs, compiler, standard, fast_math, flags, no_debug_build)
     outputs = Outputs(json=json, junit=junit, html=html, sarif=sarif, markdown=markdown)
-    outputs.check_writable(paths or ())
+    outputs = ready_outputs(outputs, paths or ())
     gpu = None
     if backend is BackendName.CUDA:
         device = open_device()

@@ -27,10 +27,10 @@ def command(
     max_turns: P.MaxTurns = CompileOptions.max_turns,
 ) -> None:
     """Write each obligation as SMT-LIB, as stated and as finally sent to a solver."""
-    from warpproof.cli.reporting import cores
+    from warpproof.cli.reporting import cores, show_problems
     from warpproof.core.results import Result, exit_status
     from warpproof.reports.text import counted, printable
-    from warpproof.run.discovery import find_tasks
+    from warpproof.run.discovery import discover
     from warpproof.run.export import export_task, folder_names
     from warpproof.run.pool import run_in_workers
     from warpproof.solvers.process import require_solvers
@@ -40,13 +40,15 @@ def command(
     )
     options = Options(timeout=timeout, compile=compiling)
     require_solvers(recheck=False)
-    tasks = find_tasks(paths or [], compiling, archs=archs or (), keyword=keyword)
+    found = discover(paths or [], compiling, archs=archs or (), keyword=keyword)
+    show_problems(found.broken, found.notes)
+    tasks = found.tasks
     try:
         output.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise UsageError(f"cannot write to {output}: {error.strerror}") from None
     folders = {id(task): output / name for task, name in zip(tasks, folder_names(tasks), strict=True)}
-    results: list[Result] = []
+    results = list(found.broken)
 
     def finished(index: int, result: Result) -> None:
         results.append(result)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
@@ -29,6 +30,7 @@ def command(
     solver: Annotated[Solver, Option(help="auto puts Bitwuzla first where it is installed.")] = Solver.AUTO,
     recheck: Annotated[bool, Option("--recheck", help="Have a second solver confirm each final query.")] = False,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Prove on a Dask cluster.")] = None,
+    fail_on_skip: Annotated[bool, Option("--fail-on-skip", help="Fail if a claim lacks its headers.")] = False,
     verbose: Annotated[bool, Option("--verbose", "-v", help="Explain expected refutations too.")] = False,
     json: P.JsonFile = None,
     junit: P.JunitFile = None,
@@ -46,9 +48,9 @@ def command(
     max_turns: P.MaxTurns = CompileOptions.max_turns,
 ) -> None:
     """Prove the catalogue, or the claims in your files."""
-    from warpproof.cli.reporting import cores, run_and_report
+    from warpproof.cli.reporting import cores, ready_outputs, run_and_report, show_problems
     from warpproof.reports.outputs import Outputs
-    from warpproof.run.discovery import find_tasks
+    from warpproof.run.discovery import discover
     from warpproof.run.folders import cache_dir
     from warpproof.solvers.process import require_solvers
 
@@ -64,9 +66,13 @@ def command(
         ),
     )
     outputs = Outputs(json=json, junit=junit, html=html, sarif=sarif, markdown=markdown)
-    outputs.check_writable(paths or ())
+    outputs = ready_outputs(outputs, paths or ())
     require_solvers(recheck=recheck)
-    tasks = find_tasks(paths or [], options.compile, archs=archs or (), keyword=keyword)
+    found = discover(paths or [], options.compile, archs=archs or (), keyword=keyword)
+    show_problems(found.broken, found.notes)
+    tasks = found.tasks
+    if fail_on_skip:
+        tasks = [replace(task, draft=replace(task.draft, fail_on_skip=True)) for task in tasks]
 
     def prove_all(started: Callable[[int], None], finished: Callable[[int, "Result"], None]) -> None:
         if scheduler is None:
@@ -78,4 +84,5 @@ def command(
 
             run_on_cluster(tasks, options, scheduler, jobs=jobs or cores(), started=started, finished=finished)
 
-    raise Exit(run_and_report([task.draft.name for task in tasks], prove_all, outputs, verbose=verbose, start=start))
+    names = [task.draft.name for task in tasks]
+    raise Exit(run_and_report(names, prove_all, outputs, verbose=verbose, start=start, broken=found.broken))

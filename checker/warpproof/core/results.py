@@ -162,9 +162,7 @@ class Result:
     )
     samples: Annotated[int | None, _doc("Inputs tried by a cross-check.")] = None
     cached: bool = False
-    bad_input: Annotated[bool, _doc("An error in a file that kept claims from running; `name` is then the file's.")] = (
-        False
-    )
+    bad_input: Annotated[bool, _doc("The input is at fault. `name` is a file's, if it cannot be loaded.")] = False
     fail_on_skip: Annotated[bool, _doc("Being skipped counts as undecided.")] = False
     steps: Annotated[list[StepRun], _doc("The prover's log.")] = field(default_factory=list, compare=False)
 

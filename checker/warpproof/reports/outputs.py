@@ -13,8 +13,6 @@ from warpproof.core.catalogue import catalogue_coverage
 from warpproof.core.errors import UsageError
 from warpproof.core.results_file import Run
 
-__all__ = ["Outputs", "write_atomically"]
-
 # Each has `render(run) -> str`. JSON comes first, since the others can be made again from it.
 _RENDERERS = {
     "json": "warpproof.core.results_file",
@@ -24,13 +22,20 @@ _RENDERERS = {
     "html": "warpproof.reports.page",
 }
 # Opened again by name, a redirected stream would get a position of its own, and lines would overwrite each other.
-_DESCRIPTORS = {"/dev/stdout": 1, "/dev/stderr": 2}
+_DESCRIPTORS = {
+    "/dev/stdout": 1, "/dev/fd/1": 1, "/proc/self/fd/1": 1,
+    "/dev/stderr": 2, "/dev/fd/2": 2, "/proc/self/fd/2": 2,
+}  # fmt: skip
 _SOURCE_SUFFIXES = {".py", ".cu", ".cuh", ".ptx", ".h", ".hpp", ".cpp"}
 
 
-def _is_stream(path: Path) -> bool:
+def _descriptor(path: Path) -> int | None:
+    return _DESCRIPTORS.get(os.path.abspath(path))
+
+
+def is_stream(path: Path) -> bool:
     """Such as /dev/stdout or a named pipe, which must be written to and never replaced."""
-    return path.is_char_device() or path.is_fifo() or str(path) in _DESCRIPTORS
+    return _descriptor(path) is not None or path.is_char_device() or path.is_fifo()
 
 
 @contextmanager
@@ -43,10 +48,11 @@ def _draft_beside(target: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def write_atomically(path: Path, text: str) -> None:
+def write_atomically(path: Path, text: str, stdout: int = 1) -> None:
     """A reader sees the old file or the new one. A link is followed, and an existing file keeps its permissions."""
-    if _is_stream(path):
-        with open(_DESCRIPTORS.get(str(path), path), "wb", closefd=str(path) not in _DESCRIPTORS) as stream:
+    if is_stream(path):
+        descriptor = stdout if _descriptor(path) == 1 else _descriptor(path)
+        with open(descriptor or path, "wb", closefd=descriptor is None) as stream:
             stream.write(text.encode())
         return
     target = Path(os.path.realpath(path))
@@ -61,7 +67,7 @@ def write_atomically(path: Path, text: str) -> None:
 
 
 def _obstacle(path: Path) -> str | None:
-    if _is_stream(path):
+    if is_stream(path):
         return None
     target = Path(os.path.realpath(path))
     if target.is_dir():
@@ -83,6 +89,10 @@ class Outputs:
     html: Path | None = None
     sarif: Path | None = None
     markdown: Path | None = None
+    stdout: int = 1  # the descriptor that stands for /dev/stdout
+
+    def uses_stdout(self) -> bool:
+        return any(_descriptor(path) == 1 for path in self.files().values())
 
     def files(self) -> dict[str, Path]:
         """The file of each format that was asked for."""
@@ -106,18 +116,18 @@ class Outputs:
     def write(self, run: Run, results_path: Path | None = None) -> None:
         """Write every file that can be written, then raise `UsageError` for any that could not.
 
-        Replay commands name the JSON output, or else `results_path`.
+        Replay commands name the JSON output if it is a file, or else `results_path`.
         """
         is_new = not run.paths  # a run that was read from a file keeps the coverage that it was saved with
         if is_new and any(result.origin == "catalogue" and result.kind == "proof" for result in run.results):
             run = replace(run, coverage=run.coverage or catalogue_coverage())
-        if kept := self.json or results_path:
+        if kept := results_path if self.json is None or is_stream(self.json) else self.json:
             run = run.saved_in(kept)
         failures = []
         for name, path in self.files().items():
             text = importlib.import_module(_RENDERERS[name]).render(run)
             try:
-                write_atomically(path, text)
+                write_atomically(path, text, self.stdout)
             except OSError as error:
                 failures.append(f"cannot write --{name} {path}: {error.strerror}")
         if failures:

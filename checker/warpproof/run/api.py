@@ -9,7 +9,38 @@ from warpproof.core.options import CompileOptions, Options
 from warpproof.core.results import Result
 from warpproof.frontends.python.claim import Claim
 from warpproof.frontends.python.translate import claim_task
-from warpproof.run.job import run_task
+from warpproof.run.imports import refuse_stale_bytecode
+from warpproof.run.job import run_in_this_process
+
+PathName = str | PathLike[str]
+
+
+def several(items: PathName | Sequence[PathName]) -> tuple[str, ...]:
+    """One string stands for itself, not for its letters."""
+    return (str(items),) if isinstance(items, str | PathLike) else tuple(map(str, items))
+
+
+def compile_options(
+    folder: Path,
+    include_dirs: Sequence[PathName],
+    defines: Sequence[str],
+    compiler: Literal["nvrtc", "nvcc"],
+    flags: Sequence[str],
+    arch: str | None = None,
+) -> CompileOptions:
+    """From the keywords that `prove` and `claims_in` share. Include folders are relative to `folder`."""
+    if compiler not in ("nvrtc", "nvcc"):
+        raise ValueError(f'compiler is "nvrtc" or "nvcc", not {compiler!r}')
+    options = CompileOptions(
+        include_dirs=tuple(folder / name for name in several(include_dirs)),
+        defines=several(defines),
+        arch=arch or CompileOptions.arch,
+        compiler=compiler,
+        flags=several(flags),
+    )
+    if arch is not None and options.arch != arch:
+        raise ValueError(f"the flags name {options.arch}, but {arch} is asked for")
+    return options
 
 
 def prove(
@@ -18,16 +49,20 @@ def prove(
     timeout: float = Options.timeout,
     solver: Literal["auto", "z3"] = "auto",
     recheck: bool = False,
-    include_dirs: Sequence[str | PathLike[str]] = (),
+    include_dirs: Sequence[PathName] = (),
+    defines: Sequence[str] = (),
+    arch: str | None = None,
+    compiler: Literal["nvrtc", "nvcc"] = "nvrtc",
+    flags: Sequence[str] = (),
 ) -> Result:
-    """Decide one claim, in this process and without the cache."""
+    """Decide one claim, in this process and without the cache. The result is true only for an expected proof."""
     if not isinstance(claim, Claim):
         raise TypeError(f"prove takes a function under @claim, not a {type(claim).__name__}")
     if claim.over:
         raise TypeError(f"{claim.name} is a family; prove each of its .members(), or one with .at(...)")
     if not timeout > 0 or solver not in ("auto", "z3"):
         raise ValueError('timeout must be positive, and solver "auto" or "z3"')
-    compiling = CompileOptions(include_dirs=tuple(map(Path, include_dirs)))
-    return run_task(
-        claim_task(claim, compiling), Options(timeout=timeout, solver=solver, recheck=recheck, compile=compiling)
-    )
+    refuse_stale_bytecode()
+    compiling = compile_options(Path(), include_dirs, defines, compiler, flags, arch)
+    options = Options(timeout=timeout, solver=solver, recheck=recheck, compile=compiling)
+    return run_in_this_process(claim_task(claim, compiling), options)

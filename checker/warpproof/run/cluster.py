@@ -1,7 +1,10 @@
 """Proving on a Dask cluster. Claims are compiled and traced here, and only their obligations travel."""
 
+import contextlib
+import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from typing import Any
 
 from warpproof.core.errors import LimitReached, Stopped, UsageError
@@ -17,6 +20,8 @@ from warpproof.solvers.process import installed, solver_versions
 from warpproof.solvers.session import Session
 
 _CONNECT_SECONDS = 10
+_CLOSE_SECONDS = 2
+_POLL = 0.05
 _WAIT_FOR_A_WORKER = 60.0
 Packed = tuple[bytes, str | None]  # with its cache key
 
@@ -34,6 +39,8 @@ def _connect(address: str) -> Any:
         raise UsageError("--scheduler needs Dask: install warpproof[dask]")
     from distributed import Client
 
+    for name in ("distributed", "distributed.client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL + 1)  # Dask logs a traceback for each lost connection
     try:
         return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -46,14 +53,47 @@ def _prepare_and_pack(task: Task, options: Options) -> Result | Packed:
     return timed(prepared, start) if isinstance(prepared, Result) else (pack(prepared), prepared.cache_key)
 
 
-def _collect(future: Any, draft: Result, key: str | None, options: Options) -> Result:
+def _lost(address: str) -> UsageError:
+    return UsageError(f"lost the Dask scheduler at {address}")
+
+
+def _as_completed(client: Any, futures: list[Any], address: str) -> Iterator[Any]:
+    """Polls, since Dask's own waiting does not end when the scheduler does."""
+    staffed = asked = time.monotonic()
+    while futures:
+        done = [future for future in futures if future.done()]
+        yield from done
+        futures = [future for future in futures if future not in done]
+        if done:
+            staffed = time.monotonic()
+            continue
+        time.sleep(_POLL)
+        if time.monotonic() - asked < 1:
+            continue
+        asked = time.monotonic()
+        try:
+            workers = client.sync(client.scheduler.ncores, callback_timeout=_WAIT_FOR_A_WORKER)
+        except Exception:
+            raise _lost(address) from None
+        if workers:
+            staffed = asked
+        elif asked - staffed > _WAIT_FOR_A_WORKER:
+            raise UsageError(f"the cluster at {address} has had no worker for a minute")
+
+
+def _collect(future: Any, draft: Result, key: str | None, options: Options, address: str) -> Result:
     from distributed import KilledWorker
+    from distributed.comm import CommClosedError
 
     try:
-        outcome: tuple[Result, str] = future.result()
+        outcome: tuple[Result, str] = future.result(timeout=_WAIT_FOR_A_WORKER)
+    except (CancelledError, CommClosedError, TimeoutError):
+        raise _lost(address) from None
     except KilledWorker:
         return stopped_result(draft, LimitReached("each cluster worker that took this claim died"), Session(options))
     except Exception as error:
+        if future.client.status != "running":
+            raise _lost(address) from None
         return stopped_result(draft, Stopped(f"the cluster failed: {type(error).__name__}: {error}"), Session(options))
     result, versions = outcome
     if key is not None and versions == solver_versions():
@@ -83,25 +123,17 @@ def run_on_cluster(
     run_in_workers(
         tasks, lambda task: _prepare_and_pack(task, options), options, jobs=jobs, started=started, finished=prepared
     )
-    with _connect(address) as client:
-        from distributed import wait
-
+    if not outgoing:
+        return
+    client = _connect(address)
+    try:
         futures = {
             client.submit(decide_packed, packed, options, code_digest(), pure=False): index
             for index, (packed, _) in outgoing.items()
         }
-        staffed = time.monotonic()
-        while futures:
-            try:
-                done = wait(list(futures), timeout=1, return_when="FIRST_COMPLETED").done
-            except TimeoutError:
-                done = []
-                if client.status == "running" and client.nthreads():
-                    staffed = time.monotonic()
-                elif time.monotonic() - staffed > _WAIT_FOR_A_WORKER:
-                    raise UsageError(f"the cluster at {address} has had no worker for a minute") from None
-            except Exception:
-                done = [future for future in futures if future.done()]
-            for future in done:
-                index = futures.pop(future)
-                finished(index, _collect(future, tasks[index].draft, outgoing[index][1], options))
+        for future in _as_completed(client, list(futures), address):
+            index = futures[future]
+            finished(index, _collect(future, tasks[index].draft, outgoing[index][1], options, address))
+    finally:
+        with contextlib.suppress(Exception):  # it cannot say goodbye to a scheduler that is gone
+            client.close(timeout=_CLOSE_SECONDS)

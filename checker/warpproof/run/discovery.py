@@ -1,4 +1,4 @@
-"""From paths to tasks. A file that cannot be loaded costs only its own claims, and nothing is passed over in silence."""
+"""From paths to tasks. A file that cannot be loaded costs only its own claims; none is passed over in silence."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -11,7 +11,7 @@ from warpproof.core.obligation import Task
 from warpproof.core.options import CompileOptions
 from warpproof.core.results import Location, Result, Verdict
 from warpproof.frontends.python.translate import claim_task
-from warpproof.run.python_files import catalogue_claims, python_tasks
+from warpproof.run.python_files import ImportedTask, catalogue_claims, python_tasks
 from warpproof.run.survey import Survey, files_under
 
 
@@ -93,6 +93,18 @@ def _left_out(file: Path, tasks: Sequence[Task], survey: Survey) -> list[str]:
     return [name for name in dict.fromkeys(written) if name not in running]
 
 
+def _without_repeats(tasks: Sequence[Task]) -> list[Task]:
+    """An imported claim runs once, and with its own file where that is in the run."""
+    seen = {(task.draft.location, task.draft.name) for task in tasks if not isinstance(task, ImportedTask)}
+    kept = []
+    for task in tasks:
+        key = task.draft.location, task.draft.name
+        if not isinstance(task, ImportedTask) or key not in seen:
+            kept.append(task)
+            seen.add(key)
+    return kept
+
+
 def _search(paths: Sequence[Path], each_arch: Sequence[CompileOptions], found: Found) -> None:
     files = _files(paths, found)
     named = {os.path.realpath(path) for path in paths}
@@ -118,6 +130,7 @@ def _search(paths: Sequence[Path], each_arch: Sequence[CompileOptions], found: F
                 found.notes.append(f"{file}: not run, since the preprocessor drops them: {left_out}")
         except OSError as error:
             found.add_unreadable(file, error)
+    found.tasks = _without_repeats(found.tasks)
     _report_stray_claims(not_loaded, included, survey, found)
 
 

@@ -117,7 +117,7 @@ class ImportScope:
             self._path, sys.path[:] = list(sys.path), outer_path
 
     def refuse_wrong_imports(self, file: str) -> None:
-        """An import statement gets a module that is loaded already, even where the user's folder has one of that name."""
+        """An import gets a module that is loaded already, even where the user's folder has one of that name."""
         helpers = [spec.origin for spec in map(_spec_of, self._modules.values()) if spec is not None]
         for importer in {file, *(origin for origin in helpers if origin and origin.endswith(".py"))}:
             for name in _imported_packages(importer) - self._modules.keys():

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 from warpproof.core.errors import LimitReached, Stopped, UsageError
@@ -12,6 +13,7 @@ from warpproof.core.results import Result
 from warpproof.gpu.recorded import unchecked
 from warpproof.prover import decide, stopped_result
 from warpproof.run.cache import Cache
+from warpproof.run.deadline import within
 from warpproof.solvers.session import Session
 
 T = TypeVar("T")
@@ -32,7 +34,7 @@ def guarded(draft: Result, session: Session, work: Callable[[], T]) -> T | Resul
     except UsageError:
         raise
     except MemoryError:
-        return stopped_result(draft, LimitReached("ran out of memory"), session)
+        return stopped_result(draft, LimitReached("ran out of memory", limit="memory"), session)
     except Exception as error:
         return stopped_result(draft, Stopped(f"warpproof failed: {type(error).__name__}: {error}"), session)
 
@@ -79,3 +81,8 @@ def run_task(task: Task, options: Options) -> Result:
     if prepared.cache_key is not None:
         Cache(options).store(prepared.cache_key, result)
     return result
+
+
+def run_in_this_process(task: Task, options: Options) -> Result:
+    """With no worker to kill, tracing is interrupted at the timeout. The prover keeps the time itself."""
+    return run_task(replace(task, build=partial(within, options.timeout, task.build)), options)

@@ -18,7 +18,7 @@ from warpproof.core.errors import LimitReached, Stopped, UsageError
 from warpproof.core.lifetime import die_with_parent
 from warpproof.core.obligation import Task
 from warpproof.core.options import Options
-from warpproof.core.results import Result
+from warpproof.core.results import Result, Verdict
 from warpproof.prover import stopped_result
 from warpproof.solvers.session import Session
 
@@ -31,6 +31,7 @@ def _serve(connection: Connection, tasks: Sequence[Task], runner: Callable[[Task
     os.setpgid(0, 0)  # so that one signal ends the worker with its solvers and compilers
     die_with_parent(parent)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # the parent decides what a hang-up means
     sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__  # not through the parent's progress display
     with contextlib.suppress(EOFError, BrokenPipeError):
         while True:
@@ -38,8 +39,9 @@ def _serve(connection: Connection, tasks: Sequence[Task], runner: Callable[[Task
             try:
                 outcome = runner(task)
             except UsageError as error:
-                outcome = error
-            print(end="", flush=True)
+                outcome = replace(task.draft, verdict=Verdict.ERROR, bad_input=True, message=str(error))
+            with contextlib.suppress(OSError):
+                print(end="", flush=True)
             connection.send(outcome)
 
 
@@ -62,10 +64,10 @@ class _Worker:
     def overrun(self, options: Options) -> Stopped | None:
         seconds = time.monotonic() - self.started
         if seconds > options.timeout + _GRACE:
-            return LimitReached(f"ran out of time ({options.timeout:g} s)")
+            return LimitReached(f"ran out of time ({options.timeout:g} s)", limit="time")
         with contextlib.suppress(psutil.Error):
             if seconds > _POLL and psutil.Process(self.process.pid).memory_info().rss > options.memory_mb << 20:
-                return LimitReached(f"ran out of memory ({options.memory_mb} MB)")
+                return LimitReached(f"ran out of memory ({options.memory_mb} MB)", limit="memory")
         return None
 
     def kill(self) -> None:
@@ -97,13 +99,13 @@ def run_in_workers(
                 try:
                     outcome = worker.connection.recv() if worker.connection in ready else worker.overrun(options)
                 except (EOFError, OSError):
-                    outcome = LimitReached("the worker process died, perhaps for lack of memory")
-                if isinstance(outcome, UsageError):
-                    raise outcome
+                    outcome = LimitReached("the worker process died, perhaps for lack of memory", limit="memory")
                 if isinstance(outcome, Stopped):
                     worker.kill()
                     outcome = stopped_result(tasks[worker.index].draft, outcome, Session(options))
                     outcome = replace(outcome, seconds=round(time.monotonic() - worker.started, 4))
+                elif isinstance(outcome, Result) and outcome.verdict is Verdict.ERROR:
+                    worker.kill()  # the claim may have left state half changed, which the next one would read
                 elif outcome is not None:
                     idle.append(worker)
                 else:

@@ -1,5 +1,6 @@
 """The tasks of a Python file, and of the catalogue."""
 
+import ast
 import codecs
 import importlib
 import importlib.util
@@ -15,10 +16,14 @@ from warpproof.core.catalogue import catalogues
 from warpproof.core.errors import UsageError
 from warpproof.core.obligation import Problem, Task
 from warpproof.core.options import CompileOptions
-from warpproof.frontends.python.claim import Claim, module_claims
+from warpproof.frontends.python.claim import Claim, is_imported, module_claims
 from warpproof.frontends.python.source import error_location
 from warpproof.frontends.python.translate import claim_task
 from warpproof.run.imports import ImportScope, SourceOnlyLoader
+
+
+class ImportedTask(Task):
+    """Of a claim that a file imports and never mentions again, which can only be so that it runs."""
 
 
 def catalogue_claims() -> list[Claim]:
@@ -54,6 +59,14 @@ def _import_file(path: Path, root: Path) -> ModuleType:
     return module
 
 
+def _idle_imports(module: ModuleType, source: bytes) -> list[Claim]:
+    claims = {name: each for name, each in vars(module).items() if type(each) is Claim and is_imported(each, module)}
+    if not claims:
+        return []
+    mentioned = {node.id for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name)}
+    return [member for name, each in claims.items() if name not in mentioned for member in each.members()]
+
+
 def _build_in(scope: ImportScope, task: Task) -> Problem:
     with scope.active():
         return task.build()
@@ -62,12 +75,16 @@ def _build_in(scope: ImportScope, task: Task) -> Problem:
 def python_tasks(path: Path, options: CompileOptions) -> list[Task]:
     """Runs the file. Raises `UsageError`."""
     resolved, root = path.resolve(), import_root(path)
-    if path.read_bytes().startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    source = path.read_bytes()
+    if source.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise UsageError(f"{path}: Python cannot run a file in UTF-16; save it as UTF-8")
     scope = ImportScope(root)
     try:
         with scope.active():
-            tasks = [claim_task(claim, options) for claim in module_claims(_import_file(resolved, root))]
+            module = _import_file(resolved, root)
+            tasks = [claim_task(claim, options) for claim in module_claims(module)]
+            imported = [claim_task(claim, options) for claim in _idle_imports(module, source)]
+            tasks += [ImportedTask(task.draft, task.build) for task in imported]
     except SyntaxError as error:
         raise UsageError(f"{error.filename or path}:{error.lineno or 1}: syntax error: {error.msg}") from None
     except KeyboardInterrupt:

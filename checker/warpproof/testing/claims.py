@@ -3,15 +3,14 @@
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 from typing import Literal
 
 from warpproof.core.options import CompileOptions
 from warpproof.core.results import Choice, Counterexample, Result
+from warpproof.frontends.python.registry import register
 from warpproof.reports.explain import explain, fact_lines
-
-PathName = str | PathLike[str]
+from warpproof.run.api import PathName, compile_options, several
 
 
 @dataclass(frozen=True)
@@ -26,10 +25,6 @@ def _callers_folder() -> Path:
     return Path(sys._getframe(2).f_globals.get("__file__", "./-")).absolute().parent
 
 
-def _several(items: PathName | Sequence[PathName]) -> tuple[str, ...]:
-    return (str(items),) if isinstance(items, str | PathLike) else tuple(map(str, items))
-
-
 def claims_in(
     path: PathName,
     *more: PathName,
@@ -39,20 +34,17 @@ def claims_in(
     compiler: Literal["nvrtc", "nvcc"] = "nvrtc",
     flags: Sequence[str] = (),
 ) -> ClaimFiles:
-    """Assign this to any name in a test file, and pytest proves each claim in these files and folders.
+    """Call this at the top level of a test file, and pytest proves each claim in these files and folders.
 
     Paths are relative to the test file. The options are those of `warpproof prove`.
     """
-    if compiler not in ("nvrtc", "nvcc"):
-        raise ValueError(f'compiler is "nvrtc" or "nvcc", not {compiler!r}')
     here = _callers_folder()
-    options = CompileOptions(
-        include_dirs=tuple(here / folder for folder in _several(include_dirs)),
-        defines=_several(defines),
-        compiler=compiler,
-        flags=_several(flags),
-    )
-    return ClaimFiles(tuple(here / name for name in (path, *more)), options, _several(archs))
+    options = compile_options(here, include_dirs, defines, compiler, flags)
+    for arch in several(archs):
+        compile_options(here, include_dirs, defines, compiler, flags, arch)  # a mistake is reported on this line
+    files = ClaimFiles(tuple(here / name for name in (path, *more)), options, several(archs))
+    register(files)
+    return files
 
 
 def failure_text(result: Result) -> str:

@@ -1,5 +1,6 @@
 """The pytest nodes that the plugin makes."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,11 +10,15 @@ import pytest
 from warpproof.core.errors import UsageError
 from warpproof.core.obligation import Task
 from warpproof.core.options import CompileOptions, Options
-from warpproof.frontends.python.claim import Claim
+from warpproof.frontends.python.claim import Claim, identity, module_claims
+from warpproof.frontends.python.registry import Registry
 from warpproof.frontends.python.translate import claim_task
-from warpproof.run.discovery import find_tasks
-from warpproof.run.job import run_task
+from warpproof.run.discovery import discover
+from warpproof.run.imports import refuse_stale_bytecode
+from warpproof.run.job import run_in_this_process
 from warpproof.testing.claims import ClaimFiles, failure_text
+
+_OWN_CLAIMS = pytest.StashKey[dict[tuple[object, ...], Claim]]()
 
 
 def _timeout(config: pytest.Config) -> float:
@@ -36,10 +41,11 @@ class ClaimItem(pytest.Item):
 
     def runtest(self) -> None:
         try:
-            result = run_task(self._task, self._options)
+            refuse_stale_bytecode()
+            result = run_in_this_process(self._task, self._options)
         except UsageError as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
-        if result.status == "skipped":
+        if result.status == "skipped" and not self.config.getini("warpproof_fail_on_skip"):
             pytest.skip(result.message)
         if result.status != "ok":
             pytest.fail(failure_text(result), pytrace=False)
@@ -58,18 +64,75 @@ def _items(
         yield ClaimItem.from_parent(parent, name=task.draft.name + suffix, task=task, options=settings)
 
 
+class BrokenFileItem(pytest.Item):
+    """It fails in the place of a file's claims, so that those of other files still run."""
+
+    def __init__(self, *, message: str, **node: Any) -> None:
+        super().__init__(**node)
+        self._message = message
+        self.add_marker("warpproof")
+
+    def runtest(self) -> None:
+        pytest.fail(self._message, pytrace=False)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, self.name
+
+
 class FilesCollector(pytest.Collector):
     def __init__(self, *, files: ClaimFiles, **node: Any) -> None:
         super().__init__(**node)
         self._files = files
 
-    def collect(self) -> list[ClaimItem]:
+    def collect(self) -> list[pytest.Item]:
         files = self._files
         try:
-            tasks = find_tasks(files.paths, files.options, archs=files.archs)
+            found = discover(files.paths, files.options, archs=files.archs)
         except UsageError as error:
             raise self.CollectError(str(error)) from None
-        return list(_items(self, tasks, files.options, by_arch=len(files.archs) > 1))
+        for note in found.notes:
+            warnings.warn(note, stacklevel=1)
+        broken = [
+            BrokenFileItem.from_parent(self, name=f"load[{Path(each.name).name}]", message=each.message)
+            for each in found.broken
+        ]
+        return [*broken, *_items(self, found.tasks, files.options, by_arch=len(files.archs) > 1)]
+
+
+def _claim_items(collector: pytest.Module | pytest.Class, claims: Sequence[Claim]) -> list[ClaimItem]:
+    if not collector.config.getini("warpproof_collect"):
+        return []
+    options = CompileOptions()
+    return list(_items(collector, [claim_task(claim, options) for claim in claims], options, by_arch=False))
+
+
+def _named_objects(collector: pytest.Module | pytest.Class, holder: object) -> Iterator[object]:
+    """What pytest itself offers to `collect`: the values of a module and of its test classes."""
+    for name, value in vars(holder).items():
+        yield value
+        if type(value) is type and collector.istestclass(value, name) and value is not holder:
+            # pytest passes over a class that has a constructor.
+            is_collected = getattr(value, "__test__", True) and not {"__init__", "__new__"} & {
+                attribute for base in value.__mro__[:-1] for attribute in vars(base)
+            }
+            yield from _named_objects(collector, value) if is_collected else ()
+
+
+def _unnamed(collector: pytest.Module | pytest.Class, made: Registry) -> list[pytest.Item | pytest.Collector]:
+    """Those in lists and plain classes, those that a factory made, and those whose name was used again."""
+    named = list(_named_objects(collector, collector.module))
+    named_ids = set(map(id, named))
+    named_claims = {identity(member) for each in named if type(each) is Claim for member in each.members()}
+    claims = [claim for claim in _own_claims(collector).values() if identity(claim) not in named_claims]
+    files = [each for each in made if isinstance(each, ClaimFiles) and id(each) not in named_ids]
+    collectors = [FilesCollector.from_parent(collector, name=each.paths[0].name, files=each) for each in files]
+    return [*_claim_items(collector, claims), *collectors]
+
+
+def _own_claims(collector: pytest.Module | pytest.Class) -> dict[tuple[object, ...], Claim]:
+    if _OWN_CLAIMS not in collector.stash:
+        collector.stash[_OWN_CLAIMS] = {identity(claim): claim for claim in module_claims(collector.module)}
+    return collector.stash[_OWN_CLAIMS]
 
 
 def collect(
@@ -77,9 +140,8 @@ def collect(
 ) -> Sequence[pytest.Item | pytest.Collector]:
     if isinstance(found, ClaimFiles):
         return [FilesCollector.from_parent(collector, name=name, files=found)]
+    if isinstance(found, Registry):
+        return _unnamed(collector, found)
     assert isinstance(found, Claim)
     # A claim that is imported, as a lemma is, belongs to its own file's tests.
-    if not collector.config.getini("warpproof_collect") or found.function.__module__ != collector.module.__name__:
-        return []
-    options = CompileOptions()
-    return list(_items(collector, [claim_task(member, options) for member in found.members()], options, by_arch=False))
+    return _claim_items(collector, [member for member in found.members() if identity(member) in _own_claims(collector)])

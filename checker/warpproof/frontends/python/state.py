@@ -81,7 +81,8 @@ def _is_user_module(module: object) -> bool:
 
 def _is_user_class(kind: type) -> bool:
     """A module that is not in `sys.modules` is a claim file, or a helper of one."""
-    return kind.__module__ not in sys.modules or _is_user_module(sys.modules[kind.__module__])
+    name = str(kind.__module__)
+    return name not in sys.modules or _is_user_module(sys.modules[name])
 
 
 def _attributes(value: object) -> dict[str, object]:

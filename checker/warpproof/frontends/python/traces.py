@@ -73,7 +73,7 @@ class Traces:
         self._plain: list[Traced] = []
 
     def plain(self, claim: Claim, build: str) -> Traced:
-        """The claim as stated. It is kept, so that what a lemma says where it is used is the very term that is proved."""
+        """The claim as stated. It is kept, so that the term that a lemma supplies is the very term that is proved."""
         for known in self._plain:
             if known.tracer.build == build and is_same_claim(known.claim, claim):
                 return known
