@@ -8,12 +8,11 @@ from dataclasses import dataclass, field, replace
 from types import ModuleType
 from typing import Annotated, Any, Literal, TypeVar, overload
 
-from gpuspec import Lanes
+from gpuspec import Lanes, tracing
 from gpuspec.values.lanes import WARP_SIZE
 from warpproof.core.results import Finding, Verdict
 from warpproof.frontends.python.definition import Definition, finish_loading
 from warpproof.frontends.python.registry import importing_namespace, register, registered
-from warpproof.frontends.python.tracer import active_tracer
 
 
 def _label(key: str, value: Any) -> str:
@@ -77,7 +76,7 @@ class Claim:
 
 
 def _registered(made: Claim) -> Claim:
-    if active_tracer() is None:  # one that is made inside another claim is its lemma
+    if tracing.current() is None:  # one that is made inside another claim is its lemma
         register(made)
     return made
 
@@ -115,7 +114,9 @@ def claim(
     def decorate(function: Callable[..., Any]) -> Claim:
         if not inspect.isfunction(function):
             raise TypeError("@claim goes directly on a function, and its options are keywords")
-        definition = Definition(function, axes, on_import=importing_namespace() is not None and active_tracer() is None)
+        definition = Definition(
+            function, axes, on_import=importing_namespace() is not None and tracing.current() is None
+        )
         return _registered(
             Claim(
                 function=function,

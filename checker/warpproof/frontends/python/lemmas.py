@@ -25,7 +25,7 @@ def use(lemma: Claim, *arguments: Any, when: Any = True) -> None:
     tracer.has_aids = True
     if not tracer.aided:
         return
-    stated = tracer.traces.plain(known, tracer.build).tracer
+    stated = tracer.statement_of(known)
     if len(arguments) != len(stated.inputs):
         raise TypeError(f"{lemma.name} takes {len(stated.inputs)} arguments: {', '.join(stated.inputs)}")
     binding: dict[Term, Term] = {}

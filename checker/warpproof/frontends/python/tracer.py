@@ -1,6 +1,6 @@
 """Running a claim's body on symbolic values, and what the body may call: assume, check, arbitrary."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -16,7 +16,6 @@ from warpproof.frontends.python.source import caller_location
 
 if TYPE_CHECKING:
     from warpproof.frontends.python.claim import Claim
-    from warpproof.frontends.python.traces import Traces
 
 V = TypeVar("V", bound=Value)
 Condition = boolean | bool | Lanes[boolean] | tuple["Condition", ...] | list[boolean]
@@ -45,7 +44,7 @@ class Tracer:
     compile: CompileOptions
     build: str = "optimised"  # the build of any compiled function that the claim calls
     aided: bool = False  # whether invariants and lemmas take effect
-    traces: "Traces" = field(kw_only=True)  # of this claim and its lemmas
+    statement_of: Callable[["Claim"], "Tracer"] = field(kw_only=True)  # a lemma, as stated for this build
     context: Term = TRUE  # all that is assumed so far
     unsettled: Term = FALSE  # as in `Obligation`
     inputs: dict[str, Input] = field(default_factory=dict)

@@ -103,7 +103,7 @@ class Traces:
             raise _refusal(plain.claim, _UNREPEATABLE)
 
     def _trace(self, claim: Claim, build: str, *, aided: bool) -> Traced:
-        tracer = Tracer(self._options, build, aided, traces=self)
+        tracer = Tracer(self._options, build, aided, statement_of=lambda lemma: self.plain(lemma, build).tracer)
         with tracing.tracing() as trace:
             trace.serials = itertools.count(1)  # also inside another trace, so that the same body gives the same terms
             _run_body(claim, tracer)
