@@ -113,7 +113,8 @@ def decode(source: Encoding, target: Sort, code: Term) -> Term:
         result = T.ite(T.eq(magnitude, const(sort, subnormal)), const(sort, softfloat.encode(target, value)), result)
     if source.has_infinity:
         result = T.ite(T.eq(magnitude, const(sort, source.largest + 1)), const(sort, target.infinity_bits), result)
-    is_nan = T.ult(const(sort, source.largest + source.has_infinity), magnitude) if source.has_nan else FALSE
+    last_number = source.largest + 1 if source.has_infinity else source.largest
+    is_nan = T.ult(const(sort, last_number), magnitude) if source.has_nan else FALSE
     return T.ite(is_nan, _open_nan(target), T.concat(_sign(code), result))
 
 

@@ -146,7 +146,7 @@ class Value:
 
 def defers(other: object) -> bool:
     """Whether an operator should leave the work to its other operand, as it does for lanes."""
-    return hasattr(other, "spreads_operators")
+    return hasattr(other, "is_lanewise")
 
 
 class boolean(Value):

@@ -40,9 +40,8 @@ class Float(Value):
             rounded = softfloat.convert(cls.format, "rn", float(value))
             if (math.isinf(rounded) and math.isfinite(value)) or (rounded == 0 and value != 0):
                 raise OverflowError(f"{value} is outside the range of {cls.__name__}")
-        return const(
-            cls.sort, softfloat.encode(cls.format, rounded) | softfloat.is_negative(float(value)) << (cls.width - 1)
-        )
+        sign = 1 << (cls.width - 1) if softfloat.is_negative(float(value)) else 0  # a NaN keeps its sign too
+        return const(cls.sort, sign | softfloat.encode(cls.format, rounded))
 
     @classmethod
     def _converted(cls, value: Value) -> Self:

@@ -1,17 +1,17 @@
 """Integer types: unsigned and signed ones of any width, which wrap, and the unbounded `integer`."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar, NoReturn, Self, TypeVar, cast
+from typing import Any, ClassVar, Literal, NoReturn, Self, TypeVar, cast
 
 import numpy as np
 
-from gpuspec.terms import INT, Term, bits, const
+from gpuspec.terms import INT, TRUE, Term, bits, const
 from gpuspec.terms import build as T
 from gpuspec.terms.scalar import to_signed
 from gpuspec.values.base import Fault, Value, boolean, defers, guard_faults
 
 W = TypeVar("W", bound="Whole")
-_LONGEST_SHIFT = 256  # of an unbounded integer by a symbolic count
+_MAX_SHIFT = 256  # of an unbounded integer by a symbolic count
 
 
 class Whole(Value):
@@ -37,13 +37,13 @@ class Whole(Value):
         a, b = (operand, self) if swap else (self, operand)
         return self.of(build(a.term, b.term), a, b)
 
-    def _ordered(self, other: Any, *, swap: bool, negate: bool) -> boolean:
+    def _ordered(self, other: Any, relation: Literal["<", ">", "<=", ">="]) -> boolean:
         if defers(other):
             return NotImplemented  # type: ignore[no-any-return]
         operand = self.coerce(other)
-        a, b = (operand, self) if swap else (self, operand)
+        a, b = (self, operand) if relation in ("<", ">=") else (operand, self)
         less = (T.slt if self.signed else T.ult)(a.term, b.term)
-        return self._compared(operand, T.not_(less) if negate else less, ("<", ">", ">=", "<=")[swap + 2 * negate])
+        return self._compared(operand, less if relation in ("<", ">") else T.not_(less), relation)
 
     def __add__(self, other: Self | int | boolean) -> Self:
         return self._apply(T.add, other)
@@ -70,16 +70,16 @@ class Whole(Value):
         return self.of(T.ite((self < 0).term, T.neg(self.term), self.term), self)
 
     def __lt__(self, other: Self | int) -> boolean:
-        return self._ordered(other, swap=False, negate=False)
+        return self._ordered(other, "<")
 
     def __gt__(self, other: Self | int) -> boolean:
-        return self._ordered(other, swap=True, negate=False)
+        return self._ordered(other, ">")
 
     def __le__(self, other: Self | int) -> boolean:
-        return self._ordered(other, swap=True, negate=True)
+        return self._ordered(other, "<=")
 
     def __ge__(self, other: Self | int) -> boolean:
-        return self._ordered(other, swap=False, negate=True)
+        return self._ordered(other, ">=")
 
     def _floored(self, divisor: Self, *, remainder: bool) -> Term:
         raise NotImplementedError
@@ -172,14 +172,11 @@ class integer(Whole):
         if count.term.value is not None:
             scale = self.of(const(INT, 1 << max(int(count.of(count.term)), 0)), count)
         else:
-            width = _LONGEST_SHIFT + 1
-            power = T.shl(const(bits(width), 1), _saturated(count, _LONGEST_SHIFT, width))
-            too_long = {
-                Fault("limit", f"a shift by more than {_LONGEST_SHIFT}", limit="size"): (
-                    integer(count) > _LONGEST_SHIFT
-                ).term
-            }
-            scale = self.of(T.unsigned_value(power), count).with_faults(guard_faults(too_long, boolean(True).term))
+            width = _MAX_SHIFT + 1
+            power = T.shl(const(bits(width), 1), _saturated(count, _MAX_SHIFT, width))
+            fault = Fault("limit", f"a shift by more than {_MAX_SHIFT}", limit="size")
+            too_long = guard_faults({fault: TRUE}, (integer(count) > _MAX_SHIFT).term)
+            scale = self.of(T.unsigned_value(power), count).with_faults(too_long)
         return self._apply(T.mul if left else T.floordiv, scale)
 
     def __pow__(self, exponent: int) -> "integer":

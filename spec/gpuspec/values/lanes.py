@@ -33,7 +33,7 @@ class Lanes(Generic[V]):
 
     __slots__ = ("_values",)
     __array_ufunc__ = None
-    spreads_operators = True
+    is_lanewise = True  # see `base.defers`
 
     def __init__(self, values: Iterable[V]) -> None:
         self._values = tuple(values)
