@@ -15,7 +15,6 @@ from gpuspec.terms import build as T
 from spec.terms.brute_force import on_every_input
 from spec.terms.random_terms import Recipes, random_constant, variable, whole_operations
 from warpproof.analysis.polynomials import Poly
-from warpproof.core.errors import LimitReached
 from warpproof.core.options import Options
 from warpproof.prover import sampling
 from warpproof.prover.lifting import LinearProver
@@ -91,13 +90,13 @@ def test_pinning_ends_when_only_a_factor_of_the_polynomial_is_decided():
         assert branch.pin(x * y - y * y) == 0
 
 
-def lifted(facts, failure, seconds):
+def lifted(facts, failure):
     """Whether the lifting excludes the failure, given only samples that suggest that it does."""
     samples = sampling.draw([failure], 256, facts=facts)
     meets, fails = Program([T.all_of(facts), failure]).run(samples, 256)
     kept = np.flatnonzero(meets & ~fails)[:48] if (meets & ~fails).any() else np.arange(48)
-    prover = LinearProver(Session(Options(timeout=seconds)))
-    with contextlib.suppress(Found, LimitReached):
+    prover = LinearProver(Session(Options(timeout=600)))
+    with contextlib.suppress(Found):
         return refute_leaf(prover, facts, [failure], {v: column[kept] for v, column in samples.items()}, len(kept))
     return False
 
@@ -111,8 +110,8 @@ def test_each_operation_is_lifted_to_its_value_at_a_point(width):
         point = {v: random_constant(random, v.sort) for v in (a, b, variable("c", BOOL))}
         facts = [T.eq(v, value) for v, value in point.items()]
         (value,) = substitute([term], point)
-        assert not lifted(facts, T.eq(term, value), 60), (term, point)
-        if lifted(facts, T.ne(term, value), 60):
+        assert not lifted(facts, T.eq(term, value)), (term, point)
+        if lifted(facts, T.ne(term, value)):
             proved.add(term.op)
     assert {term.op for term in operations} - proved <= {Op.POPC, Op.BREV}
 
@@ -126,6 +125,6 @@ def test_tight_bounds_are_often_proved_and_their_twins_never(width):
         values, meets = on_every_input([term, fact])
         if term.value is None and meets.any():
             greatest = const(term.sort, int(values[meets].max()))
-            assert not lifted([fact], T.ule(greatest, term), 2), (fact, term)
-            answers[lifted([fact], T.ult(greatest, term), 2)] += 1
+            assert not lifted([fact], T.ule(greatest, term)), (fact, term)
+            answers[lifted([fact], T.ult(greatest, term))] += 1
     assert answers[True] > answers[False]

@@ -1,4 +1,4 @@
-"""Claims far deeper or wider than Python's stack still get their verdict, or unknown, and never an error."""
+"""Claims far deeper or wider than Python's stack still get their verdict."""
 
 import pytest
 
@@ -10,7 +10,7 @@ RARE = 0x9E3779B9
 STEPS = {
     "product": lambda x, y, i: x * y + i,
     "quotient": lambda x, y, i: (x + i) // (y | 1),
-    "choice": lambda x, y, i: where(y == i, u32(i), x),
+    "selection": lambda x, y, i: where(y == i, u32(i), x),
     "extreme": lambda x, y, i: maximum(maximum(x, y + i), u32(i)),
     "truncation": lambda x, y, i: u32(uint(33)(x) + uint(33)(y)) ^ i,
     "unbounded": lambda x, y, i: u32(integer(x) + integer(y) - i),
@@ -27,8 +27,8 @@ def test_a_deep_claim_with_a_fault_at_one_input(step):
             value = STEPS[step](value, y, i)
         return (value != value + (x ^ y)) | (x == y) & (x * RARE != 12345)
 
-    result = prove(deep, timeout=1)
-    assert result.verdict in ("refuted", "unknown"), result.message
+    result = prove(deep)
+    assert result.verdict == "refuted", result.message
 
 
 def test_many_assumptions_that_share_no_input_and_that_samples_never_meet():

@@ -8,6 +8,12 @@ from warpproof import assume, check, claim, invariant, prove, use
 RARE = 0x9E3779B9
 
 
+def why_unknown(a_claim):
+    result = prove(a_claim)
+    assert result.verdict == "unknown"
+    return result.message
+
+
 def countdown(n, max_turns=2):
     return Loop(condition=lambda n: n != 0, step=lambda n: (n - 1,), max_turns=max_turns).run(n)[0]
 
@@ -51,7 +57,7 @@ def test_an_assumption_on_an_unfinished_loop_leaves_vacuity_open(end):
 
     result = prove(assumes_the_end)
     assert result.verdict == "unknown"
-    assert "open whether any input meets the assumptions" in result.message
+    assert "open whether any input meets the assumptions: they use a loop" in result.message
 
 
 def test_undefined_behaviour_after_an_unfinished_loop_is_no_refutation():
@@ -60,7 +66,7 @@ def test_undefined_behaviour_after_an_unfinished_loop_is_no_refutation():
         assume(d != 0)
         return n // d + 8 // (countdown(n) ^ 1) >= 0
 
-    assert prove(earlier_division_is_listed_first).verdict == "unknown"
+    assert why_unknown(earlier_division_is_listed_first) == "a loop of more than 2 turns"
 
 
 def test_an_unfinished_inner_loop_does_not_make_the_outer_one_endless():
@@ -71,7 +77,7 @@ def test_an_unfinished_inner_loop_does_not_make_the_outer_one_endless():
 
         return Loop(condition=lambda done: done == 0, step=step, max_turns=0).run(u32(0))[0] == 1
 
-    assert prove(ends).verdict == "unknown"
+    assert why_unknown(ends).startswith("a loop of more than")
 
 
 @pytest.mark.parametrize("statement", [assume, check])
@@ -99,4 +105,4 @@ def test_an_invariant_must_hold_after_every_turn_however_rare():
         with invariant(lambda left, total: left + total == n, decreases=lambda left, total: left):
             return Loop(condition=lambda left, total: left != 0, step=step, max_turns=2).run(n, u32(0))[1] == n
 
-    assert prove(skips_one_value).verdict == "unknown"
+    assert why_unknown(skips_one_value) == "a turn of the loop does not keep the invariant"

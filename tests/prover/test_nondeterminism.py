@@ -42,4 +42,7 @@ def only_right_for_the_canonical_nan(x: f16):
 )
 def test_enumeration_alone(function, verdict):
     task = claim_task(claim(function), Options().compile)
-    assert decide(task.draft, task.build(), Session(Options()), frozenset({"enumeration"})).verdict == verdict
+    result = decide(task.draft, task.build(), Session(Options()), frozenset({"enumeration"}))
+    assert result.verdict == verdict
+    gave_up = "gave up: it depends on too many nondeterministic values" in {run.outcome for run in result.steps}
+    assert gave_up == (verdict == "unknown")

@@ -31,5 +31,5 @@ def test_a_split_on_the_width_lets_normalisation_finish():
 
 @pytest.mark.parametrize("wrong_at", [1, 5])
 def test_the_split_leaves_out_no_value(wrong_at):
-    with pytest.raises(LimitReached):
+    with pytest.raises(LimitReached, match="no step"):
         search_for_failure(wrong_at)

@@ -73,3 +73,16 @@ def test_recheck_does_not_pass_what_the_second_solver_doubts(monkeypatch, second
 def test_a_counterexample_that_does_not_replay_is_an_error(monkeypatch):
     monkeypatch.setattr(session, "race", lambda _, query, *rest: ("z3", Reply("sat", (1,) * len(query.values))))
     assert decide(easy).verdict == "error"
+
+
+def test_a_solver_that_refuses_a_query_is_named_in_an_error(tmp_path, monkeypatch):
+    (tmp_path / "z3.py").write_text("def __getattr__(name):\n    raise ValueError('unknown parameter propagate_eqs')\n")
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")]))
+    process.stop_solvers()
+    try:
+        result = decide(lifted, timeout=600)
+    finally:
+        process.stop_solvers()
+    assert result.verdict == "error"
+    assert "z3 refused the query: unknown parameter propagate_eqs" in result.message
+    assert "--timeout" not in result.hint

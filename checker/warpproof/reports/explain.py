@@ -14,7 +14,7 @@ from warpproof.reports.values import brief_text, full_text
 _MAX_ROWS = 40
 _MAX_IN_A_LINE = 4
 _ELEMENT = re.compile(r"\[[0-9]+\]$")
-_DEBUG_ONLY = "only the debug build (-G) fails here; the optimised build passes"
+_DEBUG_ONLY = "only the debug build (-G) was found to fail"
 _NOW_PROVED = "expected to be refuted, but it holds. If the defect is fixed, drop the expectation."
 _IF_VACUOUS = "look for assumptions that contradict each other, or an assertion that is never reached"
 

@@ -11,6 +11,8 @@ from warpproof.prover.driver import Driver
 from warpproof.prover.outcome import Model
 from warpproof.prover.schedule import STEPS
 from warpproof.prover.steps.normalisation import REWRITING
+from warpproof.prover.verdicts import recheck
+from warpproof.prover.verdicts.certainty import certain_model, overapproximated
 from warpproof.prover.verdicts.failures import Failures, is_real, spurious
 from warpproof.prover.verdicts.refutation import Refutation, refute
 from warpproof.prover.verdicts.stops import Vacuous, stopped_result
@@ -81,20 +83,26 @@ def _refutation(problem: Problem, failures: Failures, driver: Driver) -> Refutat
     return _settle(failures, model, driver)
 
 
+def _witness_model(failures: Failures, driver: Driver) -> Model:
+    witness = failures.witness
+    model = driver.sample([witness], 0.0005) or driver.find([witness])
+    if model is None:
+        if driver.find([failures.unsettled]) is not None:
+            raise LimitReached("they use a loop that needs more turns", limit="iterations")
+        raise Vacuous("no input meets the assumptions and reaches an assertion")
+    if not evaluate([witness], model.point)[0]:
+        raise spurious([witness])
+    return certain_model("the one that was found", witness, model, overapproximated(witness), driver)
+
+
 def _witness(failures: Failures, driver: Driver) -> list[Routing]:
     """Shows that the claim says something. Returns its shuffles and permutes at an input that it covers."""
     try:
-        model = driver.sample([failures.witness], 0.0005) or driver.find([failures.witness])
-        if model is None and driver.find([failures.unsettled]) is not None:
-            raise LimitReached("they use a loop that needs more turns", limit="iterations")
+        point = _witness_model(failures, driver).point
     except LimitReached as stop:
         message = f"no failure exists, but it is open whether any input meets the assumptions: {stop}"
         raise LimitReached(message, limit=stop.limit) from None
-    if model is None:
-        raise Vacuous("no input meets the assumptions and reaches an assertion")
-    if not evaluate([failures.witness], model.point)[0]:
-        raise spurious([failures.witness])
-    return routings(failures.obligation, model.point, failures.memory.arrays(model.point))
+    return routings(failures.obligation, point, failures.memory.arrays(point))
 
 
 def _build_name(obligation: Obligation) -> str:
@@ -114,9 +122,6 @@ def _decide(problem: Problem, driver: Driver) -> tuple[Refutation | None, list[R
             stopped = stopped or stop
             continue
         if refutation is not None:
-            if stopped is not None and refutation.counterexample.build == "debug":
-                # Only a failure in the debug build alone shows undefined behaviour.
-                refutation = refutation._replace(counterexample=replace(refutation.counterexample, build=""))
             return refutation, refutation.routings
     if stopped is not None:
         raise stopped
@@ -131,7 +136,9 @@ def _verdict(draft: Result, problem: Problem, driver: Driver) -> Result:
         example, method = refutation.counterexample, refutation.method
         return replace(draft, verdict=Verdict.REFUTED, counterexample=example, method=method, routings=routes)
     method = " + ".join(step for step in driver.used if step != REWRITING.name) or REWRITING.name
-    trusts = list(dict.fromkeys([*draft.trusts, *driver.trusts]))
+    confirmed = driver.session.options.recheck and recheck.confirmed_as_stated(problem, driver.session, driver.log)
+    trusts = [*draft.trusts, *([recheck.TRUSTS] if confirmed else driver.trusts)]
+    trusts = list(dict.fromkeys(trusts))  # a front end may have asked the prover too
     return replace(draft, verdict=Verdict.PROVED, method=method, trusts=trusts, routings=routes)
 
 

@@ -1,5 +1,7 @@
 """An obligation's ways to fail."""
 
+from collections.abc import Sequence
+
 from gpuspec.terms import FALSE, Op, Term, evaluate, postorder
 from gpuspec.terms import build as T
 from warpproof.core.errors import LimitReached, Stopped
@@ -11,6 +13,17 @@ from warpproof.solvers.session import Point
 def is_real(check: Check) -> bool:
     """Whether failing this check refutes the claim, as opposed to leaving it undecided."""
     return check.kind in ("assertion", "undefined")
+
+
+def real_failures(checks: Sequence[Check], each: Sequence[Term]) -> list[Term]:
+    """From when each check fails. What is computed after an unfinished loop or an unknown instruction means nothing."""
+    real, derailed = [], FALSE
+    for check, fails in zip(checks, each, strict=True):
+        if is_real(check):
+            real.append(T.and_(fails, T.not_(derailed)))
+        else:
+            derailed = T.or_(derailed, fails)
+    return real
 
 
 def spurious(terms: list[Term]) -> Stopped:
@@ -30,14 +43,7 @@ class Failures:
         self.memory = flatten([obligation.witness, obligation.unsettled, *[c.fails for c in obligation.checks]])
         witness, self.unsettled, *self.each = self.memory.terms
         self.witness = T.and_(witness, T.not_(self.unsettled))
-        # What is computed after an unfinished loop or an unsupported instruction means nothing.
-        self.real: list[Term] = []
-        derailed = FALSE
-        for check, fails in zip(obligation.checks, self.each, strict=True):
-            if is_real(check):
-                self.real.append(T.and_(fails, T.not_(derailed)))
-            else:
-                derailed = T.or_(derailed, fails)
+        self.real = real_failures(obligation.checks, self.each)
 
     def first_at(self, point: Point) -> Check:
         for check, fails in zip(self.obligation.checks, evaluate(self.each, point), strict=True):

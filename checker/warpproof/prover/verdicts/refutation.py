@@ -1,20 +1,24 @@
 """From a model that a step found to a counterexample that is replayed, real and minimal."""
 
+import contextlib
 from dataclasses import replace
 from typing import NamedTuple
 
-from gpuspec.terms import Term, variables
+from gpuspec.terms import Term, evaluate
 from gpuspec.terms import build as T
 from warpproof.core.errors import LimitReached
 from warpproof.core.results import Counterexample, Routing
 from warpproof.prover.counterexamples import explain, routings
 from warpproof.prover.driver import Driver
+from warpproof.prover.nondeterminism import at_zero
 from warpproof.prover.outcome import Model
+from warpproof.prover.verdicts.certainty import certain_model, errors_of_first_guesses, overapproximated
 from warpproof.prover.verdicts.failures import Failures, spurious
-from warpproof.prover.verdicts.minimise import Shrinker, fix
-from warpproof.solvers.session import Point, Session
+from warpproof.prover.verdicts.minimise import Shrinker
+from warpproof.solvers.session import Session
 
 _SECONDS_FOR_THE_LEAST = 3.5
+_SECONDS_FOR_A_PLAINER_ONE = 1.0
 
 
 class Refutation(NamedTuple):
@@ -23,38 +27,63 @@ class Refutation(NamedTuple):
     method: str
 
 
+def _signed_variables(failures: Failures) -> set[Term]:
+    signed = [given for given in failures.obligation.inputs if given.type.startswith("s")]
+    arrays = {given.array for given in signed}
+    cells = {cell for cell, array in failures.memory.array_of.items() if array in arrays}
+    return cells | {variable for given in signed for variable in given.variables}
+
+
+class _Refuter:
+    def __init__(self, failures: Failures, driver: Driver) -> None:
+        self._failures, self._driver = failures, driver
+        self.fails = T.any_of(failures.real)
+        self._signed = _signed_variables(failures)
+        self._uncertain = overapproximated(self.fails) | errors_of_first_guesses(self.fails)
+        self._at_its_least: Term | None = None  # the one input, if the last model has its least failing value
+
+    def _minimal(self, wanted: Term, model: Model) -> Model:
+        shrinker = Shrinker(wanted, model.point, self._signed)
+        shrinker.shrink()
+        inputs = [variable for variable in shrinker.variables if variable.param.kind == "input"]
+        self._at_its_least = None
+        if wanted is self.fails and len(inputs) == 1 and inputs[0].sort.kind == "bits":
+            brief = replace(self._driver.session.options, timeout=_SECONDS_FOR_THE_LEAST, recheck=False)
+            if shrinker.descend(inputs[0], Driver(Session(brief))):
+                self._at_its_least = inputs[0]
+        return Model(shrinker.point, model.method)
+
+    def refutation(self, wanted: Term, model: Model) -> Refutation:
+        """From a model of `wanted`, which implies a failure."""
+        model = certain_model("the failure", wanted, model, self._uncertain, self._driver, self._minimal)
+        memory, obligation = self._failures.memory, self._failures.obligation
+        shrinker = Shrinker(self.fails, model.point, self._signed)
+        point, needed = shrinker.point, set(shrinker.variables) - shrinker.irrelevant()
+        elements = [(a, i) for a, held in memory.cells(point).items() for i, cell in held.items() if cell in needed]
+        arrays = memory.arrays(point)
+        example = explain(obligation, point, arrays, {*needed, *elements})
+        if example is None:
+            raise spurious(self._failures.each)
+        least = self._at_its_least
+        example = replace(example, first_failing=least is not None and least in needed and point[least] != 0)
+        return Refutation(example, routings(obligation, point, arrays), model.method)
+
+
 def refute(failures: Failures, model: Model, driver: Driver) -> Refutation:
-    fails = T.any_of(failures.real)
-    inputs = failures.obligation.inputs
-    signed = {v for given in inputs if given.type.startswith("s") for v in given.variables}
-    signed_arrays = {given.array for given in inputs if given.type.startswith("s")}
-    signed |= {cell for cell, array in failures.memory.array_of.items() if array in signed_arrays}
-    shrinker = Shrinker(fails, model.point, signed)
-    shrinker.shrink()
-    free = [variable for variable in shrinker.variables if variable.param.kind == "input"]
-    least = False
-    if len(free) == 1 and free[0].sort.kind == "bits":
-        brief = replace(driver.session.options, timeout=_SECONDS_FOR_THE_LEAST, recheck=False)
-        least = shrinker.descend(free[0], Driver(Session(brief)))
-    point = shrinker.point
-    _reject_if_overapproximated(fails, point, driver)
-    needed = set(shrinker.variables) - shrinker.irrelevant()
-    cells = failures.memory.cells(point)
-    matters = {*needed, *[(a, i) for a, held in cells.items() for i, cell in held.items() if cell in needed]}
-    arrays = failures.memory.arrays(point)
-    counterexample = explain(failures.obligation, point, arrays, matters)
-    if counterexample is None:
-        raise spurious(failures.each)
-    counterexample = replace(counterexample, first_failing=least and free[0] in needed and point[free[0]] != 0)
-    return Refutation(counterexample, routings(failures.obligation, point, arrays), model.method)
-
-
-def _reject_if_overapproximated(fails: Term, point: Point, driver: Driver) -> None:
-    """The input must fail whatever the over-approximated values really are."""
-    exact = {variable: value for variable, value in point.items() if variable.param.kind != "overapproximation"}
-    if len(exact) < len(point):
-        passes = T.not_(fix([fails], exact)[0])
-        if driver.find([passes]) is not None:
-            names = dict.fromkeys(variable.param.name for variable in variables([passes]))
-            message = f"the failure rests on an over-approximation: {', '.join(list(names)[:3])}"
-            raise LimitReached(message, limit="over-approximation")
+    """A counterexample that needs no nondeterministic value is preferred, since it fails on a chip too."""
+    refuter = _Refuter(failures, driver)
+    refutation = refuter.refutation(refuter.fails, model)
+    if not refutation.counterexample.choices:
+        return refutation
+    ((ordinarily_fails, affected),) = at_zero([refuter.fails])
+    plainer = [T.and_(ordinarily_fails, T.not_(affected))]
+    if any(int(value.bits, 16) for value in refutation.counterexample.choices):
+        plainer.append(ordinarily_fails)
+    with driver.log.about("a plainer counterexample"):
+        for condition in plainer:
+            other = driver.glance([condition], _SECONDS_FOR_A_PLAINER_ONE)
+            wanted = T.and_(condition, refuter.fails)
+            if other is not None and evaluate([wanted], other.point)[0]:
+                with contextlib.suppress(LimitReached):
+                    return refuter.refutation(wanted, other)
+    return refutation

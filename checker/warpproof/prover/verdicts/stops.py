@@ -17,7 +17,7 @@ ADVICE: dict[Limit, str] = {
     "invariant": "Strengthen the invariant or the lemmas, or correct the one named: they are all that the proof knows.",
     "lemma": "Prove the lemma by itself first.",
     "over-approximation": "Make the claim hold whatever that value is, or pass the value in as an input.",
-    "approximation": "Try the input on a GPU with `warpproof crosscheck --gpu`: only the chip has the exact bits.",
+    "approximation": "Run `warpproof crosscheck --backend cuda` on the claim: only a chip has the exact bits.",
     "elementary function": "Use the same call on both sides, or sample the claim with `warpproof crosscheck`.",
     "solver": "Try the other choice of --solver, or give the claim to another solver with `warpproof export`.",
     "second solver": "Raise --timeout, or leave out --recheck for this claim.",
