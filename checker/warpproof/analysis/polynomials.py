@@ -5,23 +5,30 @@ longer than most proofs. So the ring operations are here, and SymPy divides by w
 """
 
 import math
-from collections.abc import Mapping
+from functools import cache
 
 Monomial = tuple[int, ...]  # atoms in order, repeated for powers
+Shape = frozenset[tuple[Monomial, bool]]  # a polynomial without its constant, and with only the signs of its factors
 
 
 class Poly:
-    __slots__ = ("_hash", "terms")
+    """Immutable. It may keep the dictionary that it is given."""
 
-    def __init__(self, terms: Mapping[Monomial, int]) -> None:
-        self.terms = {monomial: factor for monomial, factor in terms.items() if factor}
+    __slots__ = ("_atoms", "_hash", "_primitive", "_shape", "terms")
+
+    def __init__(self, terms: dict[Monomial, int]) -> None:
+        self.terms = {m: factor for m, factor in terms.items() if factor} if 0 in terms.values() else terms
         self._hash: int | None = None
+        self._atoms: frozenset[int] | None = None
+        self._primitive: tuple[Poly, int] | None = None
+        self._shape: Shape | None = None
 
     @staticmethod
     def of(value: "Poly | int") -> "Poly":
-        return value if isinstance(value, Poly) else Poly({(): value})
+        return value if isinstance(value, Poly) else Poly({(): value} if value else {})
 
     @staticmethod
+    @cache
     def atom(index: int) -> "Poly":
         return Poly({(index,): 1})
 
@@ -36,20 +43,31 @@ class Poly:
     def __repr__(self) -> str:
         return " + ".join("*".join([str(c), *[f"a{i}" for i in m]]) for m, c in self.terms.items()) or "0"
 
-    def __add__(self, other: "Poly | int") -> "Poly":
+    def _plus(self, other: "Poly | int", sign: int) -> "Poly":
         total = self.terms.copy()
         for monomial, factor in other.terms.items() if isinstance(other, Poly) else [((), other)]:
-            total[monomial] = total.get(monomial, 0) + factor
-        return Poly(total)
+            if updated := total.get(monomial, 0) + sign * factor:
+                total[monomial] = updated
+            else:
+                total.pop(monomial, None)
+        result = Poly(total)
+        if not isinstance(other, Poly):
+            result._atoms, result._primitive, result._shape = self._atoms, self._primitive, self._shape
+        return result
+
+    def __add__(self, other: "Poly | int") -> "Poly":
+        return self._plus(other, 1)
 
     def __neg__(self) -> "Poly":
         return self * -1
 
     def __sub__(self, other: "Poly | int") -> "Poly":
-        return self + -other
+        return self._plus(other, -1)
 
     def __mul__(self, other: "Poly | int") -> "Poly":
         if not isinstance(other, Poly):
+            if other == 1:
+                return self
             return Poly({monomial: factor * other for monomial, factor in self.terms.items()})
         product: dict[Monomial, int] = {}
         for left, a in self.terms.items():
@@ -70,17 +88,29 @@ class Poly:
     def degree(self) -> int:
         return max(map(len, self.terms), default=0)
 
-    def atoms(self) -> set[int]:
-        return {atom for monomial in self.terms for atom in monomial}
+    def atoms(self) -> frozenset[int]:
+        if self._atoms is None:
+            self._atoms = frozenset().union(*self.terms)
+        return self._atoms
+
+    def shape(self) -> Shape:
+        if self._shape is None:
+            self._shape = frozenset([(monomial, factor > 0) for monomial, factor in self.terms.items() if monomial])
+        return self._shape
 
     def primitive(self) -> tuple["Poly", int]:
         """(p, k) with self = k * p + self.constant; all multiples of a polynomial share one p."""
-        terms = {monomial: factor for monomial, factor in self.terms.items() if monomial}
-        scale = math.gcd(*terms.values()) * (1 if terms[max(terms)] > 0 else -1)
-        return Poly({monomial: factor // scale for monomial, factor in terms.items()}), scale
+        if self._primitive is None:
+            terms = self.terms.copy()
+            terms.pop((), None)
+            scale = math.gcd(*terms.values()) * (1 if terms[max(terms)] > 0 else -1)
+            if scale != 1:
+                terms = {monomial: factor // scale for monomial, factor in terms.items()}
+            self._primitive = Poly(terms), scale
+        return self._primitive
 
     def substituted(self, atom: int, value: "Poly") -> "Poly":
-        if not any(atom in monomial for monomial in self.terms):
+        if atom not in self.atoms():
             return self
         total = Poly({monomial: factor for monomial, factor in self.terms.items() if atom not in monomial})
         for monomial, factor in self.terms.items():
@@ -96,14 +126,16 @@ class Poly:
         if len(divisor.terms) > 1:
             return _divided_by_sympy(self, divisor)
         ((atoms, scale),) = divisor.terms.items()
-        quotient = {}
+        quotient, remainder = {}, {}
         for monomial, factor in self.terms.items():
             rest = list(monomial)
             if factor % scale == 0 and all(monomial.count(atom) >= atoms.count(atom) for atom in atoms):
                 for atom in atoms:
                     rest.remove(atom)
                 quotient[tuple(rest)] = factor // scale
-        return Poly(quotient), self - Poly(quotient) * divisor
+            else:
+                remainder[monomial] = factor
+        return Poly(quotient), Poly(remainder)
 
 
 def _divided_by_sympy(dividend: Poly, divisor: Poly) -> tuple[Poly, Poly]:

@@ -57,6 +57,11 @@ class Session:
         finally:
             self._step_deadlines.pop()
 
+    @property
+    def audits_proofs(self) -> bool:
+        """Whether what a step settles without a solver should go to one too, to be rechecked or exported."""
+        return self.options.recheck or self.final_queries is not None
+
     def uses_bitwuzla(self) -> bool:
         return self.options.solver != "z3" and installed("bitwuzla")
 

@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from warpproof.prover.lifting.linear import LinearProver
 
 FEW_VALUES = 3
 Bounds = tuple[Any, Any]  # ints, or None where there is no bound
+_UNBOUNDED: Bounds = None, None
 
 
 class Impossible(Exception):
@@ -39,8 +41,8 @@ def _tightest(a: Bounds, b: Bounds) -> Bounds:
 
 
 def _scaled(bounds: Bounds, factor: int, offset: int = 0) -> Bounds:
-    low, high = (None if end is None else end * factor + offset for end in bounds)
-    return (low, high) if factor > 0 else (high, low)
+    low, high = bounds if factor > 0 else bounds[::-1]
+    return None if low is None else low * factor + offset, None if high is None else high * factor + offset
 
 
 def _times(a: Bounds, b: Bounds) -> Bounds:
@@ -48,6 +50,11 @@ def _times(a: Bounds, b: Bounds) -> Bounds:
         corners = [x * y for x in a for y in b]
         return min(corners), max(corners)
     return a[0] * b[0] if a[0] is not None and b[0] is not None and min(a[0], b[0]) >= 0 else None, None
+
+
+@lru_cache(maxsize=1024)
+def _as_rows(poly: Poly, low: int | None, high: int | None) -> list[Poly]:
+    return ([] if low is None else [poly - low]) + ([] if high is None else [-poly + high])
 
 
 def _never_divides(divisors: Bounds, dividend: Poly) -> bool:
@@ -104,18 +111,21 @@ class Branch:
         return sorted(set(self.values(poly)[self.live]))
 
     def range(self, poly: Poly) -> Bounds:
-        low = high = poly.constant
+        low: Any = poly.constant
+        high: Any = low
         if poly.is_constant:
             return low, high
         for monomial, factor in poly.terms.items():
             if monomial:
-                part = self.bounds.get(Poly.atom(monomial[0]), (None, None))
+                part = self.bounds.get(Poly.atom(monomial[0]), _UNBOUNDED)
                 for atom in monomial[1:]:
-                    part = _times(part, self.bounds.get(Poly.atom(atom), (None, None)))
-                part = _scaled(part, factor)
-                low, high = (None if x is None or y is None else x + y for x, y in zip((low, high), part, strict=True))  # type: ignore[assignment]
+                    part = _times(part, self.bounds.get(Poly.atom(atom), _UNBOUNDED))
+                least, most = part if factor > 0 else part[::-1]
+                low = None if low is None or least is None else low + least * factor
+                high = None if high is None or most is None else high + most * factor
         primitive, scale = poly.primitive()
-        return _tightest((low, high), _scaled(self.bounds.get(primitive, (None, None)), scale, poly.constant))
+        recorded = self.bounds.get(primitive)
+        return (low, high) if recorded is None else _tightest((low, high), _scaled(recorded, scale, poly.constant))
 
     def new_atom(
         self, samples: Array, bounds: Bounds, defined_by: tuple[Poly, ...] = (), divisor: Poly | None = None
@@ -185,8 +195,7 @@ class Branch:
         rows = []
         for poly, (low, high) in self.bounds.items():
             if atoms is None or poly.atoms() <= atoms:
-                rows += [poly - low] if low is not None else []
-                rows += [-poly + high] if high is not None else []
+                rows += _as_rows(poly, low, high)
         return rows
 
     def proves(self, row: Poly) -> bool:

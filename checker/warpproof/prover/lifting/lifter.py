@@ -6,6 +6,7 @@ import numpy as np
 
 from gpuspec.evaluator import Program
 from gpuspec.terms import BOOL, INT, Op, Term, Trait, in_family, postorder, with_traits
+from gpuspec.terms import build as T
 from gpuspec.terms.scalar import to_signed
 from warpproof.analysis.intervals import anything, runs_of_ones
 from warpproof.analysis.polynomials import Poly
@@ -235,6 +236,11 @@ class Lifter:
             return (self.truth(args[0]) == self.truth(args[1])) == (op is Op.EQ)
         if op in (Op.ULT, Op.SLT):
             return not self.branch.decide(self.difference(term))
+        if op is Op.EQ and args[1].value == 0 and args[0].op is Op.OR and args[0].sort is not BOOL:
+            # Compilers compare two-word numbers as ((a ^ x) | (b ^ y)) == 0.
+            return all(self.truth(T.eq(part, args[1])) for part in args[0].args)
+        if op is Op.EQ and args[1].value == 0 and args[0].op is Op.XOR and args[0].sort is not BOOL:
+            return self.truth(T.eq(*args[0].args))
         if op is Op.EQ and args[0].sort.kind != "float":
             gap = self._gap(term)
             return self.branch.decide(gap) and self.branch.decide(-gap)

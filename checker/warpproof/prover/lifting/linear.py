@@ -1,22 +1,22 @@
 """Refuting polynomial inequalities with a linear solver. Each row means `polynomial >= 0`."""
 
+import itertools
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from warpproof.analysis.polynomials import Monomial, Poly
+from warpproof.analysis.polynomials import Monomial, Poly, Shape
+from warpproof.prover.lifting.products import Factors, all_products, likely_products
+from warpproof.prover.lifting.simplex import contradiction
 from warpproof.solvers.protocol import Query, Reply
 from warpproof.solvers.session import Session
 from warpproof.solvers.smtlib import number
 
-Shape = frozenset[tuple[Monomial, bool]]
-_MAX_PRODUCTS = 3000
-_MAX_FAILURES = 1  # of all products on one kind of guess; a branch that stays open is still tried with them all
+Recipe = frozenset[tuple[Shape, ...]]  # the factors of a refutation, by shape
+_MAX_LIKELY_PRODUCTS = 150
+_MAX_RECIPES = 4  # tried for one guess
+_PATIENCE = 1  # full attempts at one kind of guess; a branch that stays open is still tried in full
 _SECONDS = 3.0
 _INTEGER_SECONDS = 0.4
-
-
-def _shape(row: Poly) -> Shape:
-    return frozenset((monomial, factor > 0) for monomial, factor in row.terms.items() if monomial)
 
 
 def _name(monomial: Monomial) -> str:
@@ -39,40 +39,84 @@ def _script(rows: Sequence[Poly], sort: str, switches: dict[int, str], mentioned
     return "\n".join(lines) + "\n"
 
 
+class _System:
+    """Rows, and their products."""
+
+    def __init__(self, rows: Sequence[Poly]) -> None:
+        self.rows = rows
+        self.by_shape: dict[Shape, list[int]] = defaultdict(list)
+        for index, row in enumerate(rows):
+            self.by_shape[row.shape()].append(index)
+
+    def product(self, factors: Factors) -> Poly:
+        return self.rows[factors[0]] * (self.rows[factors[1]] if len(factors) > 1 else 1)
+
+    def matching(self, shapes: tuple[Shape, ...]) -> list[Factors]:
+        return list(itertools.product(*[self.by_shape.get(shape, ()) for shape in shapes]))
+
+    def shapes(self, factors: Factors) -> tuple[Shape, ...]:
+        return tuple(self.rows[index].shape() for index in factors)
+
+
 class LinearProver:
-    """Remembers which products each refutation needed: sibling cases mostly differ in their constants alone."""
+    """Remembers which rows and products each refutation needed: sibling cases mostly differ in constants alone."""
 
     def __init__(self, session: Session) -> None:
         self.session = session
-        self._useful: dict[Shape, set[tuple[Shape, Shape]]] = defaultdict(set)
+        self._recipes: dict[Shape, list[Recipe]] = defaultdict(list)  # by what was supposed, the latest first
         self._failures: Counter[tuple[frozenset[Shape], Shape]] = Counter()
 
-    def _ask(self, rows: Sequence[Poly], switches: dict[int, str]) -> Reply:
-        return self.session.ask(
-            Query(_script(rows, "Real", switches), _SECONDS, "QF_LRA", (), tuple(switches.values()))
-        )
+    def _by_simplex(self, system: _System, chosen: list[Factors]) -> list[Factors]:
+        rows = list(map(system.product, chosen))
+        core, work = contradiction(rows)
+        if core and self.session.audits_proofs:
+            query = Query(_script([rows[index] for index in core], "Real", {}), _SECONDS, "QF_LRA")
+            if self.session.ask(query).status != "unsat":
+                return []
+        return [chosen[index] for index in core]
+
+    def _by_solver(self, system: _System) -> list[Factors] | None:
+        """The products that it needs; None if all of them are not enough."""
+        pairs, count = all_products(system.rows), len(system.rows)
+        switches = {count + index: f"p{index}" for index in range(len(pairs))}
+        text = _script([*system.rows, *map(system.product, pairs)], "Real", switches)
+        reply = self.session.ask(Query(text, _SECONDS, "QF_LRA", (), tuple(switches.values())))
+        return [pairs[int(switch[1:])] for switch in reply.core] if reply.status == "unsat" else None
+
+    def _as_before(self, system: _System, guess: Shape) -> bool:
+        recipes = self._recipes[guess]
+        fitting = (recipe for recipe in recipes if all(s in system.by_shape for shapes in recipe for s in shapes))
+        for recipe in itertools.islice(fitting, _MAX_RECIPES):
+            if self._by_simplex(system, sorted(factors for shapes in recipe for factors in system.matching(shapes))):
+                recipes.remove(recipe)
+                recipes.insert(0, recipe)
+                return True
+        return False
+
+    def _with_products(self, system: _System, guess: Shape, products: list[Factors]) -> bool:
+        core = self._by_simplex(system, [*[(index,) for index in range(len(system.rows))], *products])
+        if core:
+            self._recipes[guess].insert(0, frozenset(map(system.shapes, core)))
+        return bool(core)
 
     def refutes(self, facts: Sequence[Poly], supposed: Poly) -> bool:
-        rows = [*facts, supposed]
-        if all(row.degree <= 1 for row in rows):
-            return self._ask(rows, {}).status == "unsat"
-        shapes, pairs = list(map(_shape, rows)), _pairs(rows)
-        useful = self._useful[shapes[-1]]
-        familiar = [rows[i] * rows[j] for i, j in pairs if (shapes[i], shapes[j]) in useful] if useful else []
-        if self._ask(rows + familiar, {}).status == "unsat":
+        system, guess = _System([*facts, supposed]), supposed.shape()
+        if self._as_before(system, guess) or self._with_products(system, guess, []):
             return True
-        kind = frozenset(shapes), shapes[-1]
-        if supposed.terms and self._failures[kind] >= _MAX_FAILURES:
+        kind = frozenset(system.by_shape), guess
+        if all(row.degree <= 1 for row in system.rows):
             return False
-        reply = self._ask(
-            rows + [rows[i] * rows[j] for i, j in pairs], {len(rows) + k: f"p{k}" for k in range(len(pairs))}
-        )
-        for switch in reply.core:
-            i, j = pairs[int(switch[1:])]
-            useful |= {(shapes[i], shapes[j]), (shapes[j], shapes[i])}
-        if reply.status != "unsat":
+        if supposed.terms and self._failures[kind] >= _PATIENCE:
+            return False
+        if 0 < len(likely := likely_products(system.rows)) <= _MAX_LIKELY_PRODUCTS:
+            if self._with_products(system, guess, likely):
+                return True
+        products = self._by_solver(system)
+        if products is None:
             self._failures[kind] += 1
-        return reply.status == "unsat"
+            return False
+        self._with_products(system, guess, products)
+        return True
 
     def refutes_formula(self, rows: Sequence[Poly], formula: str, mentioned: Sequence[Poly]) -> bool:
         """With no products: `formula` is SMT-LIB text over the inequalities of the mentioned polynomials."""
@@ -82,17 +126,8 @@ class LinearProver:
     def solve_in_integers(self, rows: Sequence[Poly], atoms: Sequence[int]) -> Reply:
         """Slower and stronger. A model ignores how monomials relate, so it is only a guess."""
         nonlinear = any(row.degree > 1 for row in rows)
-        products = [rows[i] * rows[j] for i, j in _pairs(rows)] if nonlinear else []
+        products = [rows[i] * rows[j] for i, j in all_products(rows)] if nonlinear else []
         rows = [*rows, *[row for row in products if row.degree <= 2]]
         seconds = _INTEGER_SECONDS if nonlinear else _SECONDS
         names = tuple(_name((atom,)) for atom in atoms)
         return self.session.ask(Query(_script(rows, "Int", {}), seconds, "QF_LIA", names))
-
-
-def _pairs(rows: Sequence[Poly]) -> list[tuple[int, int]]:
-    """Each row with each linear row that mentions an atom of some product; a product of the rest helps nothing."""
-    multiplied = {atom for row in rows for monomial in row.terms if len(monomial) > 1 for atom in monomial}
-    factors = {j for j, row in enumerate(rows) if row.degree == 1 and not multiplied.isdisjoint(row.atoms())}
-    return [(i, j) for j in sorted(factors, reverse=True) for i in range(len(rows)) if i not in factors or i <= j][
-        :_MAX_PRODUCTS
-    ]
