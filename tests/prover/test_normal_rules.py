@@ -85,7 +85,14 @@ CASES = {
         [node(op, node(Op.AND, T.or_(a, b), mask), 0) for mask in (8, 12, 14)],
         [node(op, node(Op.AND, T.or_(a, b), mask), k) for mask, k in ((6, 0), (13, 0), (12, 4))],
     ),
-    "sign_of_bitwise": lambda op: ([node(op, T.xor(a, b), 0)], [node(op, T.xor(a, b), 1), node(op, T.add(a, b), 0)]),
+    "sign_of_bitwise": lambda op: (
+        [node(op, T.xor(a, b), 0), node(op, T.or_(a, b), 0)],
+        [node(op, T.xor(a, b), 1), node(op, T.add(a, b), 0)],
+    ),
+    "flipped_bits_compared": lambda op: (
+        [node(op, node(Op.XOR, a, 5), k) for k in (0, 1, 5)],
+        [node(op, T.xor(a, b), 1), node(op, node(Op.XOR, a, 5), b), node(op, node(Op.OR, a, 5), 5)],
+    ),
     "divide_by_a_power_of_two": lambda op: ([node(op, a, k) for k in (1, 2, 8)], [node(op, a, k) for k in (0, 6, b)]),
     "remainder_from_quotient": lambda op: (
         [node(op, a, T.mul(divide(a, b), b)) for divide in DIVISIONS],

@@ -1,7 +1,7 @@
 """Splitting on what takes few values and makes the rest plain arithmetic."""
 
 from collections.abc import Callable, Sequence
-from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from gpuspec.terms import build as T
 from warpproof.analysis.intervals import anything
 from warpproof.analysis.ranges import narrow, seeds
 from warpproof.prover import sampling
+from warpproof.prover.lifting import stalls
 from warpproof.prover.lifting.leaves import refute_leaf
 from warpproof.prover.lifting.linear import LinearProver
 from warpproof.prover.outcome import Found
@@ -22,6 +23,8 @@ _MAX_PIECES = 300
 _MAX_VALUES = 130
 _MAX_CASES = 5000
 _DRAWN, _KEPT = 384, 64
+
+Blast = Callable[[list[Term], Term, float], bool]  # whether a solver excludes the failure within these seconds
 
 
 def is_arithmetic(term: Term) -> bool:
@@ -67,7 +70,7 @@ def has_control(roots: Sequence[Term]) -> bool:
     return bool(_Survey(roots).pivots)
 
 
-def _pieces(variable: Term, pivots: list[Term], facts: Sequence[Term]) -> list[tuple[int, int]]:
+def _pieces(variable: Term, pivots: list[Term], facts: Sequence[Term]) -> list[Term]:
     """Intervals that cover the variable's range, cut wherever a pivot is seen to change."""
     sort = variable.sort
     known = seeds(facts).get(variable, anything(sort.width))
@@ -84,8 +87,7 @@ def _pieces(variable: Term, pivots: list[Term], facts: Sequence[Term]) -> list[t
             return []
         wide = [(points[i], points[i + 1]) for i in changes if points[i + 1] - points[i] > 1]
         if not wide:
-            cuts = [known.low, *[points[i + 1] for i in changes], known.high + 1]
-            return [(low, end - 1) for low, end in pairwise(cuts)]
+            return stalls.intervals(variable, known.low, known.high, [points[i + 1] for i in changes])
         points = sorted({*points, *[low + (high - low) * k // 8 for low, high in wide for k in range(1, 8)]})
 
 
@@ -95,9 +97,9 @@ def _by_intervals(survey: _Survey, facts: list[Term]) -> list[Term]:
     if len(survey.inputs[first]) != 1 or variable.sort.kind != "bits":
         return []
     together = [pivot for pivot in survey.pivots if survey.inputs[pivot] == {variable}]
-    pieces = _pieces(variable, together, facts) or _pieces(variable, [first], facts)
-    ends = [[const(variable.sort, end) for end in piece] for piece in pieces if len(pieces) > 1]
-    return [T.and_(T.ule(low, variable), T.ule(variable, high)) for low, high in ends]
+    # A compiler may hide a bound, as in d - 1 >= 0 for an unsigned d.
+    together += [fact for fact in facts if survey.inputs[fact] == {variable} and fact not in survey.hard]
+    return _pieces(variable, together, facts) or _pieces(variable, [first], facts)
 
 
 def _by_values(pivot: Term, samples: sampling.Samples, count: int) -> list[Term]:
@@ -121,36 +123,60 @@ def _sampled(facts: list[Term], failures: list[Term]) -> tuple[sampling.Samples,
     return {variable: values[kept] for variable, values in samples.items()}, len(kept), inhabited
 
 
-def exclude_by_lifting(
-    prover: LinearProver, facts: list[Term], failures: list[Term], blast: Callable[[list[Term], Term, float], bool]
-) -> bool:
+class _Case(NamedTuple):
+    facts: list[Term]
+    failures: list[Term]
+    tried: frozenset[Term] = frozenset()  # the pivots that were split on
+    stalled: int = 0  # how many of the cases that it was cut from stalled
+
+    def split(self, parts: list[Term]) -> list["_Case"]:
+        return [self._replace(facts=[*self.facts, part]) for part in parts]
+
+
+def _after_a_stall(case: _Case, blast: Blast) -> list[_Case] | None:
+    failure, again = T.any_of(case.failures), case._replace(stalled=case.stalled + 1)
+    if case.stalled == 0 and (parts := stalls.without_the_ends(case.facts, failure)):
+        # The middle is taken first: if the claim is out of reach, that is where it shows.
+        return again.split([*parts[::2], parts[1]])
+    if blast(case.facts, failure, 0.5):
+        return []
+    if case.stalled == 1 and (parts := stalls.by_magnitude(case.facts, failure)):
+        return again.split(parts)
+    return None
+
+
+def _subcases(case: _Case, prover: LinearProver, blast: Blast) -> list[_Case] | None:
+    """Cases that cover this one: none if it is closed. None if it stays open."""
+    facts, failures = narrow(case.facts, case.failures)
+    case, failure = case._replace(facts=facts, failures=failures), T.any_of(failures)
+    if FALSE in facts or failure is FALSE:
+        return []
+    survey = _Survey([*facts, failure])
+    survey.pivots = {pivot: None for pivot in survey.pivots if pivot not in case.tried}
+    if survey.pivots and survey.hard and (parts := _by_intervals(survey, facts)):
+        return case.split(parts)
+    samples, count, inhabited = _sampled(facts, failures)
+    plain = [fact for fact in facts if fact not in survey.hard]
+    if not inhabited and plain and prover.session.solve(plain, 1.0).status == "unsat":
+        return []
+    if not survey.hard and blast(facts, failure, 1.0):
+        return []
+    for pivot in survey.pivots:
+        case = case._replace(tried=case.tried | {pivot})
+        if parts := _by_values(pivot, samples, count):
+            return case.split(parts)
+    return [] if refute_leaf(prover, facts, failures, samples, count) else _after_a_stall(case, blast)
+
+
+def exclude_by_lifting(prover: LinearProver, facts: list[Term], failures: list[Term], blast: Blast) -> bool:
     """Whether the facts exclude each failure. `blast` decides the cases that hold no arithmetic, or resist."""
-    session = prover.session
-    pending: list[tuple[list[Term], list[Term], frozenset[Term]]] = [(facts, failures, frozenset())]
+    pending = [_Case(facts, failures)]
     for _ in range(_MAX_CASES):
         if not pending:
             return True
-        session.check_time()
-        facts, failures, tried = pending.pop()
-        facts, failures = narrow(facts, failures)
-        failure = T.any_of(failures)
-        if FALSE in facts or failure is FALSE:
-            continue
-        survey = _Survey([*facts, failure])
-        survey.pivots = {p: None for p in survey.pivots if p not in tried}
-        parts = _by_intervals(survey, facts) if survey.pivots and survey.hard else []
-        if not parts:
-            samples, count, inhabited = _sampled(facts, failures)
-            plain = [fact for fact in facts if fact not in survey.hard]
-            if not inhabited and plain and session.solve(plain, 1.0).status == "unsat":
-                continue
-            if not survey.hard and blast(facts, failure, 1.0):
-                continue
-            for pivot in survey.pivots:
-                if not parts:
-                    tried |= {pivot}
-                    parts = _by_values(pivot, samples, count)
-            if not parts and not (refute_leaf(prover, facts, failures, samples, count) or blast(facts, failure, 0.5)):
-                return False
-        pending += [([*facts, part], failures, tried) for part in parts]
+        prover.session.check_time()
+        subcases = _subcases(pending.pop(), prover, blast)
+        if subcases is None:
+            return False
+        pending += subcases
     return not pending

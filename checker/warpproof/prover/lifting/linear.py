@@ -68,7 +68,7 @@ class LinearProver:
 
     def _by_simplex(self, system: _System, chosen: list[Factors]) -> list[Factors]:
         rows = list(map(system.product, chosen))
-        core, work = contradiction(rows)
+        core, _ = contradiction(rows)
         if core and self.session.audits_proofs:
             query = Query(_script([rows[index] for index in core], "Real", {}), _SECONDS, "QF_LRA")
             if self.session.ask(query).status != "unsat":
@@ -108,9 +108,9 @@ class LinearProver:
             return False
         if supposed.terms and self._failures[kind] >= _PATIENCE:
             return False
-        if 0 < len(likely := likely_products(system.rows)) <= _MAX_LIKELY_PRODUCTS:
-            if self._with_products(system, guess, likely):
-                return True
+        likely = likely_products(system.rows)
+        if 0 < len(likely) <= _MAX_LIKELY_PRODUCTS and self._with_products(system, guess, likely):
+            return True
         products = self._by_solver(system)
         if products is None:
             self._failures[kind] += 1

@@ -139,9 +139,17 @@ def both_are_short(t: Term, a: Term, b: Term) -> Term | None:
 
 @rule(Op.SLT)
 def sign_of_bitwise(t: Term, a: Term, b: Term) -> Term | None:
-    """negative(a ^ b) -> negative(a) ^ negative(b)"""
-    if a.sort.kind == "bits" and b.value == 0 and a.op is Op.XOR:
-        return T.xor(*map(is_negative, a.args))
+    """negative(a ^ b) -> negative(a) ^ negative(b), and the same for |"""
+    if a.sort.kind == "bits" and b.value == 0 and a.op in (Op.XOR, Op.OR):
+        return make(a.op, BOOL, tuple(map(is_negative, a.args)))
+    return None
+
+
+@rule(Op.EQ)
+def flipped_bits_compared(t: Term, a: Term, b: Term) -> Term | None:
+    """(a ^ 5) == 1 -> a == 4"""
+    if a.op is Op.XOR and a.args[1].value is not None and b.value is not None:
+        return T.eq(a.args[0], T.xor(a.args[1], b))
     return None
 
 
