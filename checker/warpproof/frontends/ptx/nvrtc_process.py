@@ -6,6 +6,7 @@ code overflows no stack of ours, and so that another NVRTC that the caller has l
 """
 
 import ctypes
+import glob
 import os
 import sys
 
@@ -33,6 +34,12 @@ def _compile(library: ctypes.CDLL, source: str, name: str, output: str, *flags: 
     sys.stdout.buffer.write(log)
 
 
+def _load_builtins(folder: str) -> None:
+    """NVRTC opens this library by name, and the wheel of 13.0 does not look in its own folder."""
+    for path in glob.glob(os.path.join(glob.escape(folder), "libnvrtc-builtins.so.*")) if folder else []:
+        ctypes.CDLL(path)
+
+
 def _print_version(library: ctypes.CDLL) -> None:
     major, minor = ctypes.c_int(), ctypes.c_int()
     library.nvrtcVersion(ctypes.byref(major), ctypes.byref(minor))
@@ -41,6 +48,7 @@ def _print_version(library: ctypes.CDLL) -> None:
 
 if __name__ == "__main__":
     if sys.argv[2:]:
+        _load_builtins(os.path.dirname(sys.argv[1]))
         _compile(ctypes.CDLL(sys.argv[1]), *sys.argv[2:])
     else:
         _print_version(ctypes.CDLL(sys.argv[1]))

@@ -1,0 +1,21 @@
+"""The parts of `.ci/check-lowest` that need Python: a claim in PTX, the progress display, and a cluster."""
+
+import pty
+import subprocess
+import sys
+from pathlib import Path
+
+from distributed import LocalCluster
+
+from warpproof.core.options import CompileOptions
+from warpproof.frontends.ptx.compiler import compile_ptx
+
+PROVE = [sys.executable, "-m", "warpproof", "prove", "--no-cache", "--timeout", "180"]
+
+source = Path("claims/average.cu")
+Path("average.ptx").write_text(compile_ptx(source.read_text(), str(source), CompileOptions(), debug=False))
+_, terminal = pty.openpty()
+subprocess.run([*PROVE, "average.ptx"], stdout=terminal, check=True)
+
+with LocalCluster(n_workers=1, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None) as cluster:
+    subprocess.run([*PROVE, "average.ptx", "--scheduler", cluster.scheduler_address], check=True)
