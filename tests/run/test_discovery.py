@@ -209,3 +209,23 @@ def test_a_name_that_the_rest_of_the_file_rebinds_is_refused(text):
 def test_a_name_that_is_only_filled_in_later_is_not_refused():
     text = "K, ROWS = None, []\n@claim\ndef c(n: u8): return f(n) * K == n * ROWS[0]\n"
     assert verdicts({"a.py": PY + text + "def f(n): return n\nK = 2\nROWS.append(2)\n"}) == ["c proved"]
+
+
+def test_a_python_claim_that_compiles_runs_for_each_architecture(nvrtc):
+    text = """
+from warpproof import cuda_function
+free, pinned = (cuda_function("empty.cuh", "__CUDA_ARCH__ + 0", {}, u32, arch=arch) for arch in (None, "sm_89"))
+@claim
+def on_ampere(): return free() < 900
+@claim
+def on_ada(): return pinned() < 900
+"""
+    write({"a.py": PY + TRUE + text, "empty.cuh": ""})
+    tasks = find_tasks([Path("a.py")], CompileOptions(debug_build=False), archs=["sm_80", "sm_90"])
+    results = [run_task(task, Options()) for task in tasks]
+    assert [(result.name, result.arch, result.verdict) for result in results] == [
+        ("true", None, "proved"),
+        ("on_ampere", "sm_80", "proved"),
+        ("on_ampere", "sm_90", "refuted"),
+        *[("on_ada", "sm_89", "proved")] * 2,
+    ]

@@ -206,6 +206,7 @@ class CudaFunction:
             tracing.trust(note)
         if tracer is not None:
             tracer.calls_compiled_code = True
+            tracer.archs[options.arch] = None
             tracer.tools |= unit.compiled.tools
             tracer.warnings |= dict.fromkeys(unit.compiled.warnings)
         beyond = {

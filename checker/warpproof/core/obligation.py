@@ -77,6 +77,7 @@ class Problem:
     warnings: tuple[str, ...] = ()  # the compiler's, besides those in the task's draft
     models: tuple[str, ...] = ()
     tools: dict[str, str] = field(default_factory=dict)
+    archs: tuple[str, ...] = ()  # that a Python claim's functions were compiled for, each of which may name its own
 
 
 @dataclass(frozen=True)

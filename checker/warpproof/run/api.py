@@ -8,7 +8,7 @@ from typing import Literal
 from warpproof.core.options import CompileOptions, Options
 from warpproof.core.results import Result
 from warpproof.frontends.python.claim import Claim
-from warpproof.frontends.python.translate import claim_task
+from warpproof.run.architectures import tasks_for_each_arch
 from warpproof.run.imports import refuse_stale_bytecode
 from warpproof.run.job import run_in_this_process
 
@@ -52,17 +52,29 @@ def prove(
     include_dirs: Sequence[PathName] = (),
     defines: Sequence[str] = (),
     arch: str | None = None,
+    archs: Sequence[str] = (),
     compiler: Literal["nvrtc", "nvcc"] = "nvrtc",
     flags: Sequence[str] = (),
 ) -> Result:
-    """Decide one claim, in this process and without the cache. The result is true only for an expected proof."""
+    """Decide one claim, in this process and without the cache. The result is true only for an expected proof.
+
+    With several `archs` it is the first result that is not as expected, if there is one.
+    """
     if not isinstance(claim, Claim):
         raise TypeError(f"prove takes a function under @claim, not a {type(claim).__name__}")
     if claim.over:
         raise TypeError(f"{claim.name} is a family; prove each of its .members(), or one with .at(...)")
     if not timeout > 0 or solver not in ("auto", "z3"):
         raise ValueError('timeout must be positive, and solver "auto" or "z3"')
+    if arch is not None and archs:
+        raise TypeError("give arch or archs, not both")
     refuse_stale_bytecode()
-    compiling = compile_options(Path(), include_dirs, defines, compiler, flags, arch)
-    options = Options(timeout=timeout, solver=solver, recheck=recheck, compile=compiling)
-    return run_in_this_process(claim_task(claim, compiling), options)
+    each_arch = [
+        compile_options(Path(), include_dirs, defines, compiler, flags, one) for one in several(archs) or [arch]
+    ]
+    options = Options(timeout=timeout, solver=solver, recheck=recheck, compile=each_arch[0])
+    for task in tasks_for_each_arch(claim, each_arch):
+        result = run_in_this_process(task, options)
+        if result.status != "ok":
+            break
+    return result

@@ -10,21 +10,21 @@ from warpproof.core.errors import UsageError
 from warpproof.core.obligation import Task
 from warpproof.core.options import CompileOptions
 from warpproof.core.results import Location, Result, Verdict
-from warpproof.frontends.python.translate import claim_task
+from warpproof.run.architectures import tasks_for_each_arch
 from warpproof.run.python_files import ImportedTask, catalogue_claims, python_tasks
 from warpproof.run.survey import Survey, files_under
 
 
 class FrontEnd(NamedTuple):
-    load: Callable[[Path, CompileOptions], list[Task]]  # raises `UsageError`
+    load: Callable[[Path, Sequence[CompileOptions]], list[Task]]  # options for each architecture; raises `UsageError`
     may_hold_claims: Callable[[Survey, Path], bool]  # for a file that is found in a folder
-    for_each_arch: bool = False
+    for_each_arch: bool = False  # it is loaded for one architecture at a time, and may be broken for just one
 
 
-def _compiled_tasks(path: Path, options: CompileOptions) -> list[Task]:
+def _compiled_tasks(path: Path, each_arch: Sequence[CompileOptions]) -> list[Task]:
     from warpproof.compiled.tasks import load_tasks  # a run of Python claims need not load the parser
 
-    return load_tasks(path, options)
+    return load_tasks(path, each_arch[0])
 
 
 FRONT_ENDS = {
@@ -79,11 +79,11 @@ def _files(paths: Sequence[Path], found: Found) -> list[Path]:
 def _load(file: Path, each_arch: Sequence[CompileOptions], found: Found) -> list[Task] | None:
     """None if it is broken for every architecture."""
     front_end, loaded = FRONT_ENDS[file.suffix], []
-    for options in each_arch if front_end.for_each_arch else each_arch[:1]:
+    for group in [[options] for options in each_arch] if front_end.for_each_arch else [each_arch]:
         try:
-            loaded.append(front_end.load(file, options))
+            loaded.append(front_end.load(file, group))
         except UsageError as error:
-            found.add_broken(file, str(error), options.arch if front_end.for_each_arch else None)
+            found.add_broken(file, str(error), group[0].arch if front_end.for_each_arch else None)
     return [task for tasks in loaded for task in tasks] if loaded else None
 
 
@@ -95,10 +95,12 @@ def _left_out(file: Path, tasks: Sequence[Task], survey: Survey) -> list[str]:
 
 def _without_repeats(tasks: Sequence[Task]) -> list[Task]:
     """An imported claim runs once, and with its own file where that is in the run."""
-    seen = {(task.draft.location, task.draft.name) for task in tasks if not isinstance(task, ImportedTask)}
+    seen = {
+        (task.draft.location, task.draft.name, task.draft.arch) for task in tasks if not isinstance(task, ImportedTask)
+    }
     kept = []
     for task in tasks:
-        key = task.draft.location, task.draft.name
+        key = task.draft.location, task.draft.name, task.draft.arch
         if not isinstance(task, ImportedTask) or key not in seen:
             kept.append(task)
             seen.add(key)
@@ -153,7 +155,9 @@ def discover(paths: Sequence[Path], options: CompileOptions, *, archs: Sequence[
     if paths:
         _search(paths, each_arch, found)
     else:
-        found.tasks = [claim_task(claim, each_arch[0], "catalogue") for claim in catalogue_claims()]
+        found.tasks = [
+            task for each in catalogue_claims() for task in tasks_for_each_arch(each, each_arch, "catalogue")
+        ]
     chosen = [task for task in found.tasks if keyword.lower() in task.draft.name.lower()]
     if chosen:
         return replace(found, tasks=chosen)

@@ -65,6 +65,8 @@ def _with_hardware_note(result: Result) -> Result:
 
 def finish(prepared: Prepared, session: Session) -> Result:
     draft, problem, _ = prepared
+    if draft.arch is not None and problem.archs:
+        draft = replace(draft, arch=", ".join(problem.archs))
     return guarded(draft, session, lambda: _with_hardware_note(decide(draft, problem, session)))
 
 

@@ -7,6 +7,7 @@ import importlib.util
 import pkgutil
 import sys
 import zlib
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -18,7 +19,7 @@ from warpproof.core.obligation import Problem, Task
 from warpproof.core.options import CompileOptions
 from warpproof.frontends.python.claim import Claim, is_imported, module_claims
 from warpproof.frontends.python.source import error_location
-from warpproof.frontends.python.translate import claim_task
+from warpproof.run.architectures import tasks_for_each_arch
 from warpproof.run.imports import ImportScope, SourceOnlyLoader
 
 
@@ -72,7 +73,7 @@ def _build_in(scope: ImportScope, task: Task) -> Problem:
         return task.build()
 
 
-def python_tasks(path: Path, options: CompileOptions) -> list[Task]:
+def python_tasks(path: Path, each_arch: Sequence[CompileOptions]) -> list[Task]:
     """Runs the file. Raises `UsageError`."""
     resolved, root = path.resolve(), import_root(path)
     source = path.read_bytes()
@@ -82,9 +83,9 @@ def python_tasks(path: Path, options: CompileOptions) -> list[Task]:
     try:
         with scope.active():
             module = _import_file(resolved, root)
-            tasks = [claim_task(claim, options) for claim in module_claims(module)]
-            imported = [claim_task(claim, options) for claim in _idle_imports(module, source)]
-            tasks += [ImportedTask(task.draft, task.build) for task in imported]
+            tasks = [task for claim in module_claims(module) for task in tasks_for_each_arch(claim, each_arch)]
+            for claim in _idle_imports(module, source):
+                tasks += [ImportedTask(task.draft, task.build) for task in tasks_for_each_arch(claim, each_arch)]
     except SyntaxError as error:
         raise UsageError(f"{error.filename or path}:{error.lineno or 1}: syntax error: {error.msg}") from None
     except KeyboardInterrupt:

@@ -185,6 +185,8 @@ def test_so_does_a_claim_with_two_builds(tmp_path, nvrtc):
     assert "each time" in refusal(prove(drifts, defines=["FACTOR=2"]))
     result = prove(doubles, defines="FACTOR=(__CUDA_ARCH__ / STEP)", arch="sm_80", flags=["-DSTEP=400"])
     assert result, result.message
+    result = prove(doubles, defines=["FACTOR=(__CUDA_ARCH__ / 300)"], archs=["sm_80", "sm_90"])
+    assert (result.verdict, result.arch) == ("refuted", "sm_90")
 
 
 def test_a_lemma_supplies_the_statement_that_is_proved_of_it():

@@ -103,12 +103,16 @@ class Snapshot:
     def __init__(self, function: FunctionType, constants: Mapping[str, object]) -> None:
         self.iterators: list[str] = []  # the names of those that it can reach
         self.is_unrepeatable = False  # it can reach random numbers or a clock
+        self.names: set[str] = set()  # of every global and attribute in the code that it reaches
         self._places: dict[int, _Place] = {}
         self._visited: dict[int, object] = {id(function): function}
         self._pending = deque((name, value, frozenset[str]()) for name, value in constants.items())
         self._enter_function(function, _names_in_annotations(function))
         while self._pending:
             self._visit(*self._pending.popleft())
+
+    def objects(self) -> list[object]:
+        return list(self._visited.values())
 
     def changes_to(self, later: "Snapshot") -> Iterator[Change]:
         """In the places that both snapshots hold."""
@@ -133,6 +137,7 @@ class Snapshot:
 
     def _enter_function(self, function: FunctionType, more_globals: Iterable[str] = ()) -> None:
         loaded, used = _names_used(function.__code__)
+        self.names |= used
         namespace = function.__globals__
         entries = {name: namespace[name] for name in sorted(loaded.union(more_globals)) if name in namespace}
         self._record("", namespace, entries, used)

@@ -56,6 +56,7 @@ class Tracer:
     warnings: dict[str, None] = field(default_factory=dict)
     shared: dict[type, object] = field(default_factory=dict)  # what compiled functions keep from call to call
     caveats: dict[str, None] = field(default_factory=dict)
+    archs: dict[str, None] = field(default_factory=dict)  # that its compiled functions are compiled for
     has_aids: bool = False
     calls_compiled_code: bool = False  # set by compiled functions; the claim is then traced for each build
 

@@ -48,7 +48,7 @@ def _run_body(claim: Claim, tracer: Tracer) -> None:
         ) from error
 
 
-def _snapshot(claim: Claim) -> Snapshot:
+def snapshot(claim: Claim) -> Snapshot:
     return Snapshot(cast(FunctionType, claim.function), claim.fixed)
 
 
@@ -79,11 +79,11 @@ class Traces:
                 return known
         if claim.definition is not None and (name := claim.definition.changed_variable()) is not None:
             raise _refusal(claim, _CHANGED.format(name=name))
-        before = _snapshot(claim)
+        before = snapshot(claim)
         if before.iterators:
             raise _refusal(claim, _ITERATOR.format(name=before.iterators[0]))
         traced = self._trace(claim, build, aided=False)
-        changes_state = next(before.changes_to(_snapshot(claim)), None) is not None
+        changes_state = next(before.changes_to(snapshot(claim)), None) is not None
         if changes_state:
             self.require_repeatable(traced)
         self._plain.append(traced._replace(may_vary=changes_state or before.is_unrepeatable))

@@ -61,6 +61,7 @@ def _problem(claim: Claim, options: CompileOptions, traces: Traces, users: tuple
         models=tuple({name: None for each in stated for name in each.trace.models}),
         caveats=tuple(dict.fromkeys([*caveats, *(caveat for lemma in lemmas.values() for caveat in lemma.caveats)])),
         tools=stated[0].tracer.tools,
+        archs=tuple(stated[0].tracer.archs),
         warnings=tuple(stated[0].tracer.warnings),
     )
 
