@@ -18,6 +18,7 @@ SETTINGS = {
     "plain": CompileOptions(max_turns=128),
     "fast-math": CompileOptions(flags=("--use_fast_math", "-std=c++17")),
     "nvcc": CompileOptions(compiler="nvcc"),
+    "nvcc-optimised": CompileOptions(compiler="nvcc", debug_build=False),
     "blackwell": CompileOptions(arch="sm_100a"),  # from here on, the compiler has a newer back end
 }
 
@@ -33,6 +34,7 @@ def tasks(file, settings):
 
 RUNS = [(file, "plain") for file in sorted(CASES.glob("*.cu"))]
 RUNS += [(CASES / "macros.cu", "fast-math"), (CASES / "macros.cu", "nvcc"), (CASES / "pitfalls.cu", "blackwell")]
+RUNS += [(CASES / "host_code.cu", "nvcc-optimised")]
 
 
 @pytest.mark.parametrize(

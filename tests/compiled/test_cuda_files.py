@@ -157,3 +157,110 @@ def test_each_example_has_its_fault_and_its_repair():
         "proved"
     }
     assert verdicts["midpoint_never_overflows"] == "proved"
+
+
+@pytest.mark.parametrize(
+    ("statement", "message"),
+    [
+        ("WP_ASSERT(a < 5, b < 5)", "WP_ASSERT takes one condition"),
+        ("WP_ASSERT(a < 5, 0)", "WP_ASSERT takes one condition"),
+        ('WP_ASSERT("first", a < 5)', "WP_ASSERT takes one condition"),
+        ('WP_ASSERT(a < 5, "one", "two")', "WP_ASSERT takes one condition"),
+        ("WP_ASSUME(a < 5, b < 5)", "WP_ASSUME takes one condition"),
+        ('WP_ASSUME(a < 5, "why")', "WP_ASSUME takes one condition"),
+        ("wp::quotient(wp::wide(a), 2.5)", "integral"),
+    ],
+)
+def test_no_argument_of_a_macro_is_dropped(results, statement, message):
+    with pytest.raises(UsageError, match=rf"(?s){message}.*claims\.cu"):
+        results(HEAD + f"WP_CLAIM(c, int a, int b) {{ {statement}; }}", debug_build=False)
+
+
+def test_each_member_of_a_list_has_a_name_of_its_own(results):
+    found = results(
+        HEAD + "template <int A, int B> constexpr int sum = A + B;\n"
+        "constexpr int a = 1, b = 2;\n"
+        "WP_CLAIM_SIZES(written, (4, a < b ? 1 : 2, sum<1, 2>, (8 >> 1), 4), 1) { WP_ASSERT(N != 1); }\n"
+        "WP_CLAIM_SIZES(unclear, (1, sum<-4, a < b>), 1) { WP_ASSERT(N != 1); }\n"
+    )
+    assert {name: result.verdict for name, result in found.items()} == {
+        "written[4]": "proved",
+        "written[a < b ? 1 : 2]": "refuted",
+        "written[sum<1, 2>]": "proved",
+        "written[(8 >> 1)]": "proved",
+        "written[4 #5]": "proved",
+        "unclear[1]": "refuted",
+        "unclear[-3]": "proved",
+    }
+
+
+@pytest.mark.parametrize("compiler", ["nvrtc", "nvcc"])
+def test_claims_in_macros_and_namespaces_are_found(results, request, compiler):
+    request.getfixturevalue(compiler)
+    found = results(
+        HEAD + "#define BELOW(name, limit) WP_CLAIM(name, int x) { WP_ASSERT(x % 8 < limit); }\n"
+        "#define NAME named\n"
+        "BELOW(first, 8) BELOW(second, 7)\n"
+        "BELOW(NAME,\n      6)\nWP_EXPECT_REFUTED(NAME);\n"
+        "namespace { BELOW(hidden, 5) }\nnamespace a::b { BELOW(nested, 5) }\n",
+        compiler=compiler,
+        debug_build=False,
+    )
+    statuses = {name: result.status for name, result in found.items()}
+    assert statuses == {"first": "ok", "second": "failed", "named": "ok", "hidden": "failed", "nested": "failed"}
+    assert (found["named"].location.line, found["named"].statement) == (5, "BELOW(NAME,\n      6)")
+
+
+def test_a_wrapped_statement_is_shown_whole(results):
+    found = results(
+        HEAD + "WP_CLAIM(c, int a, int b) {\n  WP_ASSUME(a > 0 &&  // a (note\n            b > 0);\n"
+        '  if (a != b)\n    WP_ASSERT(a < b,\n      "not :) so");\n}\n'
+    )["c"]
+    assert found.assumptions == ["WP_ASSUME(a > 0 && b > 0);"]
+    assert found.counterexample.location.text == 'if (a != b) WP_ASSERT(a < b, "not :) so");'
+
+
+def test_warnings_are_kept_and_no_flag_hides_one_that_matters(results):
+    text = HEAD + "WP_CLAIM(c) {\n  int idle, sum;\n  sum = sum * 2;\n  WP_ASSERT(sum == 0);\n}"
+    found = results(text, flags=("-w", "-diag-suppress", "549"), debug_build=False)["c"]
+    assert found.verdict in ("unsupported", "refuted")
+    assert any('claims.cu:3: variable "idle" was declared but never referenced' in each for each in found.warnings)
+
+
+def test_an_unannotated_function_is_host_code(results):
+    helpers = "".join(f"inline int f{n}() {{ return 0; }}\n" for n in range(120))  # past the compiler's limit of errors
+    text = "struct M { unsigned m; M(unsigned n); };\nM::M(unsigned n) : m(1u << n) {}\n"
+    text += "__device__ unsigned m(unsigned n) { return 1u << n; }\n"
+    text += "WP_CLAIM(host, unsigned n) { WP_ASSERT(M(n).m != 3); }\n"
+    text += "WP_CLAIM(device, unsigned n) { WP_ASSERT(m(n) != 3); }"
+    found = results(HEAD + helpers + text)
+    assert (found["host"].verdict, found["device"].verdict) == ("unsupported", "proved")
+
+
+@pytest.mark.parametrize("compiler", ["nvrtc", "nvcc"])
+def test_headers_are_those_of_the_users_own_build(results, request, tmp_path, monkeypatch, compiler):
+    request.getfixturevalue(compiler)
+    files = {
+        "a, b/limits.h": "#define TILE 64",  # beside the source, and so not <limits.h>
+        "a, b/config.h": "#define SIDE 1",  # beside the source, and so not the library's
+        "lib/library.h": '#include "config.h"',
+        "more/config.h": "#define SIDE 2",
+        "config.h": "#define SIDE 3",  # in the working folder
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    monkeypatch.chdir(tmp_path)
+    text = '#include "limits.h"\n#include <limits.h>\n#include <library.h>\n'
+    text += HEAD + "WP_CLAIM(c) { WP_ASSERT(TILE == 64 && CHAR_BIT == 8 && SIDE == 2); }"
+    settings = {"include_dirs": (Path("lib"),), "flags": ("-isystem", "more"), "debug_build": False}
+    assert results(text, "a, b/claims.cu", compiler=compiler, **settings)["c"].verdict == "proved"
+
+
+def test_the_label_is_the_architecture_compiled_for(results, nvcc, monkeypatch):
+    text = HEAD + "WP_CLAIM(c) { WP_ASSERT(__CUDA_ARCH__ == 800); }"
+    found = results(text, flags=("--gpu-architecture", "compute_80"), debug_build=False)["c"]
+    assert (found.verdict, found.arch) == ("proved", "sm_80")
+    monkeypatch.setenv("NVCC_APPEND_FLAGS", "-arch=compute_80")
+    with pytest.raises(UsageError, match="PTX for sm_80, not for sm_90"):
+        results(text, compiler="nvcc", debug_build=False)

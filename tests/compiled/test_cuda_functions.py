@@ -27,6 +27,12 @@ template <class T> __device__ T total(T v) {
 }
 __device__ inline bool grows(int a) { return a + 1 > a; }
 __device__ inline int checked(int a) { assert(a != 5); return a; }
+__device__ inline unsigned twice(unsigned a) { return 2 * a; }
+template <class T> __device__ auto plus(T a, short b) { return a + b; }
+inline unsigned bit(unsigned n) { return 1u << n; }
+__constant__ unsigned scale;
+__device__ unsigned level, count = 7;
+__device__ inline unsigned reading() { return scale + level; }
 }
 """
 
@@ -123,9 +129,75 @@ def test_an_output_that_is_never_set_has_no_value(load):
         load("int t[4]; t[a & 1] = 1; y = t[a >> 1 & 1];", {"a": u32}, outputs={"y": s32})(1)
 
 
-def test_a_result_is_never_silently_narrowed(load):
-    with pytest.raises(UsageError, match="does not give the type declared as its result"):
-        load("x * x", {"x": u64}, u32, preamble="// alone")(3)
+@pytest.mark.parametrize(
+    ("code", "parameters", "returns", "message"),
+    [
+        ("x * x", {"x": u64}, u32, "does not give the type declared as its result"),
+        ("int(x)", {"x": u32}, u32, "does not give the type declared as its result"),
+        ("return 2ull * x;", {"x": u32}, u32, "Each `return` must give the type"),
+        ("if (x) return x; return -1;", {"x": u32}, u32, "Each `return` must give the type"),
+        ("return x;", {"x": f16}, f32, "Each `return` must give the type"),
+        ("return 0.1;", {}, f32, "Each `return` must give the type"),
+        ("lib::twice", {"x": u64}, u32, "would convert a parameter"),
+        ("lib::twice", {"x": s32}, u32, "would convert a parameter"),
+        ("lib::plus", {"x": s32, "y": s32}, s32, "would convert a parameter"),
+    ],
+)
+def test_nothing_is_converted_silently(load, code, parameters, returns, message):
+    with pytest.raises(UsageError, match=message):
+        load(code, parameters, returns, preamble=f"// {code} {parameters}")(*[1] * len(parameters))
+
+
+def test_what_loses_nothing_is_taken(load):
+    constant = load("if (x > 9) return 0; return x;", {"x": u32}, u32, preamble="// lossless")
+    widened = load("lib::twice", {"x": u8}, u32, preamble="// lossless")
+    deduced = load("lib::plus", {"x": u64, "y": u8}, u64, preamble="// lossless")
+    overloaded = load("max", {"x": u64, "y": u64}, u64, preamble="// lossless")
+    assert (constant(10), constant(9), widened(255)) == (0, 9, 510)
+    assert (deduced(2**40, 1), overloaded(2**40, 1)) == (2**40 + 1, 2**40)
+
+
+def test_calls_see_the_same_variables_until_one_writes(load):
+    inferred, explicit = load("lib::reading"), load("lib::scale + lib::level", {}, u32, preamble="// variables")
+    count = load("lib::count + 0", {}, u32, preamble="// variables")
+    store = load("lib::level = lib::count = x", {"x": u32}, u32, preamble="// variables")
+
+    @claim(over={"writes": [False, True], "reads": ["level", "count"]})
+    def unchanged(x: u32, writes, reads):
+        before = inferred() if reads == "level" else 7
+        if writes:
+            store(x)
+        return before == (explicit() if reads == "level" else count())
+
+    assert [prove(member).verdict for member in unchanged.members()] == ["proved", "proved", "unknown", "unknown"]
+
+
+def test_host_code_is_guarded_in_a_claim_and_on_numbers(load):
+    bit = load("lib::bit", {"n": u32}, u32, preamble="// host")
+
+    @claim(over={"end": [32, 33]})
+    def is_no_three(n: u32, end):
+        assume(n < end)
+        return bit(n) != 3
+
+    assert [prove(member).verdict for member in is_no_three.members()] == ["proved", "unsupported"]
+    with pytest.raises(Exception, match="host code"):
+        bit(32)
+
+
+def test_the_header_is_the_one_on_the_path_as_it_is_now(nvrtc, tmp_path, monkeypatch):
+    for folder in ("first", "second"):
+        (tmp_path / folder).mkdir()
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "value.h").write_text("#define VALUE 1\n")
+    (tmp_path / "second/value.h").write_text('#include "inner.h"\n')
+    (tmp_path / "second/inner.h").write_text("#define VALUE 2\n")
+    value = cuda_function("value.h", "VALUE + 0", {}, s32, include_dirs=["first", "second"])
+    seen = [value()]
+    for name, text in (("second/inner.h", "#define VALUE 3\n"), ("first/value.h", "#define VALUE 4\n")):
+        (tmp_path / name).write_text(text)
+        seen.append(value())
+    assert seen == [2, 3, 4]
 
 
 def test_a_missing_header_skips_a_claim_and_raises_outside_one(nvrtc):
@@ -156,6 +228,10 @@ def test_functions_of_one_header_share_a_compile_but_not_a_fault(load, monkeypat
 
 def test_the_architecture_can_be_chosen(load):
     assert load("__CUDA_ARCH__ + a", {"a": s32}, s32, arch="sm_80")(0) == 800
+    with pytest.raises(ValueError, match="another architecture"):
+        load("f", arch="sm_80", flags=["-arch=sm_90"])
+    with pytest.raises(ValueError, match="__CUDA_ARCH__ is the compiler's"):
+        load("f", defines=["__CUDA_ARCH__=800"])
 
 
 @pytest.mark.parametrize(

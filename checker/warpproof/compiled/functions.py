@@ -43,7 +43,7 @@ class _Calls:
 
     # Looked up once, so that the claim is about one version of each header.
     units: dict["CudaFunction", tuple[Wrapper, Unit]] = field(default_factory=dict)
-    variables: dict[tuple[Sources, CompileOptions], dict[str, Initial]] = field(default_factory=dict)
+    variables: dict[tuple[tuple[str, ...], CompileOptions], dict[str, Initial]] = field(default_factory=dict)
 
 
 def _calls_of(tracer: Tracer | None) -> _Calls:
@@ -199,7 +199,7 @@ class CudaFunction:
         launch = replace(
             launch,
             rules_out=lambda term, thorough: provably_never(T.and_(context, term), thorough),
-            variables=shared.variables.setdefault((self._sources, options), {}),
+            variables=shared.variables.setdefault((self._sources.headers, options), {}),
         )
         results, cut_short = self._run(wrapper, binding, programs, launch)
         for note in unit.compiled.trusts(launch.kernel):

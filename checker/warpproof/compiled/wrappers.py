@@ -85,9 +85,8 @@ class Wrapper:
         return is_function_name(self.code) and self.code.strip() not in self._names()
 
     def _argument_check(self, place: int) -> str:
-        """C++ that refuses a parameter which the named function would narrow, as braces around it tell."""
+        """C++ that refuses a parameter which the named function would narrow."""
         names = self._names()
-
         name = names[place]
         call = f"{self.code.strip()}({', '.join([*names[:place], f'{{{name}}}', *names[place + 1 :]])})"
         return f"wp::detail::refuse_narrowing({name}, [&](auto {name}) -> decltype(void({call})) {{}});"

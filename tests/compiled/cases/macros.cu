@@ -88,3 +88,39 @@ WP_CLAIM_SIZES(block_has_its_size, (1, 3), (N) * 32) { WP_ASSERT_EQ(blockDim.x, 
 WP_CLAIM(negative_double_may_equal_zero, unsigned long long bits) {
   WP_ASSERT(__longlong_as_double(bits | 1ull << 63) != 0.0);
 }
+
+// refuted: only four fit
+WP_CLAIM(message_is_shown, unsigned count) { WP_ASSERT(count <= 4, "only four fit"); }
+
+struct Token {
+  unsigned low : 1, rest : 31;
+  Token(const Token&) = delete;
+  __device__ explicit Token(unsigned x) : low(x), rest(x >> 1) {}
+  __device__ explicit operator bool() { return rest; }
+};
+
+// proved
+WP_CLAIM(conditions_of_any_type, unsigned x) {
+  Token token(x);
+  WP_ASSUME(token.low);
+  WP_ASSUME(token);
+  WP_ASSERT(Token(x), "a message");
+  WP_ASSERT(first<unsigned, int>(x, 0) >= 3, x & 4 ? "one" : "another");
+}
+
+// proved
+WP_CLAIM(wide_division_takes_the_common_type, int a) {
+  WP_ASSERT(wp::remainder(wp::wide(a), wp::uwide(4)) == (a & 3));
+  WP_ASSERT(wp::quotient(wp::wide(a), 2ull) == a / 2);
+}
+
+// refuted: not a power of two
+WP_CLAIM_THREADS(shuffle_of_width_24, 32, float x) { WP_ASSERT_SAME_BITS(__shfl_down_sync(~0u, x, 1, 24), x); }
+
+// refuted: not a power of two
+WP_CLAIM_THREADS(shuffle_of_halves_of_width_64, 32, __half2 x) { WP_ASSERT_SAME_BITS(__shfl_xor_sync(~0u, x, 1, 64), x); }
+
+// proved
+WP_CLAIM_THREADS(shuffle_of_any_legal_width, 32, long long x, unsigned k) {
+  WP_ASSERT_EQ(__shfl_sync(~0u, x, 0, 32 >> k % 6), x);
+}

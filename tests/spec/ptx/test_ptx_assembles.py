@@ -11,6 +11,7 @@ import pytest
 from gpuspec import ptx
 from gpuspec.ptx.opcodes import TYPES
 from warpproof.core.options import CompileOptions
+from warpproof.frontends.cpp.headers import Headers
 from warpproof.frontends.cpp.processes import run_compilers
 from warpproof.frontends.ptx import nvrtc as nvrtc_command
 
@@ -65,14 +66,13 @@ def test_no_form_assembles_for_an_older_one(forms_by_architecture, older, newer,
     assert {form.opcode for form in forms} - set(rejected(forms, older, tmp_path)) == set()
 
 
-def test_newer_forms_assemble_with_nvrtc(nvrtc):
+def test_newer_forms_assemble_with_nvrtc(nvrtc, tmp_path):
     if tuple(map(int, nvrtc.split("."))) < (13, 2):
         pytest.skip("needs NVRTC 13.2")
     forms = [form for form in ptx.forms(every=True) if AFTER_CUDA_13_0.fullmatch(form.opcode)]
     code = " ".join([*(f".reg .b{width} %r{width}_<8>;" for width in (8, 16, 32)), *map(statement, forms)])
     source = f'__global__ void k() {{ asm volatile("{{ {code} }}"); }}\n'
-    commands = [
-        nvrtc_command.command(source, "k.cu", [f"-arch={arch}"], CompileOptions()) for arch in ARCHITECTURES[-2:]
-    ]
+    settings = CompileOptions(), Headers(source, tmp_path, CompileOptions())
+    commands = [nvrtc_command.command(source, "k.cu", [f"-arch={arch}"], *settings) for arch in ARCHITECTURES[-2:]]
     older, newer = run_compilers(commands, "k.cu")
     assert (len(forms), older.output is None, newer.output is None) == (26, True, False), newer.log

@@ -95,9 +95,10 @@ class SourceFile:
         starts = range(min(number, len(self.code)), max(number - MAX_STATEMENT_LINES, 0), -1)
         return next((n for n in starts if _open_brackets("".join(self.code[n - 1 : number])) >= 0), number)
 
-    def definition(self, number: int) -> str | None:
+    def definition(self, number: int, column: int = 0) -> str | None:
         """From this line to the brace that ends the function which starts there. None for a mere declaration."""
         depth, lines = 0, self.code[number - 1 :]
+        lines[:1] = [" " * column + line[column:] for line in lines[:1]]
         for index, line in enumerate(lines):
             for token in re.finditer(r"[(){};]", line):
                 depth += (token[0] in "({") - (token[0] in ")}")

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -57,7 +57,6 @@ _NOTHING_INLINED = """\
 #define always_inline __unused__
 #define __always_inline__ __unused__
 """
-_HOST_SIDE = "#undef __CUDA_ARCH__\n"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,6 +86,11 @@ class _Build(NamedTuple):
     prelude: str = ""
 
 
+_OPTIMISED, _DEBUG = _Build(debug=False), _Build(debug=True)
+_NOT_INLINED = _Build(debug=True, prelude=_NOTHING_INLINED)
+_HOST_SIDE = _Build(debug=True, prelude=_NOTHING_INLINED + "#undef __CUDA_ARCH__\n")
+
+
 class _Output(NamedTuple):
     ptx: str | None
     log: str
@@ -97,9 +101,14 @@ class _Unit:
 
     def __init__(self, source: str, name: str, options: CompileOptions) -> None:
         self.source, self.name, self.options = source.removeprefix("\ufeff"), name, options
+        self.headers = Headers(source, Path(name).parent, options)  # read first, so that an edit meanwhile is noticed
         self.unannotated_on_the_device = False
         self.host_on_the_device = False
-        self.complaints = ""  # the logs that asked for those
+        self._complaints = ""  # the logs that asked for those
+        self.quoter = Quoter(Path(name), self.source)
+
+    def host_functions(self) -> host_code.HostFunctions:
+        return host_code.HostFunctions(self._complaints, self.quoter)
 
     def _flags(self, build: _Build) -> list[str]:
         options = self.options
@@ -124,7 +133,7 @@ class _Unit:
         text, flags = f'{"".join(preludes)}#line 1 "{quoted}"\n{self.source}\n\n', [*self._flags(build), *extra_flags]
         if self.options.compiler == "nvcc":
             return nvcc.command(text, self.name, flags)
-        return nvrtc.command(text, self.name, flags, self.options)
+        return nvrtc.command(text, self.name, flags, self.options, self.headers)
 
     def attempt(self, builds: Sequence[_Build], *extra_flags: str) -> list[_Output]:
         commands = [self._command(build, *extra_flags) for build in builds]
@@ -144,14 +153,14 @@ class _Unit:
         before = self.unannotated_on_the_device, self.host_on_the_device
         self.unannotated_on_the_device |= is_nvrtc and "-default-device" in log
         self.host_on_the_device |= re.search(r"as a __host__ function|calling a __host__ function", log) is not None
-        self.complaints += log
+        self._complaints += log
         return before != (self.unannotated_on_the_device, self.host_on_the_device)
 
-    def compile(self, builds: Sequence[_Build]) -> list[tuple[str, str]]:
-        """The PTX and log of each build."""
+    def compile(self, builds: Callable[[], Sequence[_Build]]) -> list[tuple[str, str]]:
+        """The PTX and log of each build. What to build is asked again after each fix-up."""
         while True:
-            outputs = self.attempt(builds)
-            failed = [(build, log) for build, (ptx, log) in zip(builds, outputs, strict=True) if ptx is None]
+            outputs = self.attempt(wanted := builds())
+            failed = [(build, log) for build, (ptx, log) in zip(wanted, outputs, strict=True) if ptx is None]
             if not failed:
                 return [(self._checked(ptx or ""), log) for ptx, log in outputs]
             build, log = failed[0]
@@ -173,9 +182,9 @@ def _warnings(*logs: str) -> list[Diagnostic]:
     return list({str(each): each for each in found}.values())
 
 
-def _notes(unit: _Unit, version: str, log: str, headers: Headers) -> Iterator[str]:
+def _notes(unit: _Unit, version: str, log: str) -> Iterator[str]:
     """What was put in the place of the user's own build."""
-    options = unit.options
+    options, headers = unit.options, unit.headers
     flags = " ".join([options.arch, *(f"-D{define}" for define in options.defines), *options.flags])
     compiler = f"{options.compiler} {version}"
     yield f"the PTX from {compiler} for {flags}: not the assembler, and not all of C++'s undefined behaviour"
@@ -193,48 +202,55 @@ def _notes(unit: _Unit, version: str, log: str, headers: Headers) -> Iterator[st
         yield "that no local is used before it is set where a #pragma silences the compiler's warning"
 
 
-def _host_side(unit: _Unit, build: _Build, listing: Listing, headers: Headers) -> Listing | None:
-    if not headers.mention(host_code.DEPENDS_ON_THE_SIDE.encode()):
+def _host_side(unit: _Unit, listing: Listing) -> Listing | None:
+    if not unit.headers.mention(host_code.DEPENDS_ON_THE_SIDE.encode()):
         return listing
-    (output,) = unit.attempt([build._replace(prelude=build.prelude + _HOST_SIDE)])
+    (output,) = unit.attempt([_HOST_SIDE])
     return None if output.ptx is None else Listing(output.ptx)
 
 
-def _compile_unit(unit: _Unit, headers: Headers) -> Compiled:
-    names = ["optimised", "debug"] if unit.options.debug_build else ["optimised"]
-    outputs = unit.compile([_Build(name == "debug") for name in names])
-    ptx = {name: text for name, (text, _) in zip(names, outputs, strict=True)}
-    warnings, quoter = _warnings(*(log for _, log in outputs)), Quoter(Path(unit.name), unit.source)
-    host_functions = host_code.HostFunctions(unit.complaints, quoter)
-    is_suspect = bool(host_functions) or any(each.number in guards.BEARING_ON_A_VERDICT for each in warnings)
-    separate = _Build(debug=True, prelude=_NOTHING_INLINED)
-    if is_suspect:
-        ((ptx["debug"], _),) = unit.compile([separate])
+def _guard(unit: _Unit, listing: Listing, warnings: list[Diagnostic]) -> frozenset[str]:
+    """Guards host code and what the compiler warned of. Gives the kernels that may reach either."""
+    called = unit.host_functions().called_in(listing)
+    concerned = guards.guard_warnings(listing, warnings, unit.quoter) | set(called)
+    reaching = [
+        name for name in listing.kernels if any(each.name in concerned for each in listing.reached_from([name]))
+    ]
+    if called:
+        host_code.guard_host_code(listing, called, _host_side(unit, listing), warnings, unit.quoter)
+    return frozenset(reaching)
 
-    listing, guarded = Listing(ptx.get("debug", "")), []
-    guards.guard_shuffle_widths(listing)
-    if is_suspect:
-        called = host_functions.called_in(listing)
-        concerned = guards.guard_warnings(listing, warnings, quoter) | set(called)
-        kernels = [name for name, function in listing.functions.items() if ".entry" in function.head]
-        guarded = [name for name in kernels if any(each.name in concerned for each in listing.reached_from([name]))]
-        if called:
-            host_code.guard_host_code(listing, called, _host_side(unit, separate, listing, headers), warnings, quoter)
-    if "debug" in ptx:
-        ptx["debug"] = listing.text()
 
-    headers.add([file for text in ptx.values() for file in source_files(text).values() if is_the_users(file)])
+def _compile_unit(unit: _Unit) -> Compiled:
+    def builds() -> list[_Build]:
+        if unit.host_functions():
+            return [_OPTIMISED, _NOT_INLINED]
+        return [_OPTIMISED, _DEBUG] if unit.options.debug_build else [_OPTIMISED]
+
+    outputs = unit.compile(builds)
+    warnings = _warnings(*(log for _, log in outputs))
+    is_suspect = _NOT_INLINED in builds() or any(each.number in guards.BEARING_ON_A_VERDICT for each in warnings)
+    if is_suspect and _NOT_INLINED not in builds():
+        outputs[1:] = unit.compile(lambda: [_NOT_INLINED])
+    ptx, added, guarded = {"optimised": outputs[0][0]}, [], frozenset[str]()
+    if len(outputs) > 1:
+        listing = Listing(outputs[1][0])
+        guards.guard_shuffle_widths(listing)
+        guarded = _guard(unit, listing, warnings) if is_suspect else guarded
+        ptx["debug"], added = listing.text(), listing.guards
+
+    unit.headers.add([file for text in ptx.values() for file in source_files(text).values() if is_the_users(file)])
     stated = re.search(r"Cuda compilation tools, .*V([\d.]+)", ptx["optimised"])
     version = stated[1] if stated else compiler_version(unit.options.compiler)
     return Compiled(
         ptx=ptx,
-        guards=tuple(listing.guards),
-        guarded=frozenset(guarded),
+        guards=tuple(added),
+        guarded=guarded,
         debug_build=unit.options.debug_build,
         warnings=tuple(map(str, warnings)),
         tools={unit.options.compiler: version},
-        notes=tuple(_notes(unit, version, outputs[0][1], headers)),
-        headers=headers,
+        notes=tuple(_notes(unit, version, outputs[0][1])),
+        headers=unit.headers,
     )
 
 
@@ -248,11 +264,11 @@ def compile_unit(source: str, name: str, options: CompileOptions) -> Compiled:
     """
     key = source, name, os.getcwd(), options
     if key not in _remembered or not _remembered[key][0].are_unchanged():
-        headers = Headers(source, Path(name).parent, options)  # read first, so that an edit meanwhile is noticed
+        unit = _Unit(source, name, options)
         try:
-            _remembered[key] = headers, _compile_unit(_Unit(source, name, options), headers)
+            _remembered[key] = unit.headers, _compile_unit(unit)
         except CompileError as error:
-            _remembered[key] = headers, error
+            _remembered[key] = unit.headers, error
         if len(_remembered) > MAX_REMEMBERED_UNITS:
             del _remembered[next(each for each in _remembered if each != key)]
     outcome = _remembered[key][1]
@@ -263,7 +279,7 @@ def compile_unit(source: str, name: str, options: CompileOptions) -> Compiled:
 
 def compile_ptx(source: str, name: str, options: CompileOptions, *, debug: bool = False) -> str:
     """One build as the compiler made it, without guards: to run, and not to prove. Raises `UsageError`."""
-    return _Unit(source, name, options).compile([_Build(debug)])[0][0]
+    return _Unit(source, name, options).compile(lambda: [_Build(debug)])[0][0]
 
 
 def compiler_version(compiler: str) -> str:

@@ -41,7 +41,7 @@ class CompileError(UsageError):
 
     def __init__(self, name: str, log: str, hint: str = "") -> None:
         said = re.sub(r'(?m)^.*#pragma message: "warpproof shim.*\n.*\n *\^$', "", log)
-        lines = [line for line in said.splitlines() if line.strip()]
+        lines = [line for line in said.splitlines() if line.strip() and "detected in the compilation of" not in line]
         first_error = next((i for i, line in enumerate(lines) if re.search(r"\b(error|fatal)\b", line)), 0)
         shown = [line[:400] for line in lines[first_error : first_error + MAX_LOG_LINES]]
         text = re.sub(r"(?m)^(\S.*?)\((\d+)\): ", r"\1:\2: ", "\n".join(shown))  # as editors expect a place

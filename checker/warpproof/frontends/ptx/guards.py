@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 
 from warpproof.frontends.cpp.sources import Quoter
-from warpproof.frontends.ptx.diagnostics import Diagnostic
-from warpproof.frontends.ptx.listing import Function, Guard, Listing, Place, place_of
+from warpproof.frontends.ptx.diagnostics import Diagnostic, is_the_users
+from warpproof.frontends.ptx.listing import NAME, Function, Guard, Listing, Place, place_of
 
 # After these warnings the compiler puts in a value of its own choosing, even with -G.
 _USED_BEFORE_SET = 549
@@ -19,13 +19,18 @@ _SHUFFLE = re.compile(r"\d__shfl(_up|_down|_xor)?_sync\w*i$")
 _BAD_WIDTH = Guard("undefined", "a shuffle's width is not a power of two from 1 to 32")
 
 
+def is_library(function: Function) -> bool:
+    return function.start is None or not is_the_users(function.start.file)
+
+
 def lines_of(function: Function, quoter: Quoter) -> range:
     """The lines of its file that define a function."""
     start = function.start
     if start is None:
         return range(0)
     definition = quoter.source(start.file).definition(start.line) or ""
-    return range(start.line, start.line + definition.count("\n") + 1)
+    last_with_code = max(place.line for place in function.places.values() if place.file == start.file)
+    return range(start.line, max(start.line + definition.count("\n"), last_with_code) + 1)
 
 
 def _contains(function: Function, place: Place, quoter: Quoter) -> bool:
@@ -56,9 +61,10 @@ def guard_warnings(listing: Listing, warnings: Iterable[Diagnostic], quoter: Quo
 def guard_shuffle_widths(listing: Listing) -> None:
     """CUDA leaves other widths undefined, but turns them into an operand for which PTX defines the result."""
     for name, function in listing.functions.items():
-        if _SHUFFLE.search(name) and f"{name}_param_3" in function.head:
+        if _SHUFFLE.search(name) and is_library(function):
+            width = NAME.findall(function.head)[-1]  # the last parameter
             test = (
-                f"ld.param.u32 %wp_r, [{name}_param_3]; setp.gt.u32 %wp_q, %wp_r, 32;"
+                f"ld.param.u32 %wp_r, [{width}]; setp.gt.u32 %wp_q, %wp_r, 32;"
                 " popc.b32 %wp_r, %wp_r; setp.ne.or.u32 %wp_p, %wp_r, 1, %wp_q;"
             )
             function.insert(function.entry, listing.guard(_BAD_WIDTH, test))

@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from warpproof.frontends.cpp.sources import Quoter
 from warpproof.frontends.ptx.diagnostics import Diagnostic, diagnostics, is_the_users
-from warpproof.frontends.ptx.guards import lines_of
+from warpproof.frontends.ptx.guards import is_library, lines_of
 from warpproof.frontends.ptx.listing import NAME, Function, Guard, Listing, place_of
 
 DEPENDS_ON_THE_SIDE = r"__CUDA_ARCH|\bNV_(IF|DISPATCH)_\w*TARGET"
@@ -53,6 +53,13 @@ def _bare_name(signature: str) -> str:
     return str([*re.findall(r"(\w+)\s*\(", signature), *NAME.findall(signature), ""][0])
 
 
+def _is_named(function: Function, line: str, name: str) -> bool:
+    """By the line that defines it; or by its symbol, where a macro hides the name."""
+    if name == "operator":
+        return name in line
+    return re.search(rf"\b{name}\s*[(<]", line) is not None if name in line else f"{len(name)}{name}" in function.name
+
+
 class HostFunctions:
     """Those that the compiler complained of, when it was not told to take them as the device's."""
 
@@ -67,7 +74,9 @@ class HostFunctions:
         self._is_cut_short = "Error limit reached" in log
 
     def _is_definition(self, declared: Diagnostic) -> bool:
-        return self._quoter.source(declared.file).definition(declared.line) is not None
+        source = self._quoter.source(declared.file)
+        column = "".join(source.lines[declared.line - 1 : declared.line]).rfind(declared.marked)
+        return column >= 0 and source.definition(declared.line, column) is not None
 
     def __bool__(self) -> bool:
         return bool(self._places or self._names or self._is_cut_short)
@@ -79,12 +88,12 @@ class HostFunctions:
         if start in self._places or self._is_cut_short:
             return True
         line = self._quoter.source(start.file).line(start.line)
-        is_named = not self._names.isdisjoint(re.findall(r"\w+", line))
-        return is_named or any(f"{len(name)}{name}" in function.name for name in self._names if name not in line)
+        if re.match(r"[^({;]*\b__device__\b", line):  # an overload of the same name
+            return False
+        return any(_is_named(function, line, name) for name in self._names)
 
     def called_in(self, listing: Listing) -> list[str]:
-        kernels = [name for name, function in listing.functions.items() if ".entry" in function.head]
-        return [function.name for function in listing.reached_from(kernels) if function in self]
+        return [function.name for function in listing.reached_from(listing.kernels) if function in self]
 
 
 # ---- Where the host's result may differ
@@ -134,10 +143,6 @@ def _instruction_guard(opcode: str, operands: list[str], wide: dict[str, str | N
     return None
 
 
-def _is_library(function: Function) -> bool:
-    return function.start is None or not is_the_users(function.start.file)
-
-
 def _guards(function: Function, listing: Listing) -> Iterator[tuple[int, Guard, str]]:
     wide, call = _wide_shift_counts(function.lines), function.entry
     for index, line in enumerate(function.lines):
@@ -154,7 +159,7 @@ def _guards(function: Function, listing: Listing) -> Iterator[tuple[int, Guard, 
 
 
 def _is_inexact(function: Function) -> bool:
-    return _is_library(function) and _INEXACT_MATH.search(function.name) is not None
+    return is_library(function) and _INEXACT_MATH.search(function.name) is not None
 
 
 def _comparable(name: str, listing: Listing) -> list[str]:
@@ -180,7 +185,7 @@ def guard_host_code(
     listing: Listing, called: list[str], host_side: Listing | None, warnings: list[Diagnostic], quoter: Quoter
 ) -> None:
     """`host_side` is the same build without __CUDA_ARCH__, or None if that does not compile."""
-    reached = [function for function in listing.reached_from(called) if not _is_library(function)]
+    reached = [function for function in listing.reached_from(called) if not is_library(function)]
     copied = {function.name for function in reached} - set(called)
     narrowed = {place_of(each.file, each.line) for each in warnings if _LONG_DOUBLE in each.message}
 

@@ -80,6 +80,7 @@ class Listing:
             places = {index: Place(files.get(int(found[1]), ""), int(found[2])) for index, found in locs}
             self.functions[head[1]] = Function(head[1], head[0], lines, places)
         self._rest = text[end:]
+        self.kernels = [name for name, function in self.functions.items() if ".entry" in function.head]
         declarations = re.findall(r"(?m)^.*\.(?:global|const)\b.*;$", "".join(self._between.values()))
         self.variables = {NAME.findall(re.split(r"[\[=;]", each)[0])[-1]: each for each in declarations}
 

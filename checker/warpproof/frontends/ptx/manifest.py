@@ -80,10 +80,10 @@ def _numbers(values: tuple[Operand, ...]) -> list[int]:
     return [value for value in values if isinstance(value, int)]
 
 
-def _members(module: Module, claim: str) -> list[Kernel]:
-    text = os.fsdecode(bytes(value & 255 for value in _numbers(_values(module, _TEXT + claim)))).rstrip("\0")
+def _members(module: Module, claim: str, records: dict[str, str]) -> list[Kernel]:
+    text = os.fsdecode(bytes(value & 255 for value in _numbers(_values(module, records[_TEXT + claim])))).rstrip("\0")
     file, line, labels, declarations = text.rsplit("\n", 3)
-    location, words = Location(file, int(line)), _values(module, _MEMBERS + claim)
+    location, words = Location(file, int(line)), _values(module, records.get(_MEMBERS + claim, claim))
     kernels: list[Kernel] = []
     while words:
         entry, (x, y, z, count) = words[0], _numbers(words[1:5])
@@ -100,7 +100,7 @@ def _members(module: Module, claim: str) -> list[Kernel]:
                 entry=entry.text,
                 shape=(x, y, z),
                 parameters=tuple(zip(_parameter_names(declarations, count), types, strict=True)),
-                expects_refutation=module.variable(_REFUTED + claim) is not None,
+                expects_refutation=_REFUTED + claim in records,
                 location=location,
             )
         )
@@ -110,8 +110,19 @@ def _members(module: Module, claim: str) -> list[Kernel]:
     return [replace(kernel, name=f"{claim}[{label}]") for kernel, label in zip(kernels, each, strict=True)]
 
 
+def _records(module: Module) -> dict[str, str]:
+    """The symbol of each variable of ours, by its name. NVRTC mangles those in an unnamed namespace."""
+    records: dict[str, str] = {}
+    for symbol in module.variable_names():
+        mangled = re.search(rf"_GLOBAL__N_.*?\d((?:{_TEXT}|{_MEMBERS}|{_REFUTED})\w+)E$", symbol)
+        name = mangled[1] if mangled else symbol
+        if name.startswith("wp_") and records.setdefault(name, symbol) != symbol:
+            raise UsageError(f"{module.name}: two claims are named {name.split('_', 2)[-1]}")
+    return records
+
+
 def read_claims(module: Module) -> dict[str, Kernel]:
-    names = list(module.variable_names())
+    names = _records(module)
     claims = [name.removeprefix(_TEXT) for name in names if name.startswith(_TEXT)]
     for name in names:
         if name.startswith(_REFUTED) and name.removeprefix(_REFUTED) not in claims:
@@ -119,7 +130,7 @@ def read_claims(module: Module) -> dict[str, Kernel]:
     if claims and "wp_outcome" in names:
         raise UsageError(f"{module.name} is built with WP_RUN, which leaves nothing to prove; build it without")
     try:
-        kernels = [kernel for claim in claims for kernel in _members(module, claim)]
+        kernels = [kernel for claim in claims for kernel in _members(module, claim, names)]
     except (ValueError, Stopped) as error:
         raise UsageError(
             f"{module.name}: a claim's record cannot be read ({error}); build it with this warpproof.cuh"

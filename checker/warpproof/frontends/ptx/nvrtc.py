@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from warpproof.core.errors import UsageError
 from warpproof.core.options import CompileOptions
-from warpproof.frontends.cpp.headers import find_header
+from warpproof.frontends.cpp.headers import Headers, find_header
 from warpproof.frontends.cpp.processes import Command, python_script, run_compilers
 
 _MISSING = "compiling CUDA needs NVRTC: pip install 'warpproof[nvrtc]', or pass --compiler nvcc"
@@ -94,11 +94,13 @@ def may_be_at_fault(log: str) -> bool:
     return bool(in_a_header or re.search(r'open source file|JIT mode|"(cuda::)?std\b|unrecognized option', log))
 
 
-def command(source: str, name: str, flags: list[str], options: CompileOptions) -> Command:
+def command(source: str, name: str, flags: list[str], options: CompileOptions, headers: Headers) -> Command:
     library, includes = _installation()
     has_cutlass = any(find_header(header, options) for header in ("cutlass/cutlass.h", "cute/config.hpp"))
     # Wrappers come before the headers that they wrap. Standard headers come after the user's, as the real ones do.
     wrappers = [SHIMS / "libcudacxx", *([SHIMS / "cutlass"] if has_cutlass else [])]
+
+    has_int128 = headers.mention(rb"__u?int128|\bu?wide\b")
 
     def prepare(folder: Path, output: Path) -> list[str]:
         for shim, text in _forwarding_shims().items():
@@ -110,6 +112,7 @@ def command(source: str, name: str, flags: list[str], options: CompileOptions) -
             *map(str, (library, unit, name, output)),
             *(f"-I{each}" for each in wrappers),
             *_FLAGS,
+            *(["-DWP_MENTIONS_INT128"] if has_int128 else []),
             *(flag for flag in flags if not _ALWAYS_ON.fullmatch(flag)),
             *(f"-I{each}" for each in (folder, SHIMS / "std", *includes)),
         ]

@@ -3,13 +3,13 @@
 #include <warpproof.cuh>
 
 namespace wp::detail {
-template <class T> WP_DETAIL_CONSTEXPR bool is_struct() { return is_object<T> && !is_float<T>; }
 template <class T> constexpr Word kind = Code<T>::value & kPointer ? kUnsigned : Code<T>::value & 7;
 
 // A result is never converted, as that could cut off the very bits that are wrong. A struct gives its bits.
 template <class To, class From>
-constexpr bool gives = sizeof(To) == sizeof(From) && (kind<To> == kind<From> || (is_struct<From>() && !is_same<To, bool>) ||
-                                                      (is_object<From> && kind<To> == kUnsigned));
+constexpr bool gives_bits = kind<From> == kRaw ? kind<To> != kBool : is_object<From> && kind<To> == kUnsigned;
+template <class To, class From>
+constexpr bool gives = sizeof(To) == sizeof(From) && (kind<To> == kind<From> || gives_bits<To, From>);
 
 template <class To, class From>
 WP_DETAIL_INLINE To exactly(From value) {
@@ -19,12 +19,16 @@ WP_DETAIL_INLINE To exactly(From value) {
   return result;
 }
 
+// A struct that converts to the type could mean either its value or its bits.
+template <class To, class From>
+constexpr bool is_ambiguous = is_object<From> && !is_same<To, From> && __is_constructible(To, From);
+
 // What statements return. Of another type it takes only a constant that loses nothing, as in `return 0;`.
 template <class To>
 struct Returned {
   To value;
-  // A struct that converts to the type could mean either its value or its bits.
-  template <class From, typename Only<gives<To, From> && !(is_object<From> && !is_same<To, From> && __is_constructible(To, From))>::type = 0>
+  WP_DETAIL_INLINE Returned() : value() {}
+  template <class From, typename Only<gives<To, From> && !is_ambiguous<To, From>>::type = 0>
   WP_DETAIL_INLINE Returned(From given) : value(exactly<To>(given)) {}
 #ifdef __cpp_consteval
   template <class From, typename Only<!gives<To, From> && !is_object<From> && !is_object<To>>::type = 0>
@@ -34,19 +38,33 @@ struct Returned {
 #endif
 };
 
-// Converts to any number without narrowing.
+template <class To, class From>
+WP_DETAIL_CONSTEXPR bool holds_every() {
+  if (kind<To> == kind<From>) return sizeof(To) >= sizeof(From);
+  if (kind<From> == kBool) return true;
+  const bool has_the_range = kind<To> == kFloat || (kind<To> == kSigned && kind<From> == kUnsigned);
+  return !is_float<From> && has_the_range && sizeof(To) > sizeof(From);
+}
+
+// These convert to any number, and to any that holds every `From`.
 struct AnyNumber {
-  template <class T, IfScalar<T> = 0> __device__ operator T() const;
+  template <class To, IfScalar<To> = 0> __device__ operator To() const;
 };
-template <class Call, class Argument, class = void> constexpr bool accepts = false;
+template <class From>
+struct WideEnough {
+  template <class To, IfScalar<To> = 0, typename Only<holds_every<To, From>()>::type = 0>
+  __device__ operator To() const;
+};
+
 template <class T> __device__ T some();
+template <class Call, class Argument, class = void> constexpr bool accepts = false;
 template <class Call, class Argument>
 constexpr bool accepts<Call, Argument, decltype(some<Call>()(some<Argument>()))> = true;
 
 // `Call` passes its argument in braces. Where even AnyNumber is refused, the type is deduced or picks an overload.
 template <class Argument, class Call>
-WP_DETAIL_INLINE void refuse_narrowing(const Argument&, Call) {
-  static_assert(is_object<Argument> || accepts<Call, Argument> || !accepts<Call, AnyNumber>,
+WP_DETAIL_INLINE void refuse_narrowing(Argument, Call) {
+  static_assert(accepts<Call, WideEnough<Argument>> || !accepts<Call, AnyNumber>,
                 "the function would convert a parameter to a type that cannot hold it; change the type, or write the call");
 }
 

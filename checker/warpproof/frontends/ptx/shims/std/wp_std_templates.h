@@ -36,3 +36,31 @@ template <class T> class numeric_limits<const T> : public numeric_limits<T> {};
 template <class T> class numeric_limits<volatile T> : public numeric_limits<T> {};
 template <class T> class numeric_limits<const volatile T> : public numeric_limits<T> {};
 }  // namespace std
+
+// Under -std=c++NN the standard library takes __int128 for no integer. These templates make their names ambiguous
+// after `using namespace std`, so they are there only for code that has such a type.
+#ifdef WP_MENTIONS_INT128
+#define WP_DETAIL_NOT_FOR_INT128(trait)                                                                       \
+  template <class T>                                                                                          \
+  struct trait : ::cuda::std::bool_constant<::cuda::std::trait<T>::value && !::wp::detail::is_int128<T>> {};  \
+  template <class T> inline constexpr bool trait##_v = trait<T>::value;
+
+namespace wp::detail {
+template <class T>
+constexpr bool is_int128 = ::cuda::std::is_same_v<const volatile T, const volatile __int128> ||
+                           ::cuda::std::is_same_v<const volatile T, const volatile unsigned __int128>;
+}
+namespace std {
+WP_DETAIL_NOT_FOR_INT128(is_integral)
+WP_DETAIL_NOT_FOR_INT128(is_arithmetic)
+WP_DETAIL_NOT_FOR_INT128(is_signed)
+WP_DETAIL_NOT_FOR_INT128(is_unsigned)
+WP_DETAIL_NOT_FOR_INT128(is_fundamental)
+WP_DETAIL_NOT_FOR_INT128(is_scalar)
+#ifdef __cpp_concepts
+template <class T> concept integral = is_integral_v<T>;
+template <class T> concept signed_integral = integral<T> && is_signed_v<T>;
+template <class T> concept unsigned_integral = integral<T> && !signed_integral<T>;
+#endif
+}  // namespace std
+#endif

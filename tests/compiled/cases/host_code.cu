@@ -1,0 +1,102 @@
+// Host functions are compiled for the device. A claim is proved only where the host does the same.
+// This file is also compiled by nvcc, with only the optimised build asked for.
+#include <warpproof.cuh>
+
+struct LowBits {
+  unsigned long long mask;
+  __host__ explicit LowBits(unsigned count) : mask{(1ull << count) - 1} {}
+};
+
+// proved
+WP_CLAIM(shift_in_range, unsigned count) {
+  WP_ASSUME(count < 64);
+  WP_ASSERT_EQ(__popcll(LowBits(count).mask), count);
+}
+
+// unsupported: shifts by its operand's width
+WP_CLAIM(shift_by_the_width, unsigned count) {
+  WP_ASSUME(count <= 64);
+  WP_ASSERT_EQ(__popcll(LowBits(count).mask), count);
+}
+
+__host__ __device__ __forceinline__ unsigned shifted(unsigned x, unsigned count) { return x >> count; }
+__host__ __forceinline__ unsigned shifted_on_the_host(unsigned x, unsigned count) { return shifted(x, count); }
+
+// unsupported: shifts by its operand's width
+WP_CLAIM(shift_in_an_inlined_helper, unsigned x, unsigned count) {
+  WP_ASSUME(count == 32);
+  WP_ASSERT_EQ(shifted_on_the_host(x, count), 0);
+}
+
+// proved
+WP_CLAIM(the_same_helper_on_the_device, unsigned x, unsigned count) {
+  WP_ASSUME(count == 32);
+  WP_ASSERT_EQ(shifted(x, count), 0);
+}
+
+struct Later {
+  __host__ static wp::uwide power(unsigned exponent);
+};
+wp::uwide Later::power(unsigned exponent) { return wp::uwide(1) << exponent; }
+
+// proved
+WP_CLAIM(shift_of_128_bits, unsigned exponent) {
+  WP_ASSUME(exponent < 128);
+  WP_ASSERT(Later::power(exponent) != 0);
+}
+
+// unsupported: shifts by its operand's width
+WP_CLAIM(shift_past_128_bits_in_a_function_defined_later, unsigned exponent) {
+  WP_ASSUME(exponent <= 128);
+  WP_ASSERT(Later::power(exponent) != 3);
+}
+
+__host__ int ratio(int a, int b) { return a / b; }
+
+// unsupported: traps on the host
+WP_CLAIM(division_that_overflows, int a, int b) {
+  WP_ASSUME(b != 0);
+  WP_ASSERT(ratio(a, b) | 1);
+}
+
+// proved
+WP_CLAIM(division_by_a_positive_number, int a, int b) {
+  WP_ASSUME(b > 0);
+  WP_ASSERT(ratio(a, b) | 1);
+}
+
+__host__ int whole(float x) { return x; }
+
+// unsupported: converts a float
+WP_CLAIM(conversion_saturates, float x) {
+  WP_ASSUME(x > 1);
+  WP_ASSERT(whole(x) > 0);
+}
+
+// proved
+WP_CLAIM(conversion_in_range, float x) {
+  WP_ASSUME(x > 1 && x < 2147483648.0f);
+  WP_ASSERT(whole(x) > 0);
+}
+
+__host__ float logarithm(float x) { return log2f(x); }
+
+// unsupported: calls a math function
+WP_CLAIM(math_library, float x) {
+  WP_ASSUME(x == 8);
+  WP_ASSERT(logarithm(x) != 0);
+}
+
+#ifdef __CUDA_ARCH__
+constexpr int kStep = 1;
+#else
+constexpr int kStep = 2;
+#endif
+__host__ __device__ inline unsigned stepped(unsigned x) { return x + kStep; }
+__host__ unsigned stepped_on_the_host(unsigned x) { return stepped(x); }
+
+// unsupported: depends on __CUDA_ARCH__
+WP_CLAIM(constant_that_depends_on_the_side, unsigned x) { WP_ASSERT_EQ(stepped_on_the_host(x), x + 1); }
+
+// proved
+WP_CLAIM(the_same_constant_on_the_device, unsigned x) { WP_ASSERT_EQ(stepped(x), x + 1); }
