@@ -16,7 +16,7 @@ from typing import Any
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
-from prover.random_claims import random_claim
+from prover.structured_claims import random_claim
 from prover.trials import try_seed
 
 SHARD = 500
@@ -40,10 +40,21 @@ def run_shard(seeds: range, seconds: float) -> dict[str, Any]:
 
 
 def print_table(counts: Counter[str]) -> None:
-    print(f"{'kind':10}{'steps':25}{'truth':9}" + "".join(f"{answer:>9}" for answer in ANSWERS))
+    print(f"{'kind':11}{'steps':25}{'truth':9}" + "".join(f"{answer:>9}" for answer in ANSWERS))
     for row in sorted({key.rpartition("/")[0] for key in counts}):
         kind, way, truth = row.split("/")
-        print(f"{kind:10}{way:25}{truth:9}" + "".join(f"{counts[f'{row}/{answer}']:9}" for answer in ANSWERS))
+        print(f"{kind:11}{way:25}{truth:9}" + "".join(f"{counts[f'{row}/{answer}']:9}" for answer in ANSWERS))
+
+
+def print_totals(counts: Counter[str]) -> None:
+    """One outcome a claim: that of its own steps, without the extra run of normalisation."""
+    totals: Counter[tuple[str, str]] = Counter()
+    for key, count in counts.items():
+        kind, way, _, answer = key.split("/")
+        if way != "normalisation":
+            totals[kind, answer] += count
+    for kind in sorted({kind for kind, _ in totals}):
+        print(f"{kind:11}{'total':34}" + "".join(f"{totals[kind, answer]:9}" for answer in ANSWERS))
 
 
 def main() -> int:
@@ -72,6 +83,7 @@ def main() -> int:
         for seed, what in shard["wrong"].items():
             print(f"seed {seed}: {what}", flush=True)
     print_table(counts)
+    print_totals(counts)
     print(f"{options.claims} claims, {wrong} with a wrong answer or a crash")
     return int(wrong > 0)
 

@@ -56,12 +56,12 @@ def _judge_at(inputs, values):
     return Judge({x.param: np.array([wrapped(x.type, v)], object) for x, v in zip(inputs, values, strict=True)})
 
 
-def _judge_of_all(inputs):
+def judge_of_all(inputs, dtype=np.int64):
     grid = np.meshgrid(*[np.arange(x.type.min, x.type.max + 1) for x in inputs])
-    return Judge({x.param: axis.ravel() for x, axis in zip(inputs, grid, strict=True)})
+    return Judge({x.param: axis.ravel().astype(dtype) for x, axis in zip(inputs, grid, strict=True)})
 
 
-class _Maker:
+class Maker:
     def __init__(self, random, types):
         self.random, self.type = random, types[0]
         self.inputs = [Expr("input", kind, param=f"x{i}") for i, kind in enumerate(types)]
@@ -124,27 +124,27 @@ class _Maker:
         return r.choice([a + b, a - b, a * b, a + b, a * b, a / b, a.min(b), a.max(b), (a < b).where(a, b)])
 
 
-def _nodes(e):
-    return list({node: None for arg in e.args for node in _nodes(arg)} | {e: None})
+def nodes(e):
+    return list({node: None for arg in e.args for node in nodes(arg)} | {e: None})
 
 
-def _replaced(e, old, new):
-    return new if e is old else replace(e, args=tuple(_replaced(arg, old, new) for arg in e.args)) if e.args else e
+def replaced(e, old, new):
+    return new if e is old else replace(e, args=tuple(replaced(arg, old, new) for arg in e.args)) if e.args else e
 
 
-def _mutated(random, e):
+def mutated(random, e):
     """With one constant off by one, or one operator swapped for its sibling."""
     options = []
-    for node in _nodes(e):
+    for node in nodes(e):
         if node.op == "constant" and node.type not in FLOATS and node.type is not boolean:
             options.append((node, constant(node.type, node.param + random.choice([-1, 1]))))
         options += [(node, replace(node, op=pair[pair[0] == node.op])) for pair in _SIBLINGS if node.op in pair]
-    return _replaced(e, *random.choice(options)) if options else e
+    return replaced(e, *random.choice(options)) if options else e
 
 
 def _guards(e):
     """Assumptions that make every division and shift defined, innermost first."""
-    for node in _nodes(e):
+    for node in nodes(e):
         if node.op in ("div", "rem", "shl", "shr"):
             yield node.args[1].ne(0) if node.op in ("div", "rem") else node.args[1] >= 0
 
@@ -156,14 +156,14 @@ def _assumption(maker, e, most):
     return reduce(Expr.__and__, guards + extra, constant(boolean, True))
 
 
-def _operands(maker):
+def some_operands(maker):
     leaves = maker.random.sample(maker.leaves, len(maker.leaves))
     leaves += [maker.number(maker.type) for _ in range(3 - len(leaves))]
     return [leaf if maker.random.random() < 0.8 else maker.whole(1) for leaf in leaves[:3]]
 
 
 def _tight_bound(random, judge, assumption, e):
-    """A bound that is reached, a value that is skipped, or a twin of either that is off by one."""
+    """A bound that is reached, a value that is skipped, or either of them off by one."""
     values, counts = np.unique(judge.value(e)[judge.value(assumption) & ~judge.undefined(e)], return_counts=True)
     if not len(values):
         return e.eq(0)
@@ -209,17 +209,17 @@ def _with_fault(random, claim, values):
     return replace(claim, goal=goal & ~trigger)
 
 
-def _small(kind, maker, left, right):
+def small_claim(kind, maker, left, right, *, planting=True, dtype=np.int64):
     """That both sides are equal, or with no right side, that the left is bounded."""
-    r, judge = maker.random, _judge_of_all(maker.inputs)
+    r, judge = maker.random, judge_of_all(maker.inputs, dtype)
     if right is None:
         assumption = _assumption(maker, left, 2)
         claim = RandomClaim(kind, maker.inputs, assumption, _tight_bound(r, judge, assumption, left), judge)
     else:
         goal = left.same(right) if left.type in FLOATS and r.random() < 0.8 else left.eq(right)
-        goal = _mutated(r, goal) if r.random() < 0.15 else goal
+        goal = mutated(r, goal) if r.random() < 0.15 else goal
         claim = _tight_domain(RandomClaim(kind, maker.inputs, _assumption(maker, goal, 1), goal, judge), r)
-    if claim.truth == "proved" and r.random() < 0.2:
+    if planting and claim.truth == "proved" and r.random() < 0.2:
         index = r.choice(np.flatnonzero(judge.value(claim.assumption)))
         return _with_fault(r, claim, [int(judge.value(x)[index]) for x in maker.inputs])
     return claim
@@ -227,38 +227,38 @@ def _small(kind, maker, left, right):
 
 def _integers(random):
     family = random.choice([uint, uint, sint])
-    maker = _Maker(random, [family(width) for width in random.choice(_SMALL_WIDTHS)])
+    maker = Maker(random, [family(width) for width in random.choice(_SMALL_WIDTHS)])
     if random.random() < 0.4:
-        return _small("integers", maker, maker.whole(random.randint(2, 3)), None)
-    left, right = random.choice(identities.ARITHMETIC + identities.BITS)(random, *_operands(maker))
-    return _small("integers", maker, left, right)
+        return small_claim("integers", maker, maker.whole(random.randint(2, 3)), None)
+    left, right = random.choice(identities.ARITHMETIC + identities.BITS)(random, *some_operands(maker))
+    return small_claim("integers", maker, left, right)
 
 
 def _lanes(random):
     count, width = random.choice([(4, 3), (4, 3), (4, 2), (8, 1)])
-    maker = _Maker(random, [random.choice([uint, sint])(width)] * count)
+    maker = Maker(random, [random.choice([uint, sint])(width)] * count)
     maker.type = random.choice([uint, sint])(random.randint(4, 8))
     maker.leaves = [x.to(maker.type) for x in maker.inputs]
     left, right = random.choice(identities.LANES)(random, maker.leaves)
-    return _small("lanes", maker, left, right if random.random() < 0.75 else None)
+    return small_claim("lanes", maker, left, right if random.random() < 0.75 else None)
 
 
 def _floats(random):
-    maker = _Maker(random, [uint(width) for width in random.choice([(8,), (6, 6), (6, 6), (4, 4, 4)])])
+    maker = Maker(random, [uint(width) for width in random.choice([(8,), (6, 6), (6, 6), (4, 4, 4)])])
     kind = random.choice([f16, bf16] * 4 + [e5m2, e4m3])
     leaves = list(maker.floats(kind))
     if random.random() < 0.4:
         e = maker.real(leaves, random.randint(1, 2))
-        return _small("floats", maker, random.choice([Expr("bits", uint(kind.width), (e,)), e.to(sint(9))]), None)
+        return small_claim("floats", maker, random.choice([Expr("bits", uint(kind.width), (e,)), e.to(sint(9))]), None)
     operands = [leaves[i] if i < len(leaves) else maker.real(leaves, random.randint(0, 1)) for i in range(3)]
-    return _small("floats", maker, *random.choice(identities.FLOATS)(random, *operands))
+    return small_claim("floats", maker, *random.choice(identities.FLOATS)(random, *operands))
 
 
 def _planted(random):
     kind = random.choice([uint, uint, sint])(random.choice([32, 32, 64]))
     while True:
-        maker = _Maker(random, [kind] * random.randint(1, 3))
-        left, right = random.choice(identities.ARITHMETIC + identities.BITS)(random, *_operands(maker))
+        maker = Maker(random, [kind] * random.randint(1, 3))
+        left, right = random.choice(identities.ARITHMETIC + identities.BITS)(random, *some_operands(maker))
         values = [random.choice([maker.number(kind).param, random.getrandbits(kind.width)]) for _ in maker.inputs]
         judge, goal = _judge_at(maker.inputs, values), left.eq(right)
         claim = RandomClaim("planted", maker.inputs, _assumption(maker, goal, 1), goal, judge)
@@ -266,7 +266,7 @@ def _planted(random):
             return _with_fault(random, claim, values)
 
 
-def random_claim(seed):
+def plain_claim(seed):
     random = Random(seed)
     makers = {"integers": _integers, "lanes": _lanes, "floats": _floats, "planted": _planted}
     make = makers[random.choice(KINDS)]

@@ -105,4 +105,4 @@ def test_an_invariant_must_hold_after_every_turn_however_rare():
         with invariant(lambda left, total: left + total == n, decreases=lambda left, total: left):
             return Loop(condition=lambda left, total: left != 0, step=step, max_turns=2).run(n, u32(0))[1] == n
 
-    assert why_unknown(skips_one_value) == "a turn of the loop does not keep the invariant"
+    assert why_unknown(skips_one_value) == "an iteration of the loop does not keep the invariant"

@@ -1,7 +1,9 @@
 """Which models count as counterexamples and witnesses, what a result trusts, and the advice that it gives."""
 
+import re
 import typing
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -15,6 +17,7 @@ from warpproof.core.obligation import Check, Obligation, Problem
 from warpproof.core.options import Options
 from warpproof.core.results import Result, Verdict
 from warpproof.prover import Questions, decide, stopped_result
+from warpproof.prover.schedule import STEPS
 from warpproof.prover.verdicts.stops import ADVICE
 from warpproof.solvers.session import Session
 
@@ -150,3 +153,10 @@ def test_questions_keep_what_their_answers_trust():
     assert not any("every input" in note for note in questions.trusts)
     assert questions.feasible(T.eq(square, const(x.sort, 5)), 600) is False
     assert any("every input" in note for note in questions.trusts)
+
+
+def test_the_manual_lists_every_step():
+    section = (
+        (Path(__file__).parents[2] / "docs/trust.md").read_text().split("## How the prover works")[1].split("\n## ")[0]
+    )
+    assert set(re.findall(r"^\| ([a-z-]+) \|", section, re.MULTILINE)) == STEPS | {"induction"}

@@ -1,6 +1,7 @@
 """Running a random claim through some of the prover's steps, and holding the answer against the judge's."""
 
 from contextlib import contextmanager
+from dataclasses import replace
 from random import Random
 from typing import NamedTuple
 from unittest import mock
@@ -9,17 +10,19 @@ import numpy as np
 
 from gpuspec.evaluator import Program
 from gpuspec.terms import build as T
-from prover.random_claims import random_claim
+from prover.structured_claims import random_claim
 from warpproof.analysis.ranges import conjuncts
 from warpproof.core.errors import LimitReached
 from warpproof.core.options import CompileOptions, Options
 from warpproof.frontends.python.translate import claim_task
-from warpproof.prover import decide, sampling
+from warpproof.prover import Failures, decide, sampling
 from warpproof.prover.driver import Driver
+from warpproof.prover.goal import Case, Goal
 from warpproof.prover.lifting import LinearProver
 from warpproof.prover.lifting.leaves import refute_leaf
-from warpproof.prover.outcome import Found
+from warpproof.prover.outcome import Found, GaveUp, Model, Proved
 from warpproof.prover.schedule import STEPS
+from warpproof.prover.steps import splitting, trichotomy
 from warpproof.prover.steps.ordering import Ordering
 from warpproof.solvers.protocol import Query
 from warpproof.solvers.session import Session
@@ -37,6 +40,9 @@ SEARCHES = {
     "lifting": {"lifting"},
     "normalised lifting": {"normalisation", "lifting"},
 }
+# A step that makes subgoals runs by itself, whether or not the schedule would pick it; these settle the subgoals.
+SPLITS = {"splitting": splitting.SPLITTING, "trichotomy": trichotomy.TRICHOTOMY}
+_AFTER_A_SPLIT = {"normalisation", "enumeration"}
 # How often each kind of claim takes each way.
 _LIFTED = {"lifted leaf": 8, "lifting": 2, "normalised lifting": 3}
 _DECIDED = {"bit-blasting": 2, "normalised bit-blasting": 3, "normalised enumeration": 6, "all but enumeration": 1}
@@ -45,6 +51,11 @@ _WAYS = {
     "lanes": _DECIDED | {"lifted leaf": 1, "ordering": 4},
     "floats": _DECIDED | {"abstraction": 2, "ordering": 5},
     "planted": _LIFTED | {"normalised bit-blasting": 1, "all but enumeration": 1},
+    "loops": _DECIDED,
+    "lemmas": _DECIDED,
+    "arrays": _DECIDED,
+    "selections": {"splitting": 1},
+    "indices": {"trichotomy": 3, "all but enumeration": 1},
 }
 _SAMPLES = 64
 
@@ -72,7 +83,24 @@ def misleading_samples(failure):
         yield
 
 
+def _split(step, checks, session):
+    driver = Driver(session, frozenset({step.name, *_AFTER_A_SPLIT}))
+    for check in checks:
+        goal = Goal(facts=tuple(conjuncts([check.reached])), cases=(Case(T.not_(check.holds)),))
+        with mock.patch.object(splitting, "_MIN_SELECTIONS", 1):
+            outcome = driver.run(step, replace(goal, narrowed=tuple(conjuncts(goal.stated))), session.remaining)
+            if isinstance(outcome, GaveUp) and outcome.limit is None and check is not checks[-1]:
+                outcome = driver.find([check.fails]) or Proved()  # a check of definedness, with nothing to split
+        if isinstance(outcome, Model):
+            raise Found(outcome.point, outcome.method)
+        if not isinstance(outcome, Proved):
+            return False
+    return True
+
+
 def _search(way, checks, session):
+    if way in SPLITS:
+        return _split(SPLITS[way], checks, session)
     if way in SEARCHES:
         found = Driver(session, frozenset(SEARCHES[way])).find([check.fails for check in checks])
         if found is not None:
@@ -92,13 +120,21 @@ def _search(way, checks, session):
     return True
 
 
+def _patterns(inputs):
+    for name, stored in inputs.items():
+        if isinstance(stored, str):
+            yield name, int(stored, 16)
+        else:
+            yield from ((f"{name}[{index}]", int(bits, 16)) for index, bits in enumerate(stored))
+
+
 def _answer(way, task, problem, options):
     """The verdict, and a counterexample's bits by name."""
     session = Session(options)
     if way in VERDICTS:
         result = decide(task.draft, problem, session, frozenset(VERDICTS[way]))
         inputs = result.counterexample.inputs if result.counterexample else {}
-        return str(result.verdict), {name: int(bits, 16) for name, bits in inputs.items()}
+        return str(result.verdict), dict(_patterns(inputs))
     try:
         return "proved" if _search(way, problem.obligations[0].checks, session) else "unknown", {}
     except Found as found:
@@ -110,7 +146,7 @@ def _answer(way, task, problem, options):
 def try_claim(claim, ways, options):
     task = claim_task(claim.as_claim(), CompileOptions())
     problem = task.build()
-    with misleading_samples(T.any_of(check.fails for check in problem.obligations[0].checks)):
+    with misleading_samples(T.any_of(Failures(problem.obligations[0]).each)):
         for way in ways:
             answer, inputs = _answer(way, task, problem, options)
             truth = "proved" if claim.truth == "vacuous" and way not in VERDICTS else claim.truth
@@ -126,4 +162,5 @@ def try_seed(seed, seconds):
     options = Options(timeout=seconds, solver=random.choice(["auto", "auto", "auto", "z3"]))
     (way,) = random.choices(list(_WAYS[claim.kind]), list(_WAYS[claim.kind].values()))
     normalises = "normalisation" in (VERDICTS | SEARCHES).get(way, ())
+    normalises |= claim.kind in ("loops", "lemmas", "arrays")  # only `decide` knows their limits, aids and arrays
     return list(try_claim(claim, [way] if normalises else [way, "normalisation"], options))
