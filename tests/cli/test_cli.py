@@ -32,6 +32,7 @@ def test_one_claim_that_fails_to_run_does_not_stop_the_others(tmp_path):
     assert {name: result["verdict"] for name, result in results.items()} == {
         "raises": "error", "dies": "unknown", "spins": "unknown", "swells": "unknown", "easy": "proved",
     }  # fmt: skip
+    assert "died" in results["dies"]["message"]
     assert "time" in results["spins"]["message"]
     assert "memory" in results["swells"]["message"]
     assert "\x1b" not in process.stdout

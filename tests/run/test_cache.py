@@ -47,7 +47,8 @@ def test_an_edited_lemma_is_proved_again(options):
         return leans
 
     assert decide(user(below(8)), options) == ("proved", False)
-    assert decide(user(below(7)), options) == ("unknown", False)
+    result = run_task(claim_task(user(below(7)), options.compile), options)
+    assert (result.verdict, result.cached, "is refuted" in result.message) == ("unknown", False, True)
 
 
 def test_other_options_and_versions_miss(options, monkeypatch):

@@ -152,9 +152,10 @@ def about_doubling(name, imports="", inside=""):
     return f"{PY}{imports}\n@claim\ndef {name}(n: u8):\n    {inside}\n    return double(n) == n + n\n"
 
 
-@pytest.mark.parametrize("module", ["ops", "kit.ops", "plain_folder.ops"])
+@pytest.mark.parametrize("module", ["ops", "colorsys", "kit.ops", "plain_folder.ops"])
 @pytest.mark.parametrize("where", ["imports", "inside"])
-def test_each_folder_has_its_own_helpers(module, where):
+def test_each_folder_has_its_own_helpers(module, where, monkeypatch):
+    monkeypatch.delitem(sys.modules, module, raising=False)
     files = {}
     for folder, factor in ("a", 2), ("b", 3), ("c", 2):
         files[f"{folder}/kit/__init__.py"] = ""
@@ -214,7 +215,7 @@ def test_a_name_that_is_only_filled_in_later_is_not_refused():
 def test_a_python_claim_that_compiles_runs_for_each_architecture(nvrtc):
     text = """
 from warpproof import cuda_function
-free, pinned = (cuda_function("empty.cuh", "__CUDA_ARCH__ + 0", {}, u32, arch=arch) for arch in (None, "sm_89"))
+free, pinned = (cuda_function("empty.cuh", "__CUDA_ARCH__ + 0u", {}, u32, arch=arch) for arch in (None, "sm_89"))
 @claim
 def on_ampere(): return free() < 900
 @claim
@@ -229,3 +230,10 @@ def on_ada(): return pinned() < 900
         ("on_ampere", "sm_90", "refuted"),
         *[("on_ada", "sm_89", "proved")] * 2,
     ]
+
+
+def test_a_claim_whose_definition_never_runs_is_noted():
+    guarded = "if __name__ == '__main__':\n    @claim(expect='refuted')\n    def guarded(n: u8): return n == 1\n"
+    files = {"a.py": PY + TRUE + guarded, "makers.py": PY + FACTORY}
+    assert [note.split()[-1] for note in search(files).notes] == ["guarded", "false"]
+    assert [note.split()[-1] for note in search({"b.py": "import makers\nmakers.differs(1)"}).notes] == ["guarded"]

@@ -55,13 +55,14 @@ def command(
 ) -> None:
     """Run models and claims on concrete inputs, beside independent code or on a GPU."""
     keep_hypothesis_out_of_the_working_folder()
-    from warpproof.cli.reporting import cores, ready_outputs, run_and_report
+    from warpproof.cli.reporting import cores, ready_outputs, run_and_report, show_problems
     from warpproof.crosscheck.on_gpu.backend import Backend
     from warpproof.crosscheck.running import group_name, grouped, run_groups
     from warpproof.crosscheck.selection import find_checks
     from warpproof.crosscheck.trial import Settings
     from warpproof.gpu.device import open_device
     from warpproof.reports.outputs import Outputs
+    from warpproof.run.discovery import discover
 
     start = time.monotonic()
     if backend is BackendName.CPU and (sweep or record):
@@ -80,8 +81,11 @@ def command(
             raise UsageError(f"--arch {options.arch}: this GPU is sm_{device.sm}")
         options = replace(options, arch=options.arch if archs else f"sm_{device.sm}")
         gpu = Backend(device, options, sweep=sweep)
-    groups = grouped(find_checks(paths or [], options, gpu, keyword))
+    found = discover(paths or [], options)
+    show_problems(found.broken, found.notes)
+    groups = grouped(find_checks(found.tasks, gpu, keyword, with_models=not paths))
     if gpu is not None and record is not None:
         record.write_bytes(gpu.record(keyword, seed))
     work = partial(run_groups, groups, Settings(seed, examples), 0 if gpu is None else cores())
-    raise Exit(run_and_report(list(map(group_name, groups)), work, outputs, verbose=verbose, start=start))
+    names = list(map(group_name, groups))
+    raise Exit(run_and_report(names, work, outputs, verbose=verbose, start=start, broken=found.broken))

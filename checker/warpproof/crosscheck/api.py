@@ -27,6 +27,10 @@ class SweepResult:
     least: Counterexample | None  # by the inputs' raw bits, the first input's highest
     seconds: float  # on the GPU, without compiling
 
+    def __bool__(self) -> bool:
+        """So that `assert sweep(...)` fails on a mismatch."""
+        return self.mismatches == 0
+
 
 def sweep(
     subject: Model[..., Any] | Claim,

@@ -4,19 +4,16 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from warpproof.core.catalogue import catalogues
 from warpproof.core.errors import UsageError
 from warpproof.core.obligation import Task
-from warpproof.core.options import CompileOptions
 from warpproof.crosscheck.claims import ClaimTrial
 from warpproof.crosscheck.on_gpu.backend import Backend
 from warpproof.crosscheck.pairs import plain_check
 from warpproof.crosscheck.recording import recorded_checks
 from warpproof.crosscheck.trial import Crosscheck
 from warpproof.gpu import recorded
-from warpproof.run.discovery import find_tasks
 
 
 def _in_evaluator(task: Task) -> ClaimTrial:
@@ -42,11 +39,11 @@ def model_checks(gpu: Backend | None, keyword: str = "") -> list[Crosscheck]:
 
 
 def find_checks(
-    paths: Sequence[Path], options: CompileOptions, gpu: Backend | None, keyword: str = ""
+    tasks: Sequence[Task], gpu: Backend | None, keyword: str = "", *, with_models: bool
 ) -> list[Crosscheck]:
-    """Of the claims in these files; or, with none, of the models and the catalogue. Never empty."""
-    checks = [] if paths else model_checks(gpu, keyword)
-    for task in find_tasks(paths, options):
+    """Of these claims, and perhaps of the models. Never empty."""
+    checks = model_checks(gpu, keyword) if with_models else []
+    for task in tasks:
         if keyword.lower() in task.draft.name.lower():
             checks.append(
                 Crosscheck(task.draft, partial(_in_evaluator, task)) if gpu is None else gpu.claim_check(task)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from warpproof.core.results import Shown
 
 _SIZED_INTEGER = re.compile(r"([us])([1-9][0-9]{0,3})")
-_LONGEST_DECIMAL = 1024  # bits
+_MAX_DECIMAL_BITS = 1024
 
 
 class FloatLayout(NamedTuple):
@@ -67,7 +67,7 @@ def value_text(shown: Shown) -> str:
     bits, width = int(shown.bits, 16), bit_width(shown)
     if shown.type == "boolean":
         return "true" if bits else "false"
-    if bits.bit_length() > _LONGEST_DECIMAL or (width is None and shown.type != "integer"):
+    if bits.bit_length() > _MAX_DECIMAL_BITS or (width is None and shown.type != "integer"):
         return ""
     if shown.type in FLOATS:
         return _float_text(bits, FLOATS[shown.type])

@@ -1,5 +1,6 @@
 """From paths to tasks. A file that cannot be loaded costs only its own claims; none is passed over in silence."""
 
+import ast
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,7 +12,7 @@ from warpproof.core.obligation import Task
 from warpproof.core.options import CompileOptions
 from warpproof.core.results import Location, Result, Verdict
 from warpproof.run.architectures import tasks_for_each_arch
-from warpproof.run.python_files import ImportedTask, catalogue_claims, python_tasks
+from warpproof.run.python_files import ImportedTask, catalogue_claims, python_tasks, written_claims
 from warpproof.run.survey import Survey, files_under
 
 
@@ -43,7 +44,9 @@ _WHERE_CLAIMS_LIVE = "claims live in {} and {} files; include a header from a .c
 class Found:
     tasks: list[Task] = field(default_factory=list)
     broken: list[Result] = field(default_factory=list)  # one for each file whose claims cannot run
-    notes: list[str] = field(default_factory=list)  # claims that the preprocessor left out
+    notes: list[str] = field(
+        default_factory=list
+    )  # on claims that are written, but that loading the file does not make
 
     def add_broken(self, path: Path, message: str, arch: str | None = None) -> None:
         if all(message != known.message for known in self.broken):
@@ -112,6 +115,7 @@ def _search(paths: Sequence[Path], each_arch: Sequence[CompileOptions], found: F
     named = {os.path.realpath(path) for path in paths}
     has_folders = any(path.is_dir() for path in paths)
     survey, not_loaded, included = Survey(files, each_arch[0]), [], set[Path]()
+    loaded: list[Path] = []
     for file in files:
         is_named = os.path.realpath(file) in named
         try:
@@ -123,6 +127,7 @@ def _search(paths: Sequence[Path], each_arch: Sequence[CompileOptions], found: F
             if (tasks := _load(file, each_arch, found)) is None:
                 continue
             found.tasks += tasks
+            loaded.append(file)
             left_out = ", ".join(_left_out(file, tasks, survey))
             if not tasks and (is_named or left_out):
                 found.add_broken(
@@ -133,7 +138,17 @@ def _search(paths: Sequence[Path], each_arch: Sequence[CompileOptions], found: F
         except OSError as error:
             found.add_unreadable(file, error)
     found.tasks = _without_repeats(found.tasks)
+    _note_unmade_claims([file for file in loaded if file.suffix == ".py"], found)
     _report_stray_claims(not_loaded, included, survey, found)
+
+
+def _note_unmade_claims(files: Sequence[Path], found: Found) -> None:
+    """Those in a function that nothing calls, or under a condition that is false."""
+    made = {(task.draft.location.file, task.draft.location.line) for task in found.tasks if task.draft.location}
+    for file in files:
+        path, written = str(file.resolve()), written_claims(ast.parse(file.read_bytes()))
+        if names := ", ".join(each.name for each in written if (path, each.lineno) not in made):
+            found.notes.append(f"{file}: not run, since loading the file does not define them: {names}")
 
 
 def _report_stray_claims(files: Sequence[Path], included: set[Path], survey: Survey, found: Found) -> None:

@@ -14,7 +14,8 @@ from types import CodeType, ModuleType
 from warpproof.core.errors import UsageError
 from warpproof.frontends.python.user_code import is_user_file
 
-_ALWAYS_SHARED = frozenset({"gpuspec", "warpproof", "__main__", *sys.stdlib_module_names})
+# These are never hidden, since warpproof and its libraries go on importing while a claim is traced.
+_NEVER_HIDDEN = frozenset({"gpuspec", "warpproof", "__main__", *sys.stdlib_module_names})
 
 
 class SourceOnlyLoader(SourceFileLoader):
@@ -79,7 +80,7 @@ class ImportScope:
         names = {entry.partition(".")[0] for entry in os.listdir(self._root)} & sys.modules.keys()
         return {
             name
-            for name in names - _ALWAYS_SHARED
+            for name in names - _NEVER_HIDDEN
             if all(map(is_user_file, loaded := _places(_spec_of(sys.modules[name]))))
             and (spec := PathFinder.find_spec(name, self._path)) is not None
             and _places(spec) != loaded
@@ -108,7 +109,7 @@ class ImportScope:
                 yield
                 self._folder = os.getcwd()
         finally:
-            new = {name for name in sys.modules.keys() - outer_names - _ALWAYS_SHARED if "." not in name}
+            new = {name for name in sys.modules.keys() - outer_names if "." not in name}
             self._modules = _with_submodules({name for name in new if self._is_private(name, outer_path)})
             for name in self._modules:
                 del sys.modules[name]

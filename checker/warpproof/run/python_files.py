@@ -7,7 +7,7 @@ import importlib.util
 import pkgutil
 import sys
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -66,6 +66,19 @@ def _idle_imports(module: ModuleType, source: bytes) -> list[Claim]:
         return []
     mentioned = {node.id for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name)}
     return [member for name, each in claims.items() if name not in mentioned for member in each.members()]
+
+
+def written_claims(node: ast.AST) -> Iterator[ast.FunctionDef]:
+    """The functions under `@claim`, whether or not their definitions run. One inside another is its lemma."""
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.FunctionDef) and any(map(_is_claim_decorator, child.decorator_list)):
+            yield child
+        else:
+            yield from written_claims(child)
+
+
+def _is_claim_decorator(node: ast.expr) -> bool:
+    return ast.unparse(node.func if isinstance(node, ast.Call) else node) in ("claim", "warpproof.claim")
 
 
 def _build_in(scope: ImportScope, task: Task) -> Problem:

@@ -14,7 +14,7 @@ from warpproof.testing.libraries import Library, from_numpy, is_array, to_numpy
 
 NanPolicy = Literal["any", "bits", "never"]
 _POLICIES = {"any": "any NaN equals any other", "bits": "NaNs compare by their bits", "never": "a NaN always fails"}
-_MOST_SHOWN = 3
+_MAX_SHOWN = 3
 
 
 def _steps_apart(shape: Layout, a: Array, b: Array) -> Array:
@@ -66,7 +66,7 @@ def _arguments_at(arguments: Sequence[Any], shape: tuple[int, ...], index: tuple
 
 def _report(got: Array, wanted: Array, wrong: Array, arguments: Sequence[Any]) -> list[str]:
     shape, lines = layout(wanted.dtype), []
-    for position in np.argwhere(wrong)[:_MOST_SHOWN]:
+    for position in np.argwhere(wrong)[:_MAX_SHOWN]:
         index = tuple(map(int, position))
         lines += [f"at index {list(index)}:", *_arguments_at(arguments, wanted.shape, index)]
         lines += [f"  got:        {_shown(got, index)}", f"  wanted:     {_shown(wanted, index)}"]

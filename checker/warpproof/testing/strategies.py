@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from gpuspec.evaluator import Array
 from warpproof.testing.layout import Layout, layout
 
-_LONGEST_ARRAY = 96  # three warps, so that the lengths include partial ones
+_MAX_LENGTH = 96  # three warps, so that the lengths include partial ones
 _NEARBY = (0, -1, 1)
 
 
@@ -121,9 +121,9 @@ def arrays(
     """NumPy arrays of `elements`, by default `values(dtype)`. With no shape, one axis of 1 to 96."""
     stored = layout(dtype).dtype
     elements = values(dtype) if elements is None else elements
-    least, most = (1, _LONGEST_ARRAY) if shape is None else [int(np.prod(shape))] * 2
+    least, most = (1, _MAX_LENGTH) if shape is None else [int(np.prod(shape))] * 2
     # Drawing every element of a large array would exceed Hypothesis's budget, so those repeat.
-    drawn = st.lists(elements, min_size=min(least, _LONGEST_ARRAY), max_size=min(most, _LONGEST_ARRAY + 1))
+    drawn = st.lists(elements, min_size=min(least, _MAX_LENGTH), max_size=min(most, _MAX_LENGTH + 1))
     return drawn.map(lambda items: np.resize(np.array(items, stored), len(items) if shape is None else shape))
 
 

@@ -202,6 +202,7 @@ def test_a_family_has_a_member_for_each_combination():
 
     verdicts = {member.name: warpproof.prove(member).verdict for member in shift_keeps_a_bit.members()}
     assert [name for name, verdict in verdicts.items() if verdict != "proved"] == ["shift_keeps_a_bit[u8,shift=8]"]
+    assert verdicts["shift_keeps_a_bit[u8,shift=8]"] == "refuted"
     assert len(verdicts) == 4
     with pytest.raises(TypeError, match="family"):
         warpproof.prove(shift_keeps_a_bit)
