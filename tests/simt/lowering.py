@@ -73,6 +73,9 @@ class Lowered:
         self._emit(ir.Return)
         self._routine = lay_out("kernel", entry, tuple(parameters))
 
+    def footprint(self, kernel):
+        return ir.Footprint(static_shared_bytes=0, has_assertions=True)
+
     def routine(self, name):
         return self._routine
 

@@ -32,7 +32,8 @@ class Outcome(NamedTuple):
 
 def _arguments(program, memory):
     arrays = [array for array in program.arrays if array.space == "global"]
-    contents = [initial.listed([const(bits(32), value) for value in array.initial]) for array in arrays]
+    # Each is listed twice, since the executor goes on after an overrun.
+    contents = [initial.listed([const(bits(32), value) for value in array.initial * 2]) for array in arrays]
     return [T.resize(INPUT, 32), *[memory.input_array(a.name, 4, c) for a, c in zip(arrays, contents, strict=True)]]
 
 

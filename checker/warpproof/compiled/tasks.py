@@ -95,7 +95,8 @@ def _problem(name: str, unit: _Unit) -> Problem:
             except Stopped as stop:
                 stop.location = stop.location and unit.quoter.located(stop.location)
                 raise
-        goal = assertions_hold(execution, has_pointers=any(kind.is_pointer for _, kind in kernel.parameters))
+        has_pointers = any(kind.is_pointer for _, kind in kernel.parameters)
+        goal = assertions_hold(execution, has_pointers=has_pointers, is_last_build=build is builds[-1])
         obligation = goal.obligation([_input(*parameter) for parameter in kernel.parameters], build.name)
         obligations.append(replace(obligation, checks=tuple(_quoted(check, unit.quoter) for check in goal.checks)))
         assumptions += [unit.quoter.located(place).text for place in execution.assumptions]
@@ -112,8 +113,8 @@ def _problem(name: str, unit: _Unit) -> Problem:
     )
 
 
-def _build(name: str, module: Module, guards: Sequence[Guard] = ()) -> _Build:
-    return _Build(name, module, PtxProgram(module, guards), read_claims(module))
+def _build(name: str, module: Module, guards: Sequence[Guard] = (), debug_ptx: str = "") -> _Build:
+    return _Build(name, module, PtxProgram(module, guards, debug_ptx), read_claims(module))
 
 
 def _load(path: Path, options: CompileOptions) -> _Unit:
@@ -123,7 +124,8 @@ def _load(path: Path, options: CompileOptions) -> _Unit:
         tools = {"ptx compiler": module.compiler_version} if module.compiler_version else {}
         return _Unit([_build("", module)], options, Quoter(path), None, tools)
     compiled = compile_unit(text, str(path), options)
-    builds = [_build(name, Module(ptx, f"the PTX of {path}"), compiled.guards) for name, ptx in compiled.ptx.items()]
+    guards, debug_ptx = compiled.guards, compiled.ptx.get("debug", "")
+    builds = [_build(name, Module(ptx, f"the PTX of {path}"), guards, debug_ptx) for name, ptx in compiled.ptx.items()]
     return _Unit(builds, options, Quoter(path, text), compiled, compiled.tools)
 
 

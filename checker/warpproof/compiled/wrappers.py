@@ -123,7 +123,8 @@ class Unit:
 
     def program(self, build: str) -> PtxProgram:
         if build not in self._programs:
-            self._programs[build] = PtxProgram(Module(self.compiled.ptx[build], _PTX_NAME), self.compiled.guards)
+            ptx, guards = self.compiled.ptx, self.compiled.guards
+            self._programs[build] = PtxProgram(Module(ptx[build], _PTX_NAME), guards, ptx.get("debug", ""))
         return self._programs[build]
 
 

@@ -16,6 +16,16 @@ from warpproof.core.results import Cause, Location, Result
 #   unsupported: unsupported
 CheckKind = Literal["assertion", "undefined", "limit", "step", "unsupported"]
 
+# Names of nondeterministic values. A failure that rests on one has its cause, whichever check it is that fails.
+UNSET_VARIABLE = "an uninitialised variable"
+UNSET_LOCAL_MEMORY = "uninitialised local memory"
+UNSET_SHARED_MEMORY = "uninitialised shared memory"
+STALE_VOLATILE_LOAD = "whether volatile loads miss the writes that no barrier orders before them"
+NAMES_BY_CAUSE: dict[Cause, tuple[str, ...]] = {
+    "race": (STALE_VOLATILE_LOAD,),
+    "unset": (UNSET_VARIABLE, UNSET_LOCAL_MEMORY, UNSET_SHARED_MEMORY),
+}
+
 
 class Typed(NamedTuple):
     type: str  # as in `Shown`

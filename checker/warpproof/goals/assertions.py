@@ -6,7 +6,9 @@ from warpproof.simt.launch import Execution
 _ONE_BLOCK = "one block runs, with each pointer an array of its own that is as long as the code needs"
 
 
-def assertions_hold(execution: Execution, *, has_pointers: bool) -> Goal:
+def assertions_hold(execution: Execution, *, has_pointers: bool, is_last_build: bool = True) -> Goal:
     """No assertion fails and nothing is undefined, wherever the code's own assumptions hold."""
     trusts = (_ONE_BLOCK,) if has_pointers else ()
-    return Goal(execution=execution, checks=execution.checks, witness=execution.witness, own_trusts=trusts)
+    # The optimiser removes an assert() that holds, so whether any check is reached is left to the -G build.
+    witness = execution.witness if execution.has_assertions or is_last_build else execution.assumed
+    return Goal(execution=execution, checks=execution.checks, witness=witness, own_trusts=trusts)

@@ -2,12 +2,14 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from functools import partial
 
 from gpuspec.terms import Op, Symbol, Term, evaluate, postorder
 from gpuspec.terms.walk import Arrays
+from warpproof.analysis.influence import influence
 from warpproof.core.errors import UsageError
-from warpproof.core.obligation import Check, Input, Obligation, Typed
-from warpproof.core.results import Choice, Counterexample, LaneOutcome, Routing, Shown
+from warpproof.core.obligation import NAMES_BY_CAUSE, Check, Input, Obligation, Typed
+from warpproof.core.results import Cause, Choice, Counterexample, LaneOutcome, Routing, Shown
 
 _MAX_LISTED = 4096
 
@@ -72,6 +74,18 @@ def _outcomes(obligation: Obligation, failed: Check, point: Mapping[Term, int], 
     return [outcome for thread, outcome in lanes.items() if (thread is None) == (failed.thread is None)]
 
 
+def _is_among(names: Collection[str], term: Term) -> bool:
+    return term.op in (Op.VAR, Op.ELEMENT) and term.param.kind != "input" and term.param.name in names
+
+
+def _cause(check: Check, model: Mapping[Term, int], arrays: Arrays) -> Cause:
+    for cause, names in NAMES_BY_CAUSE.items() if check.cause != "race" else ():
+        ((_, rests_on_one),) = influence([check.fails], partial(_is_among, names))
+        if evaluate([rests_on_one], model, arrays)[0]:
+            return cause
+    return check.cause or ("assertion" if check.kind == "assertion" else "undefined")
+
+
 def explain(
     obligation: Obligation, point: Mapping[Term, int], arrays: Arrays, matters: Collection[object] | None = None
 ) -> Counterexample | None:
@@ -101,7 +115,7 @@ def explain(
         lanes=[] if check.thread is None else sorted(outcomes, key=lambda outcome: outcome.lane),
         choices=_nondeterministic_values(check, point, arrays, matters),
         build=obligation.build,
-        cause=check.cause or ("assertion" if check.kind == "assertion" else "undefined"),
+        cause=_cause(check, point, arrays),
     )
 
 

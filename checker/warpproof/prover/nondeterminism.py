@@ -2,35 +2,14 @@
 
 from collections.abc import Sequence
 
-from gpuspec.terms import BOOL, FALSE, TRUE, Op, Term, const, postorder, rebuild
+from gpuspec.terms import Op, Term
 from gpuspec.terms import build as T
-
-
-def _when_affected(term: Term, operands: tuple[Term, ...], affected: list[Term]) -> Term:
-    """When nondeterministic values may change a term, given when they may change each operand."""
-    if term.op is Op.ITE:
-        return T.or_(affected[0], T.ite(operands[0], affected[1], affected[2]))
-    if term.op is Op.TO_BITS:
-        return T.or_(affected[0], T.and_(T.is_nan(operands[0]), affected[1]))
-    if term.op in (Op.AND, Op.OR) and term.sort is BOOL:
-        # An operand that decides the result, and is not affected itself, hides the other.
-        decisive = [T.not_(operand) if term.op is Op.AND else operand for operand in operands]
-        return T.and_(T.any_of(affected), T.all_of(map(T.implies, decisive, affected)))
-    return T.any_of(affected)
+from warpproof.analysis.influence import influence
 
 
 def at_zero(facts: Sequence[Term]) -> list[tuple[Term, Term]]:
     """Each fact with its nondeterministic values at zero, and a condition without which no other values change it."""
-    plain: dict[Term, Term] = {}
-    affected: dict[Term, Term] = {}
-    for term in postorder(facts):
-        if term.op is Op.VAR and term.param.kind != "input":
-            plain[term], affected[term] = const(term.sort, 0), TRUE
-        elif any(arg in affected for arg in term.args):
-            operands = tuple([plain.get(arg, arg) for arg in term.args])
-            plain[term] = rebuild(term, operands)
-            affected[term] = _when_affected(term, operands, [affected.get(arg, FALSE) for arg in term.args])
-    return [(plain.get(fact, fact), affected.get(fact, FALSE)) for fact in facts]
+    return influence(facts, lambda term: term.op is Op.VAR and term.param.kind != "input")
 
 
 def for_some_values(facts: Sequence[Term]) -> list[Term]:

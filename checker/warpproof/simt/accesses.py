@@ -5,24 +5,15 @@ from typing import NamedTuple
 
 from gpuspec.terms import FALSE, TRUE, Term, bits, const
 from gpuspec.terms import build as T
-from warpproof.simt.groups import Group, PerThread, Position, at, per_thread
+from warpproof.simt.groups import Group, PerThread, at, per_thread
 from warpproof.simt.memory.contents import Span
+from warpproof.simt.memory.history import Request
 from warpproof.simt.memory.offsets import address
-from warpproof.simt.memory.races import Access
 from warpproof.simt.memory.regions import AddressSpace, Pointee, Region
-from warpproof.simt.program import Space
 from warpproof.simt.recorder import Failure, Recorder
 from warpproof.simt.states import State
 
 _LONGEST = (1 << 63) - 1
-
-
-class Request(NamedTuple):
-    space: Space | None  # None for a generic address
-    size: int  # of the whole vector
-    writes: bool
-    atomic: str = ""  # as in `Access`
-    commutes: bool = False  # with any atomic of the same name
 
 
 class Landing(NamedTuple):
@@ -89,13 +80,11 @@ class Bounds:
             )
             aligned = _is_multiple(self._memory.address_within(region, offset), size)
             recorder.require_each(group, aligned, "alignment", message, state.location)
-        if known.maybe & size - 1 and size > region.alignment and region.symbolic_base is not None:
-            size = region.alignment  # the array may start between two of the access's units, so it is taken in parts
+        if known.maybe & size - 1 and size > region.alignment:
+            size = region.alignment  # the region may start between two of the access's units, so it is taken in parts
         elif known.maybe & size - 1:
-            # A variable's place is fixed, so an address that is aligned by luck would go unnoticed.
-            kind: Failure = "unsupported" if size > region.alignment else "alignment"
             message = f"an access of {size} bytes is not at a multiple of {size} from the start of {region.name}"
-            recorder.require_each(group, _is_multiple(offset, size), kind, message, state.location)
+            recorder.require_each(group, _is_multiple(offset, size), "alignment", message, state.location)
         low, high = known.low, min(known.high, last)
         if low > high:
             return None
@@ -117,60 +106,14 @@ class Bounds:
                 self._recorder.dead_end(group, *fault, state.location)
                 continue
             assert pointee.region is not None
+            if pointee.region.history is not None or pointee.offset.value is None:
+                self._recorder.note_check(group)
             span = self._checked_span(state, group, pointee.region, pointee.offset, request.size)
             if span is None:
                 self._recorder.dead_end(
                     group, "unsupported", "an access is out of bounds or misaligned", state.location
                 )
-            else:
-                yield Landing(group, pointee.when, pointee.region, span)
-
-
-class Races:
-    """Checks each access against the earlier ones that nothing orders before it."""
-
-    def __init__(self, memory: AddressSpace, recorder: Recorder, threads: int, contended: frozenset[Position]) -> None:
-        self._memory, self._recorder, self._threads = memory, recorder, threads
-        self.contended = set(contended)  # atomics that several threads apply to one place, in no fixed order
-
-    def _report_race(self, region: Region, access: Access, overlaps: list[tuple[Access, int, int, Term]]) -> None:
-        """One check for each thread of `access`, whichever of the earlier accesses at one instruction it meets."""
-        earlier = overlaps[0][0]
-        whens: dict[int, list[Term]] = {}
-        for _, _, thread, when in overlaps:
-            whens.setdefault(thread, []).append(when)
-        who = f"thread {overlaps[0][1]}'s" if len({other for _, other, _, _ in overlaps}) == 1 else "another thread's"
-        did, does = ("write" if each.writes else "read" for each in (earlier, access))
-        line = f" at line {earlier.location.line}" if earlier.location else ""
-        kind: Failure = "race"
-        message = f"a race on {region.name}: no barrier orders this {does} and {who} {did}{line}"
-        if earlier.atomic and access.atomic:
-            kind, message = (
-                "unsupported",
-                f"the order of atomic operations on {region.name} may matter, and has no model",
-            )
-        for thread, each in whens.items():
-            holds = T.not_(T.any_of(each))
-            self._recorder.require(access.group.presence(thread), holds, kind, message, access.location, thread)
-
-    def check(self, state: State, request: Request, group: Group, region: Region, span: Span) -> None:
-        history, position = region.history, state.position
-        if history is None or region.space == "const" or self._threads == 1:
-            return
-        access = Access(
-            span, group, request.writes, request.atomic, position, state.location, self._memory.ordering.time
-        )
-        found: dict[Position, list[tuple[Access, int, int, Term]]] = {}
-        for earlier in history.conflicting(access):
-            if request.commutes and earlier.atomic == access.atomic:
-                unmarked = position not in self.contended or earlier.position not in self.contended
-                if unmarked and next(history.overlaps(earlier, access), None) is not None:
-                    self.contended |= {position, earlier.position}
                 continue
-            for other, thread, when in history.overlaps(earlier, access):
-                found.setdefault(earlier.position, []).append((earlier, other, thread, when))
-                if when is TRUE and len(group.paths) == 1:
-                    self._report_race(region, access, found[earlier.position][-1:])
-                    return
-        for overlaps in found.values():
-            self._report_race(region, access, overlaps)
+            if pointee.region.size is None:
+                pointee.region.touched.append((group, pointee.offset, request.size))
+            yield Landing(group, pointee.when, pointee.region, span)

@@ -57,7 +57,8 @@ class Execution:
     inputs: tuple[Input, ...]  # those that are no parameters, such as the block's index
     checks: tuple[Check, ...]  # in the order of execution
     assumed: Term  # every assumption holds
-    witness: Term  # and an assertion is reached
+    witness: Term  # and an assertion is reached; or, in code that has none, any other check
+    has_assertions: bool
     assumptions: tuple[Location, ...]
     outputs: tuple[HandedBack, ...]
     exits: tuple[Group, ...]  # threads that ended at an `Exit`

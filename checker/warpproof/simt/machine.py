@@ -5,26 +5,30 @@ from functools import partial
 from typing import Any
 
 from gpuspec import tracing
+from gpuspec.terms import BOOL, TRUE, const
 from gpuspec.terms import build as T
 from warpproof.core.errors import LimitReached, Stopped, Unsupported
 from warpproof.simt import program as ir
-from warpproof.simt.accesses import Races
 from warpproof.simt.groups import Group, Position
 from warpproof.simt.instructions.arithmetic import Arithmetic
+from warpproof.simt.instructions.barriers import Barriers
 from warpproof.simt.instructions.claims import Claims
 from warpproof.simt.instructions.collectives import Collectives
 from warpproof.simt.instructions.control import Control
 from warpproof.simt.instructions.transfers import Transfers
 from warpproof.simt.launch import Execution, Launch
 from warpproof.simt.memory.contents import CELL, exact_span
+from warpproof.simt.memory.races import Races
 from warpproof.simt.memory.regions import AddressSpace
 from warpproof.simt.operands import Operands
+from warpproof.simt.origins import Origins
 from warpproof.simt.paths import Path
 from warpproof.simt.recorder import Recorder
 from warpproof.simt.rendezvous import Attendance
 from warpproof.simt.scheduler import Scheduler
 from warpproof.simt.special import Coordinates
 from warpproof.simt.states import Frame, State, merge
+from warpproof.simt.uses import Uses
 
 MAX_INSTRUCTIONS = 5_000_000
 MAX_TERMS = 2_000_000
@@ -49,21 +53,23 @@ class _Machine:
         changed: frozenset[ir.Variable],
     ) -> None:
         self._program, self._launch, self._trace = program, launch, trace
-        self._executed = 0
+        self._executed, target, threads = 0, program.target, launch.threads
         self._recorder = recorder = Recorder(names_threads=launch.threads > 1)
         self._scheduler = scheduler = Scheduler()
-        self._attendance = attendance = Attendance(recorder, launch.threads)
-        self._coordinates = Coordinates(launch.shape, program.target, recorder.assume)
-        self.memory = memory = AddressSpace(program.target, changed, launch.variables)
-        self.races = Races(memory, recorder, launch.threads, contended)
+        attendance = Attendance(recorder, threads, follows_the_source=program.is_unoptimised)
+        self._attendance, self._footprint = attendance, program.footprint(launch.kernel)
+        self._coordinates = Coordinates(launch.shape, target, recorder.assume)
+        dynamic_bytes = max(target.max_shared_bytes - self._footprint.static_shared_bytes, 0)
+        self.memory = memory = AddressSpace(target, changed, launch.variables, dynamic_bytes, recorder.known)
         self._operands = operands = Operands(memory, self._coordinates)
-        self._arithmetic = arithmetic = Arithmetic(operands, memory, recorder, trace)
+        uses = Uses()
+        self.races, self._origins = Races(recorder, uses, contended), Origins(operands, uses)
+        self._arithmetic = arithmetic = Arithmetic(operands, memory, trace)
         self._control = control = Control(program, launch, operands, memory, recorder, scheduler)
         self._claims = claims = Claims(program, launch, operands, recorder, attendance, control.text_at)
-        transfers = Transfers(operands, memory, recorder, self.races)
-        collectives = Collectives(
-            program.target, launch.threads, operands, memory.ordering, recorder, scheduler, attendance, control.diverged
-        )
+        self._barriers = Barriers(target, threads, operands, memory.ordering, recorder, scheduler, attendance)
+        transfers = Transfers(target, threads, operands, memory, recorder, self.races, self._origins)
+        collectives = Collectives(target, operands, memory.ordering, scheduler, attendance, control.diverged)
         self._handlers: dict[type[ir.Instruction], Callable[[Any, State], bool | None]] = {
             ir.Move: arithmetic.move,
             ir.Compute: arithmetic.compute,
@@ -74,7 +80,7 @@ class _Machine:
             ir.InSpace: transfers.in_space,
             ir.WarpOperation: collectives.warp_operation,
             ir.ActiveMask: collectives.active_mask,
-            ir.Barrier: collectives.barrier,
+            ir.Barrier: self._barriers.arrive,
             ir.Jump: control.jump,
             ir.Branch: control.branch,
             ir.EnterLoop: control.enter_loop,
@@ -114,6 +120,8 @@ class _Machine:
             if self._arithmetic.computed > MAX_TERMS:
                 raise LimitReached(f"the code computes more than {MAX_TERMS:,} distinct values", limit="size")
             instruction = code[frame.counter]
+            if frame.origins:
+                self._origins.follow(instruction, state)
             if self._handlers[type(instruction)](instruction, state):
                 return
             frame.counter += 1
@@ -124,6 +132,9 @@ class _Machine:
         if routine is None:
             raise Stopped(f"the kernel {launch.kernel} is not in {self._program.name}")
         state = State(Group(dict.fromkeys(range(launch.threads), Path())), Frame(routine, {}))
+        static, limit = self._footprint.static_shared_bytes, self._program.target.max_static_shared_bytes
+        message = f"the kernel declares {static:,} bytes of shared memory, and at most {limit:,} may be static"
+        self._recorder.require(TRUE, const(BOOL, static <= limit), "launch", message, launch.location, None)
         arguments = launch.arguments(self.memory)
         sizes = [state.group.rows([values])[0][0].sort.width // 8 for values in arguments]
         if sizes != [parameter.size for parameter in routine.parameters]:
@@ -147,19 +158,27 @@ class _Machine:
         if arrivals and self._completes(arrivals[0].state, partial(arrivals[0].finish, arrivals)):
             for arrival in arrivals:
                 self._scheduler.go(arrival.state, arrival.state.frame.counter + 1)
-        return bool(arrivals)
+        if arrivals:
+            return True
+        states = self._scheduler.take_parked()
+        self._barriers.release(_living(states) if self._recorder.pruned else states)
+        return bool(states)
 
     def run(self) -> Execution:
         self._start()
         while self._advance():
             pass
         self._attendance.finish()
+        self.races.finish()
         recorder = self._recorder
+        reached = recorder.reaches_an_assertion() if self._footprint.has_assertions else recorder.reaches_a_check()
+        checks, witness = self.memory.with_regions_apart(recorder.checks(), T.and_(recorder.assumed, reached))
         return Execution(
             inputs=tuple(self._coordinates.inputs.values()),
-            checks=tuple(recorder.checks),
+            checks=tuple(checks),
             assumed=recorder.assumed,
-            witness=recorder.witness,
+            witness=witness,
+            has_assertions=self._footprint.has_assertions,
             assumptions=tuple(recorder.assumptions),
             outputs=tuple(self._claims.outputs),
             exits=tuple(self._control.exits),

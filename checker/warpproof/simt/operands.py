@@ -3,9 +3,10 @@
 from gpuspec.terms import TRUE, Term, const
 from gpuspec.terms import build as T
 from gpuspec.tracing import choice
+from warpproof.core.obligation import UNSET_VARIABLE
 from warpproof.simt.groups import Group, PerThread, per_thread
 from warpproof.simt.memory.offsets import address
-from warpproof.simt.memory.regions import SHARED_WINDOW, AddressSpace, Pointee, Region
+from warpproof.simt.memory.regions import AddressSpace, Pointee, Region
 from warpproof.simt.program import (
     Address,
     AddressOf,
@@ -13,7 +14,6 @@ from warpproof.simt.program import (
     Destination,
     Operand,
     Register,
-    Space,
     SpaceCast,
     Special,
     Unpredictable,
@@ -21,11 +21,6 @@ from warpproof.simt.program import (
 )
 from warpproof.simt.special import U32, Coordinates
 from warpproof.simt.states import State
-
-
-def _window(space: Space | None) -> int:
-    """A generic address, less the same address within its space."""
-    return SHARED_WINDOW if space == "shared" else 0
 
 
 def _unpredictable(value: Unpredictable, group: Group) -> PerThread:
@@ -53,7 +48,7 @@ class Operands:
             case Register():
                 registers = state.frame.registers
                 if operand.number not in registers:
-                    registers[operand.number] = state.group.fresh("an uninitialised variable", operand.sort)
+                    registers[operand.number] = state.group.fresh(UNSET_VARIABLE, operand.sort)
                 return registers[operand.number]
             case Term():
                 return operand
@@ -66,11 +61,10 @@ class Operands:
             case Unpredictable():
                 return _unpredictable(operand, state.group)
             case AddressOf():
-                region = self.region_of(operand.variable, state)
-                return address(self._memory.base(region) - _window(region.space))
+                return self._memory.start(self.region_of(operand.variable, state))
             case SpaceCast():
-                shift = _window(operand.space) if operand.to_generic else -_window(operand.space)
-                return state.group.map(lambda x: T.add(x, const(x.sort, shift)), self.read(operand.address, state))
+                cast = self._memory.to_generic if operand.to_generic else self._memory.from_generic
+                return state.group.map(lambda x: cast(x, operand.space), self.read(operand.address, state))
 
     def places(self, place: Address, state: State) -> PerThread | Pointee:
         """Each thread's generic address; or, for a variable that is named, the one place of them all."""
@@ -79,6 +73,6 @@ class Operands:
 
         def generic(pointer: Term) -> Term:
             moved = T.add(pointer, const(pointer.sort, place.displacement))
-            return T.add(T.resize(moved, 64), address(_window(place.space)))
+            return self._memory.to_generic(T.resize(moved, 64), place.space)
 
         return state.group.map(generic, self.read(place.base, state))

@@ -25,7 +25,7 @@ class Variable:
     size: int | None  # None for dynamic shared memory
     alignment: int
     # The first bytes of its initial value, given the address of each variable; zeros follow. None if it has none.
-    initial: "Callable[[Callable[[Variable], int]], bytes] | None" = None
+    initial: "Callable[[Callable[[Variable], Term]], list[Term]] | None" = None
     may_be_constant_zeros: bool = False  # it has no initial value, but a constant of zeros would look the same
 
 
@@ -134,8 +134,8 @@ class Compute(Instruction):
     destinations: tuple[Destination, ...]
     function: Callable[..., tuple[Term, ...]]
     sources: tuple[Operand, ...]
-    # Its first two sources may be addresses, and only whether they are equal, or their distance, matters.
-    compares: Literal["equality", "distance"] | None = None
+    # Its first two sources may be addresses, and only whether they are equal, their distance or their order matters.
+    compares: Literal["equality", "distance", "order"] | None = None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -343,10 +343,20 @@ class Routine:
     live: dict[int, int]  # at the start of each block, a bit for each register that may yet be read
 
 
+class Footprint(NamedTuple):
+    """Of all the code that a kernel may call, whether or not any input runs it."""
+
+    static_shared_bytes: int
+    has_assertions: bool
+
+
 class Program(Protocol):
     name: str  # says in messages where it came from
     target: Target
     has_line_table: bool  # whether locations are in the user's source
+    is_unoptimised: bool  # whether its branches are those of the source
+
+    def footprint(self, kernel: str) -> Footprint: ...
 
     def routine(self, name: str) -> Routine | None:
         """None for a function that has no body here."""

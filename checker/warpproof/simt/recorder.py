@@ -1,6 +1,7 @@
 """What an execution assumes and checks, and what can cheaply be known of its terms."""
 
-from typing import Any, Literal
+import sys
+from typing import Any, Literal, NamedTuple
 
 from gpuspec.terms import FALSE, TRUE, Term, postorder
 from gpuspec.terms import build as T
@@ -16,9 +17,21 @@ from warpproof.simt.paths import Path
 Failure = Cause | Literal["unsupported"]
 
 
+class Moment(NamedTuple):
+    """A place among the checks, for one that can be made only later."""
+
+    checks: int  # how many came before
+    undecided: int  # how many of the late ones before it may leave the claim undecided
+    context: Term
+
+    def last(self) -> "Moment":
+        return self._replace(checks=sys.maxsize)
+
+
 class Recorder:
     def __init__(self, *, names_threads: bool) -> None:
-        self.checks: list[Check] = []
+        self._checks: list[tuple[Moment, Check]] = []
+        self._count = self._undecided = 0
         self.assumptions: dict[Location, None] = {}
         self.pruned = False  # whether any path has been dropped
         self.context = TRUE  # the assumptions so far, and that no thread has come to a dead end
@@ -27,15 +40,27 @@ class Recorder:
         self.assumed = TRUE
         self._facts: set[Term] = set()
         self._asserted: dict[Term, None] = {}
+        self._checked: dict[Path, None] = {}
         self._made: set[tuple[Term, Term, Failure]] = set()
         self._known: dict[Term, Known | None] = {}
 
-    @property
-    def witness(self) -> Term:
-        return T.and_(self.assumed, T.any_of(self._asserted))
+    def checks(self) -> list[Check]:
+        """In the order of execution."""
+        return [check for _, check in sorted(self._checks, key=lambda each: each[0][:2])]
 
-    def reached(self, path: Path) -> Term:
-        return T.and_(self.context, path.term)
+    def moment(self, *, after_undecided: bool = False) -> Moment:
+        self._undecided += after_undecided
+        return Moment(self._count, self._undecided, self.context)
+
+    def note_check(self, group: Group) -> None:
+        """The group has come to something that could fail, such as an access, whether or not it needs a check."""
+        self._checked.update(dict.fromkeys(group.paths.values() if group.path is None else [group.path]))
+
+    def reaches_an_assertion(self) -> Term:
+        return T.any_of(self._asserted)
+
+    def reaches_a_check(self) -> Term:
+        return T.any_of(dict.fromkeys([*self._asserted, *[path.term for path in self._checked]]))
 
     def _learn(self, fact: Term, *, plain: bool = True) -> None:
         if fact not in self._facts:
@@ -53,9 +78,22 @@ class Recorder:
             return condition
         return TRUE if condition in self._facts else FALSE if T.not_(condition) in self._facts else condition
 
-    def _add(self, when: Term, holds: Term, kind: CheckKind, thread: int | None, **details: Any) -> None:
+    def _add_at(self, moment: Moment, when: Term, holds: Term, thread: int | None, **details: Any) -> None:
         thread = thread if self._names_threads else None
-        self.checks.append(Check(reached=T.and_(self.context, when), holds=holds, kind=kind, thread=thread, **details))
+        self._checks.append(
+            (moment, Check(reached=T.and_(moment.context, when), holds=holds, thread=thread, **details))
+        )
+
+    def _add(self, when: Term, holds: Term, kind: CheckKind, thread: int | None, **details: Any) -> None:
+        self._add_at(self.moment()._replace(undecided=sys.maxsize), when, holds, thread, kind=kind, **details)
+        self._count += 1
+
+    def forbid_at(
+        self, moment: Moment, when: Term, kind: Failure, message: str, location: Location | None, thread: int
+    ) -> None:
+        if when is not FALSE:
+            how = {"kind": kind} if kind == "unsupported" else {"kind": "undefined", "cause": kind}
+            self._add_at(moment, when, FALSE, thread, message=message, location=location, **how)
 
     def assertion(self, path: Path, holds: Term, thread: int, **details: Any) -> None:
         self._asserted[path.term] = None

@@ -4,6 +4,8 @@ A lane that a mask names need not come if it exits instead. So its absence is fi
 claim if the lane turns up later: at a barrier, at another such instruction, or at an assertion with the callers.
 """
 
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from gpuspec.terms import FALSE, Term, bits, const
@@ -11,9 +13,9 @@ from gpuspec.terms import build as T
 from warpproof.core.results import Location
 from warpproof.simt.groups import Group, PerThread, Position, at
 from warpproof.simt.paths import Path
-from warpproof.simt.program import WarpOperation
+from warpproof.simt.program import EnterLoop, Iterate, WarpOperation
 from warpproof.simt.recorder import Failure, Recorder
-from warpproof.simt.states import State
+from warpproof.simt.states import Frame, State
 
 
 class Warp(NamedTuple):
@@ -63,10 +65,28 @@ class _Absence(NamedTuple):
     since: int  # how many assertions had been reached when the callers came
 
 
+class _Skip(NamedTuple):
+    """Threads that exited while others waited at a barrier."""
+
+    waiters: Group
+    came: dict[Position, Term]  # when any of them executed an assertion that lies after the barrier, in its function
+    location: Location | None
+    until: int  # how many assertions had been reached when the barrier completed
+
+
+def _is_in_a_loop(frame: Frame) -> bool:
+    """To leave such a loop early looks just like returning from inside it."""
+    code = frame.routine.code
+    entered = {each.loop for each in code[: frame.counter] if isinstance(each, EnterLoop)}
+    return any(isinstance(each, Iterate) and each.loop in entered for each in code[frame.counter :])
+
+
 class Attendance:
-    def __init__(self, recorder: Recorder, threads: int) -> None:
+    def __init__(self, recorder: Recorder, threads: int, *, follows_the_source: bool) -> None:
+        """An optimiser joins the ends of paths, after which to exit before a barrier may look like skipping it."""
         self._recorder = recorder
-        self._threads = threads
+        self._threads, self._follows_the_source = threads, follows_the_source
+        self._skips: list[_Skip] = []
         self._absences: list[_Absence] = []
         self._assertions: list[tuple[Position, Group]] = []
         self._waiting_since: dict[int, int] = {}
@@ -87,6 +107,7 @@ class Attendance:
 
     def check_warp(self, warp: Warp, operation: WarpOperation, location: Location | None) -> None:
         require = self._recorder.require
+        self._recorder.note_check(Group(warp.paths))
         missed: dict[int, dict[int, Term]] = {}
         since = min(self._waiting_since.pop(warp.first + lane, len(self._assertions)) for lane in warp.paths)
         if not self._absences and warp.is_whole():
@@ -108,21 +129,57 @@ class Attendance:
                 waits = (T.and_(when, T.bit(warp.masks[lane], t - warp.first)) for t, when in absence.callers.items())
                 when = T.and_(warp.paths[lane].term, T.any_of(waits))
                 self._fail(absence, when, "unsupported" if operation.name == absence.operation.name else "barrier")
+        absences = []
         for thread, callers in missed.items():
             # Lanes with one mask and one path share a viewpoint, and each of them is a caller.
             views = {(warp.masks[t - warp.first], warp.paths[t - warp.first]): when for t, when in callers.items()}
             each = {warp.first + n: views.get((warp.masks[n], path), FALSE) for n, path in warp.paths.items()}
-            self._absences.append(_Absence(thread, each, thread - warp.first, operation, location, since))
+            absences.append(_Absence(thread, each, thread - warp.first, operation, location, since))
+            self._check_cycle(absences[-1])
+        self._absences += absences
 
-    def check_barrier(self, paths: dict[int, Path]) -> None:
+    def _check_cycle(self, absence: _Absence) -> None:
+        """Lanes may wait for each other in a ring of three or more, although no two of them name each other."""
+        first = absence.thread - absence.lane
+        earlier = [each for each in self._absences if each.thread - each.lane == first]
+        waited = T.any_of(each.callers.get(absence.thread, FALSE) for each in earlier)
+        if waited is not FALSE:
+            awaited = (
+                T.and_(absence.callers.get(each.thread, FALSE), T.any_of(each.callers.values())) for each in earlier
+            )
+            message = "lanes with overlapping member masks may wait for each other, which has no model"
+            self._recorder.require(
+                T.and_(waited, T.any_of(awaited)), FALSE, "unsupported", message, absence.location, None
+            )
+
+    def check_barrier(self, state: State, members: list[Group], awaited: Iterable[int]) -> None:
+        """For one of the states that pass a barrier, which has waited for some threads to come or to exit."""
+        group, now = state.group, len(self._assertions)
+        self._recorder.note_check(group)
         for absence in self._absences:
-            if absence.thread in paths:
-                self._fail(absence, T.and_(paths[absence.thread].term, T.any_of(absence.callers.values())))
-        for thread in paths:
-            self._waiting_since.pop(thread, None)
+            if absence.thread in group.paths:
+                self._fail(absence, T.and_(group.presence(absence.thread), T.any_of(absence.callers.values())))
+        since = min(self._waiting_since.pop(thread, now) for thread in group.paths) if self._waiting_since else now
+        if since == now or not self._follows_the_source or _is_in_a_loop(state.frame):
+            return
+        prefix, came = state.frame.prefix, defaultdict(list)
+        for thread in awaited:
+            absent = T.not_(T.any_of(each.presence(thread) for each in members))
+            for position, others in self._assertions[since:]:
+                if position[: len(prefix)] == prefix and position > state.position:
+                    came[position].append(T.and_(others.presence(thread), absent))
+        self._skips.append(_Skip(group, {place: T.any_of(each) for place, each in came.items()}, state.location, now))
 
     def finish(self) -> None:
-        """Fails each absent lane that went on to an assertion which a caller reached too."""
+        """Fails each absent thread that went on to an assertion which one that waited for it reached too."""
+        for skip in self._skips:
+            for position, group in self._assertions[skip.until :]:
+                if position in skip.came:
+                    both = T.any_of(T.and_(skip.waiters.presence(t), path.term) for t, path in group.paths.items())
+                    message = "a barrier is not reached by all of its threads: some skip it, and go on with the others"
+                    self._recorder.require(
+                        T.and_(skip.came[position], both), FALSE, "barrier", message, skip.location, None
+                    )
         for absence in self._absences:
             later: dict[Position, list[Group]] = {}
             for position, group in self._assertions[absence.since :]:

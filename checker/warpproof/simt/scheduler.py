@@ -12,7 +12,7 @@ from warpproof.simt.states import Frame, State
 
 @dataclass(frozen=True, kw_only=True)
 class Arrival:
-    """A state that has come to a collective instruction, with its operands."""
+    """A state that has come to a warp operation, with its operands."""
 
     state: State
     name: str  # the instruction's
@@ -27,7 +27,13 @@ class Scheduler:
     def __init__(self) -> None:
         self._order: list[Position] = []
         self._ready: dict[Position, list[State]] = {}
-        self._waiting: dict[Position, Arrival] = {}
+        self._waiting: dict[Position, Arrival] = {}  # at a warp operation
+        self._parked: dict[Position, State] = {}  # at a barrier
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether the running state is the only one."""
+        return not (self._ready or self._waiting or self._parked)
 
     def go(self, state: State, counter: int) -> bool:
         state.frame.counter = counter
@@ -43,7 +49,7 @@ class Scheduler:
 
     def call_in_progress(self, prefix: Position) -> dict[Variable, Region] | None:
         """The variables of the call at this place, if other threads are still inside it."""
-        others = [arrival.state for arrival in self._waiting.values()]
+        others = [*self._parked.values(), *[arrival.state for arrival in self._waiting.values()]]
         others += [states[0] for position, states in self._ready.items() if position[: len(prefix)] == prefix]
         for state in others:
             frame: Frame | None = state.frame
@@ -55,10 +61,16 @@ class Scheduler:
 
     def rejoins(self, state: State) -> bool:
         """If threads wait at this state's instruction, has both come to it again as one."""
-        if state.position not in self._waiting:
-            return False
-        self.go(self._waiting.pop(state.position).state, state.frame.counter)
-        return self.go(state, state.frame.counter)
+        position = state.position
+        other = self._waiting.pop(position).state if position in self._waiting else self._parked.pop(position, None)
+        return other is not None and self.go(other, state.frame.counter) and self.go(state, state.frame.counter)
+
+    def park(self, state: State) -> None:
+        self._parked[state.position] = state
+
+    def take_parked(self) -> list[State]:
+        """The earliest first."""
+        return [self._parked.pop(position) for position in sorted(self._parked)]
 
     def waits(self, arrival: Arrival) -> bool:
         """Puts the arrival aside, if others may yet come."""
@@ -70,7 +82,7 @@ class Scheduler:
         return False
 
     def next_rendezvous(self) -> list[Arrival]:
-        """Once no state is ready: the smallest complete rendezvous, or else the earliest arrival. None at the end."""
+        """Once no state is ready: the smallest complete rendezvous, or else the earliest arrival, if there is any."""
         waiting = [self._waiting[position] for position in sorted(self._waiting)]
         complete = [arrivals for first in waiting if (arrivals := _rendezvous(first, waiting)) is not None]
         chosen = min(complete, key=len, default=waiting[:1])

@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 from gpuspec.terms import FALSE, TRUE, Sort
 from gpuspec.terms import build as T
+from warpproof.core.obligation import UNSET_VARIABLE
 from warpproof.core.results import Location
 from warpproof.simt.groups import Group, PerThread, Position, at, per_thread
 from warpproof.simt.memory.regions import Region
 from warpproof.simt.program import Routine, ValueType, Variable
+from warpproof.simt.uses import Origin, picked
 
 
 @dataclass(eq=False, slots=True)
@@ -22,10 +24,11 @@ class Frame:
     registers: dict[int, PerThread] = field(default_factory=dict)
     # Each loop's count, and the group that began the last iteration.
     iterations: dict[int, tuple[int, Group | None]] = field(default_factory=dict)
+    origins: dict[int, Origin] = field(default_factory=dict)  # of the registers that a load may have had a say in
 
     def copy(self) -> "Frame":
         shared = self.routine, self.variables, self.caller, self.prefix, self.called_at, self.counter
-        return Frame(*shared, self.registers.copy(), self.iterations.copy())
+        return Frame(*shared, self.registers.copy(), self.iterations.copy(), self.origins.copy())
 
 
 class Piece(NamedTuple):
@@ -73,9 +76,9 @@ class _Join:
     def value(self, x: PerThread | None, y: PerThread | None) -> PerThread:
         if x is None:
             assert y is not None
-            x = self._a.fresh("an uninitialised variable", at(y, self._b.first).sort)
+            x = self._a.fresh(UNSET_VARIABLE, at(y, self._b.first).sort)
         if y is None:
-            y = self._b.fresh("an uninitialised variable", at(x, self._a.first).sort)
+            y = self._b.fresh(UNSET_VARIABLE, at(x, self._a.first).sort)
         if x is y:
             return x
         if not isinstance(self._from_a, dict):
@@ -96,6 +99,12 @@ class _Join:
                 merged.registers[number] = self.value(x, y)
             elif x is not y:
                 merged.registers.pop(number, None)
+        for number in a.origins.keys() | b.origins.keys():
+            sides = [(each.origins.get(number), each.registers.get(number)) for each in (a, b)]
+            if not live >> number & 1:
+                merged.origins.pop(number, None)
+            elif sides[0][0] is not sides[1][0]:
+                merged.origins[number] = Origin(self.group.mask, picked, [(None, self._from_a), *sides])
         merged.iterations = {**b.iterations, **a.iterations}
         if a.caller is not None and b.caller is not None and a.caller is not b.caller:
             merged.caller = self.frame(a.caller, b.caller)

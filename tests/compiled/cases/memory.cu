@@ -116,7 +116,7 @@ WP_CLAIM(local_store_out_of_bounds, unsigned i) {
   WP_ASSERT(true);
 }
 
-// refuted, assertion
+// refuted, unset
 WP_CLAIM(local_memory_starts_arbitrary, unsigned i) {
   volatile int cells[2];
   cells[0] = 0;
@@ -152,7 +152,7 @@ WP_CLAIM(null_pointer, int* x, bool missing) {
 // unsupported: not derived
 WP_CLAIM(pointer_out_of_thin_air, unsigned long long where) { WP_ASSERT(*reinterpret_cast<volatile int*>(where) != 0 || true); }
 
-// refuted, assertion
+// refuted, unset
 WP_CLAIM(shared_memory_starts_arbitrary) {
   __shared__ volatile int cell;
   WP_ASSERT(cell == 0);

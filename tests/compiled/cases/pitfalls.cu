@@ -89,7 +89,7 @@ __device__ unsigned value_at(const unsigned* place) { return *place; }
 // refuted, assertion
 WP_CLAIM(device_variable_without_a_value_is_arbitrary) { WP_ASSERT_EQ(set_by_the_host, 0u); }
 
-// unknown: what the host put in the global variable table_of_the_host
+// refuted, assertion
 WP_CLAIM(device_array_without_values_may_be_anything, unsigned i) { WP_ASSERT_EQ(table_of_the_host[i % 4], 0u); }
 
 // proved

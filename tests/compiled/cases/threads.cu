@@ -32,7 +32,7 @@ WP_CLAIM_THREADS(tree_sum_in_shared_memory, 64, const unsigned* x) {
 
 template <class Between>
 __device__ void pass_on(const int* x, unsigned distance, Between between) {
-  __shared__ volatile int s[64];
+  __shared__ int s[64];
   s[ME] = x[ME];
   between();
   WP_ASSERT_EQ(s[ME ^ distance], x[ME ^ distance]);
@@ -80,7 +80,7 @@ WP_CLAIM_THREADS(named_barriers_for_pairs_of_warps, 128, const int* x) {
 
 // refuted, race
 WP_CLAIM_THREADS(overwrite_before_the_others_have_read, 64, const int* x) {
-  __shared__ volatile int s[64];
+  __shared__ int s[64];
   s[ME] = x[ME];
   __syncthreads();
   int got = s[63 - ME];
@@ -117,7 +117,7 @@ WP_CLAIM_THREADS(barrier_in_a_branch, 64) {
   WP_ASSERT(true);
 }
 
-// refuted, barrier: barrier is not reached
+// proved
 WP_CLAIM_THREADS(barrier_after_an_early_return, 64, const int* x) {
   if (x[ME] == 1000) return;
   __syncthreads();

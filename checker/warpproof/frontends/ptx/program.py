@@ -1,6 +1,8 @@
 """A PTX module as a program that `simt` runs. Each function is decoded when it is first called."""
 
+import re
 from collections.abc import Sequence
+from functools import cached_property
 
 from warpproof.core.errors import Stopped
 from warpproof.frontends.ptx.decoding.opcodes import decode
@@ -10,9 +12,18 @@ from warpproof.frontends.ptx.listing import Guard
 from warpproof.frontends.ptx.parsing.blocks import Block
 from warpproof.frontends.ptx.parsing.module import Module
 from warpproof.frontends.ptx.parsing.parser import MalformedError
+from warpproof.frontends.ptx.parsing.syntax import Declaration
 from warpproof.frontends.ptx.targets import cuda_target
 from warpproof.simt.layout import lay_out
-from warpproof.simt.program import BasicBlock, Malformed, Routine, Unmodelled
+from warpproof.simt.program import BasicBlock, Footprint, Malformed, Routine, Unmodelled
+
+_DECLARES_SHARED = re.compile(r"(?<![\w:])\.shared\b")
+
+
+def _static_bytes(shared: list[Declaration]) -> int:
+    """Packed with no gaps, but for that before the dynamic part."""
+    alignment = max((each.alignment for each in shared if each.size is None), default=1) or 1
+    return -(-sum(each.size or 0 for each in shared) // alignment) * alignment
 
 
 def _decoded(entry: Block, names: Names) -> BasicBlock:
@@ -34,13 +45,37 @@ def _decoded(entry: Block, names: Names) -> BasicBlock:
 
 
 class PtxProgram:
-    def __init__(self, module: Module, guards: Sequence[Guard] = ()) -> None:
+    def __init__(self, module: Module, guards: Sequence[Guard] = (), debug_ptx: str = "") -> None:
+        """`debug_ptx` is the -G build of the same source, which tells which variables are const."""
         self.name = module.name
         self.target = cuda_target(module.target)
         self.has_line_table = bool(module.files)
-        self._module = module
-        self._names = Names(Variables(module).get, guards)
+        self.is_unoptimised = module.is_debug
+        self._module, self._debug_ptx = module, debug_ptx
+        self._names = Names(Variables(module, lambda name: self._described.is_const(name)).get, guards)
         self._routines: dict[str, Routine] = {}
+        self._footprints: dict[str, Footprint] = {}
+
+    @cached_property
+    def _described(self) -> Module:
+        return Module(self._debug_ptx, self.name) if self._debug_ptx and not self._module.is_debug else self._module
+
+    def _shared_variables(self, name: str, text: str) -> list[Declaration]:
+        """Those that a function declares, or the variable of this name."""
+        if not _DECLARES_SHARED.search(text):
+            return []
+        parsed = self._module.function(name)
+        declared = [self._module.variable(name)] if parsed is None else parsed[0].body
+        return [each for each in declared if isinstance(each, Declaration) and each.space == "shared"]
+
+    def footprint(self, kernel: str) -> Footprint:
+        if kernel not in self._footprints:
+            texts = self._module.reachable(kernel)
+            shared = [each for name, text in texts.items() for each in self._shared_variables(name, text)]
+            self._footprints[kernel] = Footprint(
+                _static_bytes(shared), any("warpproof.assert" in t for t in texts.values())
+            )
+        return self._footprints[kernel]
 
     def routine(self, name: str) -> Routine | None:
         if name not in self._routines:

@@ -5,11 +5,9 @@ from collections.abc import Callable, Iterator
 from gpuspec.terms import Term
 from gpuspec.tracing import Trace
 from warpproof.simt.groups import Group, PerThread, per_thread
-from warpproof.simt.memory.offsets import address
 from warpproof.simt.memory.regions import AddressSpace
 from warpproof.simt.operands import Operands, write
 from warpproof.simt.program import Compute, Move
-from warpproof.simt.recorder import Recorder
 from warpproof.simt.states import State
 
 _Terms = tuple[Term, ...]
@@ -28,20 +26,14 @@ class _CountedSerials(Iterator[int]):
 
 
 class Arithmetic:
-    def __init__(self, operands: Operands, memory: AddressSpace, recorder: Recorder, trace: Trace) -> None:
+    def __init__(self, operands: Operands, memory: AddressSpace, trace: Trace) -> None:
         self.computed = 0
-        self._operands, self._memory, self._recorder = operands, memory, recorder
+        self._operands, self._memory = operands, memory
         self._serials = trace.serials = _CountedSerials(trace.serials)
         self._deterministic: dict[tuple[Callable[..., _Terms], _Terms], _Terms] = {}
 
     def move(self, instruction: Move, state: State) -> None:
         write(instruction.destination, state, self._operands.read(instruction.source, state))
-
-    def _as_pointers(self, instruction: Compute, a: Term, b: Term) -> tuple[Term, Term]:
-        """Operands with the same outcome, so that comparing pointers folds although their addresses are arbitrary."""
-        if instruction.compares == "equality" and b.value == 0 and self._recorder.known(a).low > 0:
-            return address(1), b
-        return self._memory.without_symbolic_base(a, b)
 
     def _apply(self, instruction: Compute, operands: _Terms) -> tuple[_Terms, bool]:
         """The results, and whether every execution on these operands gives the same."""
@@ -50,7 +42,7 @@ class Arithmetic:
             return results, True
         serials = self._serials.count
         if instruction.compares is not None:
-            operands = (*self._as_pointers(instruction, *operands[:2]), *operands[2:])
+            operands = (*self._memory.comparable(instruction.compares, operands[0], operands[1]), *operands[2:])
         results = instruction.function(*operands)
         self.computed += 1
         deterministic = self._serials.count == serials or all(result.value is not None for result in results)

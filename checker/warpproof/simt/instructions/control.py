@@ -1,9 +1,10 @@
 """Branches, loops, calls and the ways that a thread can end."""
 
-from itertools import takewhile
+from collections import defaultdict
+from itertools import combinations, takewhile
 
 from gpuspec import tracing
-from gpuspec.terms import Term, postorder
+from gpuspec.terms import FALSE, Term, postorder
 from gpuspec.terms import build as T
 from warpproof.core.errors import Stopped, Unsupported
 from warpproof.simt import program as ir
@@ -21,6 +22,7 @@ _MAX_TEXT_LENGTH = 200
 _ITERATIONS_ALWAYS_LOOKED_AT = 66
 _ITERATIONS_SEARCHED = range(9, 258)
 _MAX_CHEAP_TERM_SIZE = 600
+_STOPS = (ir.Fail, ir.Branch, ir.Iterate, ir.Return, ir.Exit, ir.Unmodelled, ir.Malformed)
 
 
 class Control:
@@ -34,7 +36,9 @@ class Control:
         scheduler: Scheduler,
     ) -> None:
         self.exits: list[Group] = []
-        self.diverged: set[int] = set()  # warps, by number
+        self._forks: list[tuple[Group, dict[int, Term]]] = []  # with what decided each thread's way
+        self._diverged: dict[int, tuple[int, Term]] = {}  # by warp: how many forks were looked at, and the answer
+        self._guards: dict[ir.Branch, bool] = {}
         self._program, self._launch = program, launch
         self._operands, self._memory, self._recorder, self._scheduler = operands, memory, recorder, scheduler
         self._routine_numbers: dict[str, int] = {}
@@ -42,19 +46,39 @@ class Control:
     def jump(self, instruction: ir.Jump, state: State) -> bool:
         return self._scheduler.go(state, instruction.target)
 
-    def _note_divergence(self, group: Group, condition: PerThread) -> None:
-        if isinstance(condition, dict):
-            seen: dict[int, Term] = {}
-            for thread in group.paths:
-                warp = thread // self._program.target.lanes
-                if seen.setdefault(warp, condition[thread]) is not condition[thread]:
-                    self.diverged.add(warp)
+    def diverged(self, first: int) -> Term:
+        """When the lanes of the warp that starts at this thread have gone different ways so far."""
+        lanes = range(first, first + self._program.target.lanes)
+        seen, whens = self._diverged.get(first, (0, FALSE))
+        for group, ways in self._forks[seen:]:
+            taken: dict[Term, list[Term]] = defaultdict(list)
+            for thread in filter(group.paths.__contains__, lanes):
+                taken[ways[thread]].append(group.presence(thread))
+            for (a, some), (b, others) in combinations(taken.items(), 2):
+                whens = T.or_(whens, T.and_(T.ne(a, b), T.and_(T.any_of(some), T.any_of(others))))
+        self._diverged[first] = len(self._forks), whens
+        return whens
+
+    def _guards_a_failure(self, instruction: ir.Branch, code: tuple[ir.Instruction, ...]) -> bool:
+        """Whether one side leads straight to a trap or a failed assert."""
+
+        def fails(counter: int) -> bool:
+            while not isinstance(each := code[counter], _STOPS):
+                counter = each.target if isinstance(each, ir.Jump) else counter + 1
+            return isinstance(each, ir.Fail)
+
+        if instruction not in self._guards:
+            self._guards[instruction] = fails(instruction.taken) or fails(instruction.otherwise)
+        return self._guards[instruction]
 
     def branch(self, instruction: ir.Branch, state: State) -> bool:
+        if self._guards_a_failure(instruction, state.frame.routine.code):
+            self._recorder.note_check(state.group)
         condition = state.group.map(self._recorder.decided, self._operands.read(instruction.condition, state))
         yes, no = state.group.branch(condition)
         if yes is not None and no is not None:
-            self._note_divergence(state.group, condition)
+            if isinstance(condition, dict):
+                self._forks.append((state.group, condition))
             self._scheduler.go(state.fork(yes), instruction.taken)
         state.group = no or yes or state.group
         return self._scheduler.go(state, instruction.taken if no is None else instruction.otherwise)
@@ -111,7 +135,8 @@ class Control:
         self._scheduler.go(state, routine.entry)
 
     def _call_through(self, state: State, pointers: PerThread, arguments: tuple[ir.Variable, ...]) -> None:
-        self._note_divergence(state.group, pointers)
+        if isinstance(pointers, dict):
+            self._forks.append((state.group, pointers))
         for pointer, part in state.group.by_value(pointers):
             for when, region, offset in self._memory.pointees(pointer):
                 if (group := part.branch(when)[0]) is None:

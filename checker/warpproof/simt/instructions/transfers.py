@@ -1,20 +1,26 @@
 """Loads, stores and atomics."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 
 from gpuspec.terms import BOOL, FALSE, Term, const
 from gpuspec.terms import build as T
 from gpuspec.tracing import choice
-from warpproof.simt.accesses import Bounds, Landing, Races, Request, gathered
-from warpproof.simt.groups import Group, PerThread, at, per_thread
-from warpproof.simt.memory.contents import CELL, Span, exact_span
+from warpproof.core.obligation import STALE_VOLATILE_LOAD
+from warpproof.simt.accesses import Bounds, Landing, gathered
+from warpproof.simt.groups import Group, PerThread, at
+from warpproof.simt.memory.contents import CELL, Misses, Span, exact_span
+from warpproof.simt.memory.history import Access, Request
 from warpproof.simt.memory.offsets import address, index_of
-from warpproof.simt.memory.regions import AddressSpace
+from warpproof.simt.memory.races import Races
+from warpproof.simt.memory.regions import AddressSpace, Region
 from warpproof.simt.operands import Operands, write
+from warpproof.simt.origins import Origins, assign
 from warpproof.simt.program import Address, Atomic, Fence, InSpace, Load, Store
 from warpproof.simt.recorder import Recorder
 from warpproof.simt.states import State
+from warpproof.simt.target import Target
+from warpproof.simt.uses import Origin
 
 _MAX_COUNTERS = 256
 
@@ -28,22 +34,17 @@ def _cells(span: Span, element: int, size: int) -> list[Span]:
     return [Span(T.add(span.offset, address(at)), step, span.low + at, span.high + at) for at in starts]
 
 
-def _writers(landing: Landing) -> Iterator[Group]:
-    """Threads write their own memory together, and shared memory one by one."""
-    if landing.region.history is None or len(landing.group.paths) == 1:
-        yield landing.group
-    else:
-        yield from (Group({thread: path}) for thread, path in landing.group.paths.items())
+def _whole(cells: list[Span]) -> Span:
+    return cells[0]._replace(size=len(cells) * cells[0].size)
 
 
-def _perhaps_stale(landing: Landing, cells: list[Span], current: PerThread) -> PerThread:
-    """The read-only cache need not see what the kernel has written."""
-    first = T.concat(*[landing.region.contents.initial(cell, landing.group.first) for cell in reversed(cells)])
-    if current is first:
-        return current
-    stale = "whether the read-only cache misses a write"
-    threads = landing.group.paths
-    return per_thread({t: T.ite(choice("unspecified", stale, BOOL), first, at(current, t)) for t in threads})
+def _one_by_one(group: Group) -> list[Group]:
+    return [group] if len(group.paths) == 1 else [Group({thread: path}) for thread, path in group.paths.items()]
+
+
+def _any_write(reader: int) -> Misses:
+    """The read-only cache may hold any earlier value."""
+    return lambda *_: choice("unspecified", "whether the read-only cache misses a write", BOOL)
 
 
 def _is_among_few(span: Span) -> bool:
@@ -69,51 +70,109 @@ def _with_operands(request: Request, operands: list[Term]) -> Request:
 
 
 def _request(instruction: Load | Store, elements: int) -> Request:
-    writes = isinstance(instruction, Store)
-    atomic = "" if instruction.order in ("weak", "volatile") else "store" if writes else "load"
-    return Request(instruction.address.space, elements * instruction.element_size, writes, atomic)
+    atomic = {"weak": "", "volatile": "volatile"}.get(instruction.order, "ordered")
+    return Request(
+        instruction.address.space, elements * instruction.element_size, isinstance(instruction, Store), atomic
+    )
 
 
 class Transfers:
-    def __init__(self, operands: Operands, memory: AddressSpace, recorder: Recorder, races: Races) -> None:
-        self._operands, self._memory, self._recorder, self._races = operands, memory, recorder, races
+    def __init__(
+        self,
+        target: Target,
+        threads: int,
+        operands: Operands,
+        memory: AddressSpace,
+        recorder: Recorder,
+        races: Races,
+        origins: Origins,
+    ) -> None:
+        self._target, self._threads = target, threads
+        self._operands, self._memory, self._recorder = operands, memory, recorder
+        self._races, self._origins = races, origins
         self._bounds = Bounds(memory, recorder)
 
     def _landings(self, state: State, request: Request, place: Address) -> Iterator[Landing]:
         return self._bounds.landings(state, request, self._operands.places(place, state))
 
-    def _read(self, state: State, request: Request, landing: Landing, cells: list[Span]) -> PerThread:
+    def _may_race(self, region: Region) -> bool:
+        return self._threads > 1 and region.history is not None and region.space != "const"
+
+    def _access(self, state: State, request: Request, span: Span, group: Group) -> Access:
+        return Access(request, span, group, state.position, state.location, self._memory.ordering.time)
+
+    @cached_property
+    def _volatile_loads_lag(self) -> Term:
+        return choice("unspecified", STALE_VOLATILE_LOAD, BOOL)
+
+    def _unordered_writes(self, reader: int) -> Misses:
+        """One allowed execution, which shows a missing barrier: no volatile write is seen before it must be."""
+
+        def misses(writer: int, time: int | None) -> Term:
+            if time is None or writer == reader:
+                return FALSE
+            return T.and_(self._volatile_loads_lag, T.not_(self._memory.ordering.ordered(writer, time, reader)))
+
+        return misses
+
+    def _read(self, instruction: Load, state: State, landing: Landing, cells: list[Span], origin: Origin) -> PerThread:
         group, _, region, _ = landing
-        for cell in cells:
-            self._races.check(state, request, group, region, cell)
-        values = [region.contents.read(cell, group) for cell in cells]
-        return values[0] if len(values) == 1 else group.map(T.concat, *values[::-1])
+        request, values = _request(instruction, len(instruction.destinations)), []
+        for place, cell in enumerate(cells):
+            misses = None if instruction.coherent or region.history is None else _any_write
+            if self._may_race(region):
+                access = self._access(state, request, cell, group)._replace(load=origin, low=8 * place * cell.size)
+                if self._races.check(region, access):
+                    misses = self._unordered_writes
+            values.append(
+                region.contents.read(cell, group) if misses is None else region.contents.read_stale(cell, group, misses)
+            )
+        whole = values[0] if len(values) == 1 else group.map(T.concat, *values[::-1])
+        if request.atomic and region.history is not None:
+            return group.map(self._target.seen_by_others, whole)  # it really comes from memory
+        return whole
 
     def _write(self, state: State, request: Request, landing: Landing, cells: list[Span], values: PerThread) -> None:
-        for group in _writers(landing):
-            for place, cell in enumerate(cells):
-                self._races.check(state, request, group, landing.region, cell)
-                bits_of_cell = partial(T.extract, low=8 * cell.size * place, width=8 * cell.size)
-                part = values if len(cells) == 1 else group.map(bits_of_cell, values)
-                landing.region.contents.write(cell, group, part)
+        group, _, region, _ = landing
+        is_store = request.atomic in ("", "volatile", "ordered")
+        time = self._memory.ordering.time if request.atomic == "volatile" else None
+        for place, cell in enumerate(cells):
+            bits_of_cell = partial(T.extract, low=8 * cell.size * place, width=8 * cell.size)
+            part = values if len(cells) == 1 else group.map(bits_of_cell, values)
+            for value, alike in group.by_value(part) if self._may_race(region) else ():
+                access = self._access(state, request, cell, alike)
+                self._races.check(region, access._replace(stored=value) if is_store else access)
+            for writers in [group] if region.history is None else _one_by_one(group):
+                region.contents.write(cell, writers, part, time)
 
     def load(self, instruction: Load, state: State) -> None:
-        request, size = _request(instruction, len(instruction.destinations)), instruction.element_size
-        found = list(self._landings(state, request, instruction.address))
+        size = instruction.element_size
+        found = list(self._landings(state, _request(instruction, len(instruction.destinations)), instruction.address))
+        may_race = any(self._may_race(landing.region) for landing in found)
         for element, destination in enumerate(instruction.destinations):
-            loaded = []
-            for landing in found:
-                cells = _cells(landing.span, element, size)
-                values = self._read(state, request, landing, cells)
-                loaded.append((landing, values if instruction.coherent else _perhaps_stale(landing, cells, values)))
-            write(destination, state, gathered(state, loaded, 8 * size))
+            cells = [_cells(landing.span, element, size) for landing in found]
+            load = Origin(state.group.mask, None, ())
+            loaded = [
+                (each, self._read(instruction, state, each, c, load)) for each, c in zip(found, cells, strict=True)
+            ]
+            values = gathered(state, loaded, 8 * size)
+            load.inputs = [(None, values)]
+            origin = load if may_race else None
+            for landing, own in zip(found, cells, strict=True):
+                if landing.region.history is None and self._threads > 1:
+                    origin = self._origins.load(state, landing, _whole(own), (origin, values))
+            write(destination, state, values)
+            assign(destination, state, origin)
 
     def store(self, instruction: Store, state: State) -> None:
         request = _request(instruction, len(instruction.values))
-        values = [self._operands.read(value, state) for value in instruction.values]
+        values = [(self._origins.of(value, state), self._operands.read(value, state)) for value in instruction.values]
         for landing in self._landings(state, request, instruction.address):
-            for element, value in enumerate(values):
-                self._write(state, request, landing, _cells(landing.span, element, instruction.element_size), value)
+            for element, (origin, value) in enumerate(values):
+                cells = _cells(landing.span, element, instruction.element_size)
+                self._write(state, request, landing, cells, value)
+                if self._threads > 1:
+                    self._origins.store(landing, _whole(cells), (origin, value))
 
     def atomic(self, instruction: Atomic, state: State) -> None:
         """Threads go one by one. Where that order is only one of several, what each reads back is left open."""
@@ -127,13 +186,14 @@ class Transfers:
                 self._recorder.dead_end(landing.group, "undefined", "an atomic on local memory", state.location)
                 continue
             cells, contents = _cells(landing.span, 0, request.size), landing.region.contents
-            for group in _writers(landing):
+            for group in _one_by_one(landing.group):
                 own = landing._replace(group=group)
                 old = T.concat(*[at(contents.read(cell, group), group.first) for cell in reversed(cells)])
                 given = [at(value, group.first) for value in values]
                 new = instruction.update(old, *given, space=landing.region.space)
                 if instruction.is_integer_sum and _is_among_few(landing.span):
-                    self._races.check(state, request, group, landing.region, landing.span)
+                    if self._may_race(landing.region):
+                        self._races.check(landing.region, self._access(state, request, landing.span, group))
                     _count_in_each(own, given[0])
                 else:
                     self._write(state, _with_operands(request, given), own, cells, new)
@@ -145,7 +205,7 @@ class Transfers:
             write(instruction.destination, state, gathered(state, loaded, 8 * instruction.size))
 
     def fence(self, instruction: Fence, state: State) -> None:
-        """Only barriers order accesses here, so a fence changes nothing."""
+        self._races.fenced = True
 
     def in_space(self, instruction: InSpace, state: State) -> None:
         def is_inside(pointer: Term) -> Term:

@@ -59,6 +59,29 @@ class _Write(NamedTuple):
     span: Span
     group: Group
     values: PerThread
+    volatile_at: int | None = None  # for a volatile write, how many barriers came before
+
+
+# When a read misses a write, given the writing thread and its `volatile_at`.
+Misses: TypeAlias = Callable[[int, int | None], Term]
+
+
+class _Log:
+    def __init__(self) -> None:
+        self.by_cell: dict[int, list[_Write]] = defaultdict(list)
+        self.scattered: list[_Write] = []  # at symbolic offsets
+
+    def beside(self, span: Span) -> list[_Write]:
+        return self.scattered if span.offset.value is None else self.by_cell[span.low // CELL]
+
+    def near(self, span: Span) -> list[_Write]:
+        """Newest first."""
+        first, last = span.low // CELL, span.high // CELL
+        if first == last and not self.scattered:
+            return [write for write in reversed(self.by_cell.get(first, ())) if write.span.may_overlap(span)]
+        cells = range(first, last + 1) if last - first < len(self.by_cell) else self.by_cell
+        writes = [write for cell in cells for write in self.by_cell.get(cell, ())] + self.scattered
+        return sorted((write for write in writes if write.span.may_overlap(span)), key=lambda write: -write.serial)
 
 
 class Contents:
@@ -69,35 +92,28 @@ class Contents:
         self.initial = initial
         self._private = private
         self._serials = count()
-        self._by_cell: dict[int, list[_Write]] = defaultdict(list)
-        self._scattered: list[_Write] = []  # at symbolic offsets
+        self._visible = _Log()  # without the writes that later ones hide
+        self._every = _Log()  # only where threads share the contents
 
     @property
     def is_written(self) -> bool:
-        return bool(self._by_cell or self._scattered)
+        return bool(self._visible.by_cell or self._visible.scattered)
 
-    def write(self, span: Span, group: Group, values: PerThread) -> None:
+    def write(self, span: Span, group: Group, values: PerThread, volatile_at: int | None = None) -> None:
         """For contents that are not private, the group is one thread."""
-        log = self._scattered if span.offset.value is None else self._by_cell[span.low // CELL]
+        log = self._visible.beside(span)
         recent = log[-2 * CELL :]
         log[-2 * CELL :] = [old for old in recent if not (span.includes(old.span) and self._hides(group, old.group))]
-        log.append(_Write(next(self._serials), span, group, values))
+        log.append(_Write(next(self._serials), span, group, values, volatile_at))
+        if not self._private:
+            self._every.beside(span).append(log[-1])
 
     def _hides(self, new: Group, old: Group) -> bool:
         return new.covers(old) if self._private else new.paths[new.first].contains(old.paths[old.first])
 
-    def _writes_near(self, span: Span) -> list[_Write]:
-        """Newest first."""
-        first, last = span.low // CELL, span.high // CELL
-        if first == last and not self._scattered:
-            return [write for write in reversed(self._by_cell.get(first, ())) if write.span.may_overlap(span)]
-        cells = range(first, last + 1) if last - first < len(self._by_cell) else self._by_cell
-        writes = [write for cell in cells for write in self._by_cell.get(cell, ())] + self._scattered
-        return sorted((write for write in writes if write.span.may_overlap(span)), key=lambda write: -write.serial)
-
     def _read_together(self, span: Span, group: Group) -> PerThread | None:
         """The usual case in private memory: all threads last wrote these bytes together."""
-        for write in self._writes_near(span):
+        for write in self._visible.near(span):
             if not write.group.mask & group.mask:
                 continue
             if write.span.offset.value is None or not write.group.covers(group):
@@ -128,19 +144,31 @@ class Contents:
                 self.write(span, group, values)  # so that the next read need not resolve it again
         return values
 
-    def _read_in_parts(self, span: Span, step: int, thread: int | None, path: Path) -> Term:
-        return joined(span.offset, span.size, step, lambda offset: self._read(span.part(offset, step), thread, path))
+    def read_stale(self, span: Span, group: Group, misses: Callable[[int], Misses]) -> PerThread:
+        """As `read`, but each thread may miss some writes."""
+        if not self._every.near(span):
+            return self.read(span, group)
+        return per_thread(
+            {thread: self._read(span, thread, path, misses(thread)) for thread, path in group.paths.items()}
+        )
 
-    def _read(self, span: Span, thread: int | None, path: Path) -> Term:
+    def _read(self, span: Span, thread: int | None, path: Path, misses: Misses | None = None) -> Term:
         """With no thread, for any thread that shares these contents."""
-        writes = self._writes_near(span)
+        log = self._visible if misses is None else self._every
+        writes = log.near(span)
         if not writes:
             return self.initial(span, thread or 0)
+
+        def read(part: Span) -> Term:
+            return self._read(part, thread, path, misses)
+
+        def read_in_parts(step: int) -> Term:
+            return joined(span.offset, span.size, step, lambda offset: read(span.part(offset, step)))
+
         size = span.size
         first, last = -(-span.low // size), span.high // size
-        if span.offset.value is None and not self._scattered and 0 <= last - first < _MAX_OPTIONS:
-            index = index_of(span.offset, size)
-            return select(index, first, last, lambda place: self._read(exact_span(place * size, size), thread, path))
+        if span.offset.value is None and not log.scattered and 0 <= last - first < _MAX_OPTIONS:
+            return select(index_of(span.offset, size), first, last, lambda place: read(exact_span(place * size, size)))
         # Each write that may have left these bytes, and when; until those that surely hit cover the reader's path.
         sources: list[tuple[_Write, Term, int]] = []
         covered: Path | None = None
@@ -151,7 +179,9 @@ class Contents:
             if made_on is None or happened is FALSE or (hits := write.span.overlaps(span)) is FALSE:
                 continue
             if (step := write.span.size) < size:
-                return self._read_in_parts(span, step, thread, path)
+                return read_in_parts(step)
+            if misses is not None:
+                hits = T.and_(hits, T.not_(misses(writer, write.volatile_at)))
             sources.append((write, T.and_(happened, hits), writer))
             if hits is TRUE:
                 covered = made_on if covered is None else covered.join(made_on)

@@ -50,7 +50,7 @@ def unknown(name: str, *, private: bool = False, kind: SymbolKind = "unspecified
     return read
 
 
-def table(load: Callable[[], bytes]) -> Initial:
+def table(load: Callable[[], list[Term]]) -> Initial:
     """Constant bytes, and then zeros. They are loaded on first use, as they may hold the table's own address."""
 
     def read(span: Span, _: int) -> Term:
@@ -58,7 +58,7 @@ def table(load: Callable[[], bytes]) -> Initial:
         sort = bits(8 * size)
 
         def entry(place: int) -> Term:
-            return const(sort, int.from_bytes(data[place * size : (place + 1) * size], "little"))
+            return T.resize(T.concat(*reversed(data[place * size : (place + 1) * size])), sort.width)
 
         first, last, stated = span.low // size, span.high // size, -(-len(data) // size)
         if first >= stated:

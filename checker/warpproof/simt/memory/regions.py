@@ -1,26 +1,29 @@
-"""The address space. Each variable and array is a region, so far from the next that an address tells its region."""
+"""The address space. Each variable and array is a region; an address points into those that it was computed from."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import NamedTuple
+from itertools import combinations
+from typing import Literal, NamedTuple
 
 from gpuspec import tracing
-from gpuspec.terms import FALSE, TRUE, Op, Term, bits, const, postorder
+from gpuspec.terms import FALSE, TRUE, Term
 from gpuspec.terms import build as T
-from warpproof.core.errors import LimitReached
+from warpproof.analysis.intervals import Known
+from warpproof.core.obligation import UNSET_LOCAL_MEMORY, UNSET_SHARED_MEMORY, Check
+from warpproof.simt.groups import Group
 from warpproof.simt.memory import initial
+from warpproof.simt.memory.addresses import ADDRESS_BITS, LOWEST_ADDRESS, Addresses, Sum
 from warpproof.simt.memory.contents import Contents, Initial
+from warpproof.simt.memory.history import History
 from warpproof.simt.memory.offsets import addends, address, total
-from warpproof.simt.memory.races import History, Ordering
+from warpproof.simt.memory.ordering import Ordering
 from warpproof.simt.program import Space, Variable
 from warpproof.simt.target import Target
 
-# A generic address less this is a shared one, which fits 32 bits. Merely cutting it to 32 bits gives none.
-SHARED_WINDOW = (1 << 62) + (1 << 31)
-_SLOT_BITS, _SHARED_SLOT_BITS = 44, 22
-_SYMBOLIC_BASE_BITS = 40
 _MAX_CASES = 4096
-_LAYOUT = "one memory layout: the claim must not depend on where variables lie, or on the order of arrays"
+_MAX_REACH = 1 << 43  # of an address that is no plain sum, from the one region that it was computed from
+_LAYOUT = f"variables and arrays do not overlap, and an address has at most {ADDRESS_BITS} bits"
 _INITIAL_VALUES = "__device__ and __constant__ variables hold their initial values when the kernel starts"
 
 
@@ -33,8 +36,17 @@ class Region:
     contents: Contents
     history: History | None = None  # of a region that threads share
     symbol: str = ""  # of a variable or function
-    base: int = 0  # its generic address, given when first asked for
-    symbolic_base: Term | None = None  # added to the base of an input array, whose real address is arbitrary
+    start: Term | None = None  # its address within its space, given when first asked for
+    number: int = 0  # how many regions had a start before it
+    released: int | None = None  # for a local whose function has returned: how many had one by then
+    touched: list[tuple[Group, Term, int]] = field(default_factory=list)  # offsets and sizes, where it has no size
+
+    def extent(self) -> Term:
+        """How many bytes it has at least."""
+        if self.size is not None:
+            return address(max(self.size, 1))
+        ends = (T.ite(group.anyone(), T.add(at, address(size)), address(0)) for group, at, size in self.touched)
+        return T.balanced(T.umax, dict.fromkeys([address(self.alignment), *ends]), address(0))
 
 
 class Pointee(NamedTuple):
@@ -45,19 +57,34 @@ class Pointee(NamedTuple):
     offset: Term
 
 
+def _normal(offset: Term) -> Term:
+    parts, constant = addends(offset)
+    return total(parts, address(constant))
+
+
+_NOWHERE = address(0)  # as an offset with no region: the pointer is known to be invalid
+
+
 class AddressSpace:
-    def __init__(self, target: Target, changed: frozenset[Variable], variables: dict[str, Initial]) -> None:
+    def __init__(
+        self,
+        target: Target,
+        changed: frozenset[Variable],
+        variables: dict[str, Initial],
+        dynamic_shared_bytes: int,
+        known: Callable[[Term], Known],
+    ) -> None:
         """`changed` are variables that the kernel writes, as other blocks and earlier launches will have too.
 
         `variables` is as in `Launch`.
         """
         self.ordering = Ordering()
         self._target, self._changed, self._variables = target, changed, variables
-        self._slots: list[Region | None] = [None]
-        self._shared_slots: list[Region | None] = [None]
-        self._free: list[int] = []
+        self._dynamic_shared_bytes, self._known = dynamic_shared_bytes, known
+        self._addresses = Addresses()
         self._named: dict[Variable | None, Region] = {}  # dynamic shared memory under None
-        self._symbolic_bases: dict[Term, Region] = {}
+        self._placed: dict[Term, Region] = {}  # by start
+        self._inputs: list[Region] = []
         self._pointees: dict[Term, list[Pointee]] = {}
 
     def _region(self, name: str, space: Space, size: int | None, alignment: int, first: Initial) -> Region:
@@ -69,12 +96,12 @@ class AddressSpace:
         """A new local or parameter; or the one region of any other variable."""
         space, size = variable.space, variable.size
         if space in ("local", "param"):
-            first = initial.unknown("uninitialised local memory", private=True)
+            first = initial.unknown(UNSET_LOCAL_MEMORY, private=True)
             return self._region(variable.description, space, size, variable.alignment, first)
         is_dynamic = space == "shared" and size is None
         key = None if is_dynamic else variable
         if key not in self._named:
-            size = self._target.max_shared_bytes if is_dynamic else size
+            size = self._dynamic_shared_bytes if is_dynamic else size
             first = self._first_contents(variable)
             self._named[key] = self._region(variable.description, space, size, variable.alignment, first)
             self._named[key].symbol = variable.symbol
@@ -83,7 +110,7 @@ class AddressSpace:
     def _first_contents(self, variable: Variable) -> Initial:
         stated = variable.initial
         if variable.space == "shared":
-            return initial.unknown("uninitialised shared memory")
+            return initial.unknown(UNSET_SHARED_MEMORY)
         if variable in self._changed:
             return initial.unknown(f"what other blocks and launches left in {variable.description}")
         if variable.symbol in self._variables:
@@ -94,9 +121,9 @@ class AddressSpace:
             return self._variables.setdefault(variable.symbol, first)
 
         @cache
-        def load() -> bytes:
+        def load() -> list[Term]:
             tracing.trust(_INITIAL_VALUES)
-            return stated(lambda other: self.base(self.declare(other)))
+            return stated(lambda other: self.address_within(self.declare(other), address(0)))
 
         return initial.table(load)
 
@@ -114,141 +141,152 @@ class AddressSpace:
 
     def written_buffers(self) -> list[Region]:
         """The input arrays and global variables that have been stored to."""
-        regions = [*self._symbolic_bases.values(), *self._named.values()]
+        regions = [*self._inputs, *self._named.values()]
         return [region for region in regions if region.space == "global" and region.contents.is_written]
 
     def input_array(self, name: str, alignment: int, first: Initial) -> Term:
         """The address of a new array."""
-        region = self._region(name, "global", None, alignment, first)
-        zeros = alignment.bit_length() - 1
-        free = tracing.choice("unspecified", f"the address of {name}", bits(_SYMBOLIC_BASE_BITS - zeros))
-        region.symbolic_base = T.shl(T.resize(free, 64), address(zeros))
-        self._symbolic_bases[region.symbolic_base] = region
-        return self.address_within(region, address(0))
+        self._inputs.append(self._region(name, "global", None, alignment, first))
+        return self.start(self._inputs[-1])
 
-    def base(self, region: Region) -> int:
-        if region.base:
-            return region.base
-        tracing.trust(_LAYOUT)
-        shared = region.space == "shared"
-        slots, width = (self._shared_slots, _SHARED_SLOT_BITS) if shared else (self._slots, _SLOT_BITS)
-        if shared or not self._free:
-            slots.append(None)
-        slot = self._free.pop() if self._free and not shared else len(slots) - 1
-        if (slot + 1) << width >= (1 << 31 if shared else SHARED_WINDOW):
-            raise LimitReached(f"the code has more than {slot - 1} {region.space} variables", limit="size")
-        slots[slot] = region
-        # No more aligned than declared, so that code which needs more fails.
-        region.base = (
-            (SHARED_WINDOW if shared else 0)
-            + (slot << width)
-            + (region.alignment if region.symbolic_base is None else 0)
-        )
-        return region.base
+    def start(self, region: Region) -> Term:
+        if region.start is None:
+            tracing.trust(_LAYOUT)
+            shared, is_input = region.space == "shared", region in self._inputs
+            region.start = self._addresses.new_start(region.name, region.alignment, shared=shared, is_input=is_input)
+            region.number = len(self._placed)
+            self._placed[region.start] = region
+        return region.start
 
     def release(self, region: Region) -> None:
-        if region.base:
-            self._slots[region.base >> _SLOT_BITS] = None
-            self._free.append(region.base >> _SLOT_BITS)
-            self._pointees.clear()
+        region.released = len(self._placed)
 
-    def _nearest(self, value: int, *, shared: bool) -> Region | None:
-        if abs(value - SHARED_WINDOW) < 1 << 32:
-            value, shared = value - SHARED_WINDOW, True
-        slots, width = (self._shared_slots, _SHARED_SLOT_BITS) if shared else (self._slots, _SLOT_BITS)
-        slot = (value + (1 << width - 1)) >> width
-        return slots[slot] if 0 <= slot < len(slots) else None
+    def to_generic(self, pointer: Term, space: Space | None) -> Term:
+        return T.add(pointer, T.resize(self._addresses.window, pointer.sort.width)) if space == "shared" else pointer
+
+    def from_generic(self, pointer: Term, space: Space | None) -> Term:
+        if space != "shared":
+            return pointer
+        moved = T.sub(pointer, T.resize(self._addresses.window, pointer.sort.width))
+        starts, rest, _ = self._addresses.split(moved)
+        if set(starts.values()) - {1}:
+            return moved
+        return T.balanced(T.add, [*[T.resize(start, pointer.sort.width) for start in starts], rest], rest)
 
     def address_within(self, region: Region, offset: Term) -> Term:
-        return total(
-            [offset] if region.symbolic_base is None else [region.symbolic_base, offset], address(self.base(region))
+        """A generic one."""
+        return self.to_generic(T.add(self.start(region), offset), region.space)
+
+    def _owner(self, whole: Sum) -> Region | None:
+        """The one region whose start is in the sum, once."""
+        regions = [(self._placed[start], count) for start, count in whole.starts.items() if start in self._placed]
+        return regions[0][0] if len(regions) == 1 and regions[0][1] == 1 else None
+
+    def _is_generic(self, whole: Sum, region: Region) -> bool:
+        windows = sum(count for start, count in whole.starts.items() if self._addresses.is_window(start))
+        return windows == (region.space == "shared")
+
+    def _may_reach_another(self, region: Region, offset: Term) -> bool:
+        """Whether an offset has more of another region's address in it than its alignment."""
+        return any(
+            any(self._placed.get(start, region) is not region for start in self._addresses.starts_in(part))
+            and self._known(part).high > LOWEST_ADDRESS
+            for part in addends(offset)[0]
         )
 
-    def _plain_pointee(self, parts: list[Term], constant: int) -> tuple[Region, Term] | None:
+    def _plain_pointee(self, when: Term, pointer: Term) -> Pointee | None:
         """For a sum in which one region's address stands as it was given out."""
-        region = self._nearest(constant, shared=False)
-        if region is None or (region.symbolic_base is not None and region.symbolic_base not in parts):
+        whole = self._addresses.widened(self._addresses.split(pointer))
+        region = self._owner(whole)
+        if region is None or (whole.mentions and self._may_reach_another(region, whole.rest)):
             return None
-        rest = list(parts)
-        if region.symbolic_base is not None:
-            rest.remove(region.symbolic_base)
-        return region, total(rest, address(constant - region.base))
+        if self._is_generic(whole, region):
+            return Pointee(when, region, _normal(whole.rest))
+        return None if whole.mentions else Pointee(when, None, _NOWHERE)
 
-    def _shared_pointee(self, parts: list[Term], constant: int) -> tuple[Region, Term] | None:
-        """For a shared address that was computed in 32 bits, and so wraps there."""
-        if len(parts) != 1 or parts[0].op is not Op.ZEXT or abs(constant - SHARED_WINDOW) >= 1 << _SHARED_SLOT_BITS - 2:
-            return None
-        short = parts[0].args[0]
-        inner, number = addends(short)
-        region = self._nearest(number, shared=True)
-        if region is None or short.sort.width != 32:
-            return None
-        within = total(inner, const(short.sort, number - (region.base - SHARED_WINDOW)))
-        return region, T.add(T.resize(within, 64, signed=True), address(constant - SHARED_WINDOW))
-
-    def _searched_pointees(self, pointer: Term, when: Term) -> list[Pointee]:
-        """For an address that went through other arithmetic: any region that it mentions."""
-        terms = postorder([pointer])
-        numbers = [term.value for term in terms if term.value is not None and term.sort.kind == "bits"]
-        maybe_shared = any(abs(number - SHARED_WINDOW) < 1 << 32 for number in numbers)
-        found = [self._nearest(number, shared=maybe_shared and number < 1 << 32) for number in numbers]
+    def _searched_pointees(self, when: Term, pointer: Term) -> list[Pointee]:
+        """For an address that went through other arithmetic: any region that it was computed from."""
+        starts = self._addresses.starts_in(pointer)
+        regions = sorted((self._placed[start] for start in starts if start in self._placed), key=lambda r: r.number)
+        if not regions:
+            is_fixed = (rest := self._addresses.split(pointer)).rest.value is not None and not rest.mentions
+            return [Pointee(when, None, _NOWHERE if is_fixed else pointer)]
         pointees = []
-        for region in dict.fromkeys(filter(None, found)):
+        for region in regions:
             offset = T.sub(pointer, self.address_within(region, address(0)))
-            reach = 1 << (_SHARED_SLOT_BITS if region.space == "shared" else _SLOT_BITS) - 1
-            near = T.ult(T.add(offset, address(reach)), address(2 * reach))
-            pointees.append(Pointee(T.and_(when, near), region, offset))
-            when = T.and_(when, T.not_(near))
+            if len(regions) == 1:
+                inside = T.ult(T.add(offset, address(_MAX_REACH)), address(2 * _MAX_REACH))
+            else:
+                # It is this region's if its distance from it is the same wherever the regions lie.
+                fixed = self._addresses.with_starts_at_zero(pointer)
+                inside, offset = T.eq(offset, fixed), fixed
+            pointees.append(Pointee(T.and_(when, inside), region, offset))
+            when = T.and_(when, T.not_(inside))
         return [*pointees, Pointee(when, None, pointer)]
 
-    def _selects_region(self, term: Term) -> bool:
-        """Whether a term chooses between pointers, and not between indices."""
-        pending = [term]
-        for _ in range(_MAX_CASES):
-            if not pending:
-                break
-            part = pending.pop()
-            if part.op in (Op.ITE, Op.ADD):
-                pending += part.args[-2:]
-            elif part.value is not None and self._nearest(part.value, shared=False) is not None:
-                return True
-        return False
-
-    def pointees(self, pointer: Term) -> list[Pointee]:
-        """Everywhere that a generic address may point. The conditions exclude each other, and one of them holds."""
-        if pointer in self._pointees:
-            return self._pointees[pointer]
+    def _resolved(self, pointer: Term) -> list[Pointee]:
         found: list[Pointee] = []
         pending = [(TRUE, pointer)]
         while pending:
             when, term = pending.pop()
-            parts, constant = addends(term)
-            plain = self._plain_pointee(parts, constant) or self._shared_pointee(parts, constant)
-            choice = (
-                next((part for part in parts if part.op is Op.ITE and self._selects_region(part)), None)
-                if plain is None
-                else None
-            )
-            if plain is not None:
-                found.append(Pointee(when, *plain))
-            elif choice is not None and len(found) + len(pending) < _MAX_CASES:
-                condition, yes, no = choice.args
-                parts.remove(choice)
-                for holds, arm in ((T.not_(condition), no), (condition, yes)):
-                    pending.append((T.and_(when, holds), total([*parts, arm], address(constant))))
+            if (plain := self._plain_pointee(when, term)) is not None:
+                found.append(plain)
+            elif len(found) + len(pending) < _MAX_CASES and (cases := self._addresses.cases(term)):
+                condition, yes, no = cases
+                pending += [(T.and_(when, T.not_(condition)), no), (T.and_(when, condition), yes)]
             else:
-                found += self._searched_pointees(term, when)
-        self._pointees[pointer] = [pointee for pointee in found if pointee.when is not FALSE]
-        return self._pointees[pointer]
+                found += self._searched_pointees(when, term)
+        return [pointee for pointee in found if pointee.when is not FALSE]
 
-    def without_symbolic_base(self, a: Term, b: Term) -> tuple[Term, Term]:
-        """Two numbers that compare and subtract as these do, if they point into one input array."""
-        if not self._symbolic_bases:
+    def pointees(self, pointer: Term) -> list[Pointee]:
+        """Everywhere that a generic address may point. The conditions exclude each other, and one of them holds."""
+        if pointer not in self._pointees:
+            self._pointees[pointer] = self._resolved(pointer)
+        found = self._pointees[pointer]
+        return [Pointee(p.when, None, _NOWHERE) if p.region and p.region.released is not None else p for p in found]
+
+    def _is_inside(self, whole: Sum) -> bool:
+        region = self._owner(whole)
+        if region is None or region.released is not None or not self._is_generic(whole, region):
+            return False
+        return self._known(whole.rest).high < max(region.size or 0, 1)
+
+    def comparable(self, compares: Literal["equality", "distance", "order"], a: Term, b: Term) -> tuple[Term, Term]:
+        """Numbers with the same outcome in every layout, so that comparing pointers folds where it can."""
+        x, y = self._addresses.split(a), self._addresses.split(b)
+        if not x.starts and not y.starts:
             return a, b
-        (x, c), (y, d) = addends(a), addends(b)
-        symbolic_base = next((part for part in x if part in self._symbolic_bases and part in y), None)
-        if symbolic_base is None:
+        if x.starts != y.starts:
+            is_null = any(p.value == 0 and self._known(q).low > 0 for p, q in ((a, b), (b, a)))
+            differ = compares == "equality" and (is_null or (self._is_inside(x) and self._is_inside(y)))
+            return (address(0), address(1)) if differ else (a, b)
+        if compares != "order":
+            return _normal(x.rest), _normal(y.rest)
+        region = self._owner(x)
+        if region is None or not self._is_generic(x, region):
             return a, b
-        x.remove(symbolic_base)
-        y.remove(symbolic_base)
-        return total(x, address(c)), total(y, address(d))
+        # No generic address is lower, so neither sum can wrap if it is not negative from here.
+        p, q = (_normal(T.add(each.rest, address(LOWEST_ADDRESS))) for each in (x, y))
+        return (p, q) if max(self._known(p).high, self._known(q).high) < 1 << 62 else (a, b)
+
+    def _apart(self, starts: frozenset[Term]) -> Term:
+        regions = sorted((self._placed[start] for start in starts if start in self._placed), key=lambda r: r.number)
+        facts = []
+        for a, b in combinations(regions, 2):
+            if a.released is None or b.number < a.released:
+                same_space = a.space == b.space
+                x, y = (self.start(r) if same_space else self.address_within(r, address(0)) for r in (a, b))
+                facts.append(T.or_(T.ule(T.add(x, a.extent()), y), T.ule(T.add(y, b.extent()), x)))
+        return T.all_of(facts)
+
+    def with_regions_apart(self, checks: list[Check], witness: Term) -> tuple[list[Check], Term]:
+        """Leaves out the layouts in which regions overlap, wherever a check could tell."""
+        if len(self._placed) < 2:
+            return checks, witness
+        *exposed, of_witness = self._addresses.exposed([*[check.fails for check in checks], witness])
+        apart = cache(self._apart)
+        kept = [
+            replace(check, reached=T.and_(check.reached, apart(starts))) if len(starts) > 1 else check
+            for check, starts in zip(checks, exposed, strict=True)
+        ]
+        return kept, T.and_(witness, apart(of_witness))

@@ -16,12 +16,14 @@ def move(operation: Operation, names: Names) -> list[ir.Instruction]:
     return [ir.Move(source=names.source(source, sort), destination=destination(target, sort))]
 
 
-def _compares(definition: ptx.Instruction) -> Literal["equality", "distance"] | None:
+def _compares(definition: ptx.Instruction) -> Literal["equality", "distance", "order"] | None:
     if not definition.opcode.startswith(("setp.", "sub.")) or definition.source_types[0] not in ("u64", "s64", "b64"):
         return None
     if definition.writes_carry:
         return None
-    return "equality" if definition.opcode.startswith(("setp.eq.", "setp.ne.")) else "distance"
+    if definition.opcode.startswith("sub."):
+        return "distance"
+    return "equality" if definition.opcode.startswith(("setp.eq.", "setp.ne.")) else "order"
 
 
 def compute(operation: Operation, names: Names) -> list[ir.Instruction]:

@@ -27,7 +27,8 @@ def _section(ptx: str, name: str, symbols: dict[str, int]) -> DebugSectionDescri
 
 
 def _is_const(variable: DIE) -> bool:
-    tags, entry = [], variable
+    tags: list[str | int | None] = []
+    entry = variable
     if "DW_AT_specification" in entry.attributes:
         entry = entry.get_DIE_from_attribute("DW_AT_specification")
     while "DW_AT_type" in entry.attributes and (not tags or tags[-1] in _SAME_OBJECT):

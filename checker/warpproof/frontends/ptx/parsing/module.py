@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 from warpproof.core.errors import Stopped, UsageError
@@ -21,6 +22,7 @@ _HEAD_END = re.compile(r"[;{=]")
 _BRACE = re.compile(r"[{}]")
 _NAME = r"(?<![\w.$%])([A-Za-z_$%][\w$]*)"
 _FUNCTION = re.compile(rf"\.(?:entry|func)\b\s*(?:\([^)]*\))?\s*{_NAME}")
+_SYMBOL = re.compile(r"(?<![\w.$%])[A-Za-z_$][\w$]*")
 _ATTRIBUTE = re.compile(r"\.attribute\s*\((?:[^()]|\([^()]*\))*\)")
 _FILE = re.compile(r'(\d+)\s+"((?:[^"\\]|\\.)*)"')
 
@@ -123,6 +125,26 @@ class Module:
                 {each.name: each for each in self._parsed(self._variables[name], parse_variables)}
             )
         return self._declarations.get(name)
+
+    @cached_property
+    def _constness(self) -> dict[str, bool]:
+        from warpproof.frontends.ptx.parsing.debug_info import constness  # seldom needed, and slow to import
+
+        return constness(self._text)
+
+    def is_const(self, name: str) -> bool | None:
+        """None unless the module has debugging information on this variable."""
+        return self._constness.get(name) if self.is_debug else None
+
+    def reachable(self, name: str) -> dict[str, str]:
+        """The text of a function, and of each function and variable that it names, directly or not."""
+        texts, pending = {}, [name]
+        while pending:
+            item = self._functions.get(each := pending.pop()) or self._variables.get(each)
+            if item is not None and each not in texts:
+                texts[each] = self._text[item.start : item.end]
+                pending += set(_SYMBOL.findall(texts[each]))
+        return texts
 
     def declares_function(self, name: str) -> bool:
         return name in self._prototypes

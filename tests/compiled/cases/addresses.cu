@@ -1,0 +1,191 @@
+// Where things lie, what they hold at first, how much shared memory there is, and what counts as a check.
+#include <assert.h>
+#include <warpproof.cuh>
+using Address = unsigned long long;
+
+// Keeps the optimiser from knowing anything of the number.
+__device__ Address number(const volatile void* pointer) {
+  Address hidden;
+  asm("mov.u64 %0, %1;" : "=l"(hidden) : "l"(pointer));
+  return hidden;
+}
+
+__device__ int first_global, second_global;
+
+// refuted, assertion
+WP_CLAIM(arrays_lie_in_the_order_of_the_parameters, int* a, int* b) { WP_ASSERT(number(a) < number(b)); }
+
+// refuted, assertion
+WP_CLAIM(arrays_lie_far_apart, int* a, int* b) { WP_ASSERT(number(b) - number(a) != 4096); }
+
+// refuted, assertion
+WP_CLAIM(globals_lie_in_the_order_of_use) { WP_ASSERT(number(&first_global) < number(&second_global)); }
+
+// refuted, assertion
+WP_CLAIM(global_is_no_more_aligned_than_declared) { WP_ASSERT(number(&first_global) % 8 != 0); }
+
+// refuted, assertion
+WP_CLAIM(local_has_a_small_address) {
+  int local;
+  WP_ASSERT(number(&local) >> 50 == 0);
+}
+
+// refuted, assertion
+WP_CLAIM(shared_variables_are_no_neighbours) {
+  __shared__ int a, b;
+  WP_ASSERT(number(&b) - number(&a) != 4);
+}
+
+// proved
+WP_CLAIM(regions_do_not_overlap, int* a, int* b, unsigned char i) {
+  __shared__ int tile[256];
+  int local[4];
+  a[i] = 0;
+  WP_ASSERT(number(a + i) != number(b) && number(tile + i) != number(local + i % 4) && number(a) != 0);
+}
+
+// vacuous
+WP_CLAIM(parameters_are_assumed_to_alias, int* a, int* b) {
+  WP_ASSUME(number(a) == number(b));
+  WP_ASSERT(false);
+}
+
+// proved
+WP_CLAIM(pointers_swapped_by_exclusive_or, int* a, int* b, bool swap) {
+  *a = 1, *b = 2;
+  Address difference = (number(a) ^ number(b)) * swap;
+  WP_ASSERT_EQ(*reinterpret_cast<volatile int*>(number(a) ^ difference), swap ? 2 : 1);
+}
+
+// refuted, assertion
+WP_CLAIM(step_to_another_array_stays_in_the_first, int* a, int* b, unsigned char steps) {
+  WP_ASSUME(steps < 2);
+  *b = 5;
+  *reinterpret_cast<volatile int*>(number(a) + steps * (number(b) - number(a))) = 6;
+  WP_ASSERT_EQ(*static_cast<volatile int*>(b), 5);
+}
+
+// proved
+WP_CLAIM(offset_in_one_array_is_used_in_another, const int* a, const int* b, unsigned char i) {
+  WP_ASSERT_EQ(*reinterpret_cast<const int*>(number(b) + (number(a + i) - number(a))), b[i]);
+}
+
+// proved
+WP_CLAIM(double_buffer_of_short_addresses, bool odd, int v) {
+  __shared__ int ping[2], pong[2];
+  ping[1] = pong[1] = 0;
+  unsigned stage = odd ? __cvta_generic_to_shared(pong) : __cvta_generic_to_shared(ping);
+  asm volatile("st.shared.u32 [%0+4], %1;" ::"r"(stage), "r"(v) : "memory");
+  WP_ASSERT(ping[1] == (odd ? 0 : v) && pong[1] == (odd ? v : 0));
+}
+
+__device__ const int kPrimes[3] = {2, 3, 5};
+__device__ const int* const kPlaces[2] = {kPrimes + 2, kPrimes};
+
+// proved
+WP_CLAIM(table_of_addresses, bool which) { WP_ASSERT_EQ(*kPlaces[which], which ? 2 : 5); }
+
+// refuted, assertion
+WP_CLAIM(read_only_cache_keeps_a_value_from_between, unsigned* x) {
+  unsigned first = *x, got;
+  *static_cast<volatile unsigned*>(x) = first + 1;
+  *static_cast<volatile unsigned*>(x) = first + 2;
+  asm volatile("ld.global.nc.u32 %0, [%1];" : "=r"(got) : "l"(x) : "memory");
+  WP_ASSERT(got == first || got == first + 2);
+}
+
+// proved
+WP_CLAIM(read_only_cache_makes_up_no_value, unsigned* x) {
+  unsigned first = *x, got;
+  *static_cast<volatile unsigned*>(x) = first + 1;
+  asm volatile("ld.global.nc.u32 %0, [%1];" : "=r"(got) : "l"(x) : "memory");
+  WP_ASSERT(got - first < 2);
+}
+
+// refuted, assertion
+WP_CLAIM(overflow_of_a_global_shows_without_the_optimiser) { WP_ASSERT(first_global - 1 < first_global); }
+
+struct Limits { short low, high; };
+__device__ const Limits kNoLimits[2] = {};
+__constant__ const char kBlank[4] = {};
+__device__ __noinline__ int sum_of(const Limits& limits) { return limits.low + limits.high; }
+
+// proved
+WP_CLAIM(constants_of_zeros, unsigned i) { WP_ASSERT_EQ(sum_of(kNoLimits[i % 2]) + kBlank[i % 4] + ""[i % 1], 0); }
+
+__device__ void use_word(volatile int* words, unsigned i) { words[i] = 1; }
+extern __shared__ int dynamic_words[];
+constexpr unsigned kWordsOfHopper = 227 * 256;
+
+template <unsigned kLast>
+__device__ void use_static_and_dynamic() {
+  __shared__ int fixed[256];
+  use_word(fixed, 0);
+  use_word(dynamic_words, kLast);
+}
+
+// proved
+WP_CLAIM(dynamic_memory_has_what_static_leaves) { use_static_and_dynamic<kWordsOfHopper - 257>(); }
+
+// refuted, bounds
+WP_CLAIM(dynamic_memory_has_no_more) { use_static_and_dynamic<kWordsOfHopper - 256>(); }
+
+__device__ __noinline__ void use_half_the_limit(unsigned i) {
+  __shared__ int half[6144];
+  use_word(half, i % 6144);
+}
+
+// refuted, launch: 49,156 bytes
+WP_CLAIM(static_memory_counts_in_code_that_does_not_run, unsigned i) {
+  __shared__ int more[6145];
+  WP_ASSUME(i < 6145);
+  use_word(more, i);
+  if (i == 7000) use_half_the_limit(i);
+}
+
+// proved
+WP_CLAIM(product_comes_back_from_volatile_memory, float a, float b, float c, volatile float* spill) {
+  float product, sum;
+  asm("mul.f32 %0, %1, %2;" : "=f"(product) : "f"(a), "f"(b));
+  *spill = product;
+  asm("add.f32 %0, %1, %2;" : "=f"(sum) : "f"(*spill), "f"(c));
+  WP_ASSERT(sum != sum || sum == __fadd_rn(__fmul_rn(a, b), c));
+}
+
+// proved
+WP_CLAIM_THREADS(warp_stays_whole_where_no_input_splits_it, 4, unsigned char count) {
+  WP_ASSUME(count > 3);
+  if (threadIdx.x < count) WP_ASSERT_EQ(__activemask(), 0xfu);
+}
+
+// refuted, unset
+WP_CLAIM(unset_memory_gives_an_index, int* out) {
+  __shared__ volatile int index;
+  out[index] = 0;
+}
+
+// refuted, assertion
+WP_CLAIM(unset_memory_has_no_say, unsigned i) {
+  volatile int cells[2];
+  cells[0] = 1;
+  WP_ASSUME(i < 1);
+  WP_ASSERT_EQ(cells[i], 2);
+}
+
+// proved
+WP_CLAIM(assert_is_the_only_check, unsigned char a) { assert(a * 2 < 512); }
+
+// vacuous
+WP_CLAIM(assert_is_never_reached, unsigned a) {
+  WP_ASSUME(a < 5);
+  if (a > 9) assert(a == 0);
+}
+
+// proved
+WP_CLAIM(access_is_the_only_check, int* out) { *out = 0; }
+
+// vacuous
+WP_CLAIM(accesses_do_not_stand_in_for_an_assertion, int* out) {
+  *out = 0;
+  if (threadIdx.x == 1) WP_ASSERT(false);
+}
