@@ -91,6 +91,17 @@ def test_an_imported_claim_runs_once_unless_it_is_there_as_a_lemma():
     assert verdicts(files) == ["true proved", "false refuted", "leans proved"]
 
 
+@pytest.mark.parametrize("statement", ["import kit.checks", "from kit import checks", "from kit.checks import *"])
+def test_claims_that_are_imported_only_to_be_run_are_run(statement):
+    files = {"kit/checks.py": PY + FALSE, "all.py": f"{PY}{statement}\n{TRUE}"}
+    assert verdicts(files, "all.py") == ["true proved", "false refuted"]
+
+
+def test_imported_claims_of_one_factory_are_told_apart():
+    files = {"made.py": PY + FACTORY + "differs(1), differs(2)", "all.py": "import made"}
+    assert verdicts(files, "all.py") == verdicts(files) == ["false refuted"] * 2
+
+
 def test_links_are_followed_each_once():
     write({"checks/a.py": PY + TRUE, "outside/b.py": PY + FALSE})
     Path("checks/more").symlink_to("../outside")
@@ -204,7 +215,7 @@ def test_stale_bytecode_is_not_used():
     ],
 )
 def test_a_name_that_the_rest_of_the_file_rebinds_is_refused(text):
-    assert verdicts({"a.py": PY + text}) == ["c error"]
+    assert verdicts({"a.py": PY + text}) == ["c unsupported"]
 
 
 def test_a_name_that_is_only_filled_in_later_is_not_refused():

@@ -87,6 +87,8 @@ def _load(file: Path, each_arch: Sequence[CompileOptions], found: Found) -> list
             loaded.append(front_end.load(file, group))
         except UsageError as error:
             found.add_broken(file, str(error), group[0].arch if front_end.for_each_arch else None)
+        except (RecursionError, MemoryError) as error:
+            found.add_broken(file, f"{file}: too large or too deeply nested to load ({type(error).__name__})")
     return [task for tasks in loaded for task in tasks] if loaded else None
 
 
@@ -96,18 +98,10 @@ def _left_out(file: Path, tasks: Sequence[Task], survey: Survey) -> list[str]:
     return [name for name in dict.fromkeys(written) if name not in running]
 
 
-def _without_repeats(tasks: Sequence[Task]) -> list[Task]:
-    """An imported claim runs once, and with its own file where that is in the run."""
-    seen = {
-        (task.draft.location, task.draft.name, task.draft.arch) for task in tasks if not isinstance(task, ImportedTask)
-    }
-    kept = []
-    for task in tasks:
-        key = task.draft.location, task.draft.name, task.draft.arch
-        if not isinstance(task, ImportedTask) or key not in seen:
-            kept.append(task)
-            seen.add(key)
-    return kept
+def _without_repeats(tasks: Sequence[Task], loaded: Sequence[Path]) -> list[Task]:
+    """An imported claim runs with its own file, where that is in the run."""
+    homes = {file.resolve() for file in loaded}
+    return [task for task in tasks if not (isinstance(task, ImportedTask) and task.home in homes)]
 
 
 def _search(paths: Sequence[Path], each_arch: Sequence[CompileOptions], found: Found) -> None:
@@ -137,7 +131,7 @@ def _search(paths: Sequence[Path], each_arch: Sequence[CompileOptions], found: F
                 found.notes.append(f"{file}: not run, since the preprocessor drops them: {left_out}")
         except OSError as error:
             found.add_unreadable(file, error)
-    found.tasks = _without_repeats(found.tasks)
+    found.tasks = _without_repeats(found.tasks, loaded)
     _note_unmade_claims([file for file in loaded if file.suffix == ".py"], found)
     _report_stray_claims(not_loaded, included, survey, found)
 

@@ -78,6 +78,12 @@ class _Worker:
         self.connection.close()
 
 
+def _may_have_changed_state(outcome: object) -> bool:
+    """A Python claim that stopped may have used up something that the worker's next claim reads."""
+    stopped = (Verdict.ERROR, Verdict.UNSUPPORTED)
+    return isinstance(outcome, Result) and outcome.origin == "python" and outcome.verdict in stopped
+
+
 def run_in_workers(
     tasks: Sequence[Task],
     runner: Callable[[Task], T],
@@ -104,8 +110,8 @@ def run_in_workers(
                     worker.kill()
                     outcome = stopped_result(tasks[worker.index].draft, outcome, Session(options))
                     outcome = replace(outcome, seconds=round(time.monotonic() - worker.started, 4))
-                elif isinstance(outcome, Result) and outcome.verdict is Verdict.ERROR:
-                    worker.kill()  # the claim may have left state half changed, which the next one would read
+                elif _may_have_changed_state(outcome):
+                    worker.kill()
                 elif outcome is not None:
                     idle.append(worker)
                 else:

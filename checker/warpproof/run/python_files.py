@@ -8,7 +8,7 @@ import pkgutil
 import sys
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from types import ModuleType
@@ -17,14 +17,18 @@ from warpproof.core.catalogue import catalogues
 from warpproof.core.errors import UsageError
 from warpproof.core.obligation import Problem, Task
 from warpproof.core.options import CompileOptions
-from warpproof.frontends.python.claim import Claim, is_imported, module_claims
+from warpproof.frontends.python.claim import Claim, identity, is_imported, module_claims
+from warpproof.frontends.python.registry import registered
 from warpproof.frontends.python.source import error_location
 from warpproof.run.architectures import tasks_for_each_arch
 from warpproof.run.imports import ImportScope, SourceOnlyLoader
 
 
+@dataclass(frozen=True)
 class ImportedTask(Task):
     """Of a claim that a file imports and never mentions again, which can only be so that it runs."""
+
+    home: Path  # the file that makes it
 
 
 def catalogue_claims() -> list[Claim]:
@@ -60,12 +64,21 @@ def _import_file(path: Path, root: Path) -> ModuleType:
     return module
 
 
-def _idle_imports(module: ModuleType, source: bytes) -> list[Claim]:
-    claims = {name: each for name, each in vars(module).items() if type(each) is Claim and is_imported(each, module)}
-    if not claims:
-        return []
-    mentioned = {node.id for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name)}
-    return [member for name, each in claims.items() if name not in mentioned for member in each.members()]
+def _idle_imports(module: ModuleType, source: bytes) -> list[tuple[Claim, Path]]:
+    """The claims that it imports, alone or with their module, and never mentions again; each with its file."""
+    nodes = list(ast.walk(ast.parse(source)))
+    mentioned = {node.id for node in nodes if isinstance(node, ast.Name)}
+    idle = [value for name, value in vars(module).items() if name not in mentioned]
+    # `import kit.checks` binds only `kit`.
+    aliases = [alias for node in nodes if isinstance(node, ast.Import) for alias in node.names if not alias.asname]
+    idle += [sys.modules.get(alias.name) for alias in aliases if alias.name.partition(".")[0] not in mentioned]
+    claims: list[tuple[Claim, Path]] = []
+    for value in idle:
+        if type(value) is Claim and is_imported(value, module):
+            claims += [(member, Path(value.function.__code__.co_filename)) for member in value.members()]
+        elif type(value) is ModuleType and registered(value):
+            claims += [(claim, Path(value.__file__ or "")) for claim in module_claims(value)]
+    return list({identity(claim): (claim, home) for claim, home in claims}.values())
 
 
 def written_claims(node: ast.AST) -> Iterator[ast.FunctionDef]:
@@ -73,7 +86,7 @@ def written_claims(node: ast.AST) -> Iterator[ast.FunctionDef]:
     for child in ast.iter_child_nodes(node):
         if isinstance(child, ast.FunctionDef) and any(map(_is_claim_decorator, child.decorator_list)):
             yield child
-        else:
+        elif not isinstance(child, ast.expr):
             yield from written_claims(child)
 
 
@@ -97,8 +110,11 @@ def python_tasks(path: Path, each_arch: Sequence[CompileOptions]) -> list[Task]:
         with scope.active():
             module = _import_file(resolved, root)
             tasks = [task for claim in module_claims(module) for task in tasks_for_each_arch(claim, each_arch)]
-            for claim in _idle_imports(module, source):
-                tasks += [ImportedTask(task.draft, task.build) for task in tasks_for_each_arch(claim, each_arch)]
+            for claim, home in _idle_imports(module, source):
+                tasks += [
+                    ImportedTask(task.draft, task.build, home.resolve())
+                    for task in tasks_for_each_arch(claim, each_arch)
+                ]
     except SyntaxError as error:
         raise UsageError(f"{error.filename or path}:{error.lineno or 1}: syntax error: {error.msg}") from None
     except KeyboardInterrupt:

@@ -22,7 +22,7 @@ def trivial(n: u32):
 
 
 def refusal(result):
-    assert result.verdict == "error"
+    assert result.verdict == "unsupported"
     return result.message
 
 
@@ -223,7 +223,8 @@ def test_check_takes_only_a_message_after_its_condition(extra):
     def two(n: u32):
         check(n == n, extra(n))
 
-    assert "one condition" in refusal(prove(two))
+    result = prove(two)
+    assert (result.verdict, "one condition" in result.message) == ("error", True)
 
 
 def sleeps(n: u32):

@@ -7,7 +7,7 @@ from types import FunctionType
 from typing import NamedTuple, cast
 
 from gpuspec import tracing
-from warpproof.core.errors import Stopped
+from warpproof.core.errors import Stopped, Unsupported
 from warpproof.core.options import CompileOptions
 from warpproof.frontends.python.claim import Claim
 from warpproof.frontends.python.source import definition_location, error_location, return_location
@@ -52,8 +52,8 @@ def snapshot(claim: Claim) -> Snapshot:
     return Snapshot(cast(FunctionType, claim.function), claim.fixed)
 
 
-def _refusal(claim: Claim, message: str) -> Stopped:
-    return Stopped(message, definition_location(claim.function))
+def _refusal(claim: Claim, message: str) -> Unsupported:
+    return Unsupported(message, definition_location(claim.function))
 
 
 def is_same_claim(a: Claim, b: Claim) -> bool:
