@@ -160,3 +160,32 @@ def test_the_manual_lists_every_step():
         (Path(__file__).parents[2] / "docs/trust.md").read_text().split("## How the prover works")[1].split("\n## ")[0]
     )
     assert set(re.findall(r"^\| ([a-z-]+) \|", section, re.MULTILINE)) == STEPS | {"induction"}
+
+
+def two_builds(optimised, debug):
+    """Each build is a condition on two nondeterministic values, and their serial numbers."""
+
+    def build(name, holds, serials):
+        a, b = (T.var(Symbol("a lane", "unspecified", serial), bits(32)) for serial in serials)
+        return Obligation(inputs=(), checks=(Check(reached=TRUE, holds=holds(a, b)),), witness=TRUE, build=name)
+
+    problem = Problem(obligations=(build("optimised", *optimised), build("debug", *debug)))
+    return decide(DRAFT, problem, Session(Options()))
+
+
+def adds_up(a, b):
+    return T.eq(T.add(T.and_(a, b), T.or_(a, b)), T.add(a, b))
+
+
+def test_builds_that_differ_only_in_their_numbering_share_one_proof():
+    result = two_builds((adds_up, (1, 2)), (adds_up, (2, 3)))
+    assert result.verdict == "proved"
+    assert {run.subject for run in result.steps if run.step == "bit-blasting"} == {"optimised build"}
+
+
+def test_a_counterexample_of_the_second_build_has_its_own_numbering():
+    def not_7_and_9(a, b):
+        return T.or_(T.ne(a, const(a.sort, 7)), T.ne(b, const(b.sort, 9)))
+
+    example = two_builds((adds_up, (1, 2)), (not_7_and_9, (2, 3))).counterexample
+    assert {choice.serial: choice.bits for choice in example.choices} == {2: "0x7", 3: "0x9"}

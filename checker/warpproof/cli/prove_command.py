@@ -28,10 +28,12 @@ def command(
     memory: Annotated[int, Option(min=64, metavar="MB", help="The limit for each process.")] = Options.memory_mb,
     no_cache: Annotated[bool, Option("--no-cache", help="Neither read nor write cached results.")] = False,
     solver: Annotated[Solver, Option(help="auto puts Bitwuzla first where it is installed.")] = Solver.AUTO,
-    recheck: Annotated[bool, Option("--recheck", help="Have a second solver confirm each final query.")] = False,
+    recheck: Annotated[bool, Option("--recheck", help="Check each proof with a second solver, and as stated.")] = False,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Prove on a Dask cluster.")] = None,
     fail_on_skip: Annotated[bool, Option("--fail-on-skip", help="Fail if a claim lacks its headers.")] = False,
-    verbose: Annotated[bool, Option("--verbose", "-v", help="Explain expected refutations too.")] = False,
+    verbose: Annotated[
+        bool, Option("--verbose", "-v", help="Also explain expected results; show the prover's steps.")
+    ] = False,
     json: P.JsonFile = None,
     junit: P.JunitFile = None,
     html: P.HtmlFile = None,

@@ -89,7 +89,8 @@ class ClaimTrial(Trial):
             raise Stopped("an input failed in the array evaluator and not in the exact one; please report this claim")
         check = self.failures.first_at(assignment)
         if loose := [v.param.name for v in variables([check.fails]) if v.param.kind == "overapproximation"]:
-            raise LimitReached(f"a failure may rest on an over-approximation, {loose[0]}; `warpproof prove` can tell")
+            message = f"a failure may rest on an over-approximation, {loose[0]}; `warpproof prove` can tell"
+            raise LimitReached(message, limit="over-approximation")
         return example
 
     def saved(self, example: Counterexample) -> Batch:

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
-from gpuspec.terms import evaluate
+from gpuspec.terms import evaluate, substitute, variables
 from warpproof.core.errors import LimitReached, Stopped, Unsupported
 from warpproof.core.obligation import Check, Obligation, Problem
 from warpproof.core.results import Result, Routing, Verdict
 from warpproof.prover.counterexamples import routings
 from warpproof.prover.driver import Driver
+from warpproof.prover.nondeterminism import numbered_like
 from warpproof.prover.outcome import Model
 from warpproof.prover.schedule import STEPS
 from warpproof.prover.steps.normalisation import REWRITING
@@ -67,10 +68,21 @@ def _aided_gap(problem: Problem, obligation: Obligation, driver: Driver) -> Stop
     return _undecided(check)
 
 
-def _refutation(problem: Problem, failures: Failures, driver: Driver) -> Refutation | None:
+def _find_failure(failures: Failures, first: Failures, driver: Driver) -> Model | None:
+    """Two builds often differ only in how their nondeterministic values are numbered. One proof then serves both."""
+    terms = [failures.witness, *failures.each]
+    names = {} if failures is first else numbered_like(terms, [first.witness, *first.each])
+    witness, *each = substitute(terms, names) if names else terms
+    model = driver.find(each, witness, failures.locations)
+    if model is None or not names:
+        return model
+    return Model({v: model.point.get(names.get(v, v), 0) for v in variables(terms)}, model.method)
+
+
+def _refutation(problem: Problem, failures: Failures, first: Failures, driver: Driver) -> Refutation | None:
     """None proves that no check fails."""
     if failures.obligation.aided_checks is None:
-        model = driver.find(failures.each, failures.witness, failures.locations)
+        model = _find_failure(failures, first, driver)
         return None if model is None else _settle(failures, model, driver)
     model = driver.sample(failures.real)
     if model is None:
@@ -117,7 +129,7 @@ def _decide(problem: Problem, driver: Driver) -> tuple[Refutation | None, list[R
     for failures in builds:
         try:
             with driver.log.about(_build_name(failures.obligation)):
-                refutation = _refutation(problem, failures, driver)
+                refutation = _refutation(problem, failures, builds[0], driver)
         except (LimitReached, Unsupported) as stop:
             stopped = stopped or stop
             continue
