@@ -28,7 +28,7 @@ def encode(sort: Sort, x: float) -> int:
     """The bits of a value that the format holds exactly."""
     if math.isnan(x):
         return sort.canonical_nan_bits
-    sign = is_negative(x) << (sort.width - 1)
+    sign = 1 << (sort.width - 1) if is_negative(x) else 0
     if math.isinf(x):
         return sign | sort.infinity_bits
     if x == 0:
@@ -110,7 +110,8 @@ def square_root(sort: Sort, rounding: Rounding, x: float) -> float:
     # Scaled far past any precision, so an inexact root rounds as its floor plus one half does.
     scaled = int(Fraction(x) * 4**700)
     root = math.isqrt(scaled)
-    return round_exact(sort, Fraction(2 * root + (root * root != scaled), 2**701), rounding)
+    halves = 2 * root if root * root == scaled else 2 * root + 1
+    return round_exact(sort, Fraction(halves, 2**701), rounding)
 
 
 def round_to_integral(sort: Sort, rounding: Rounding, x: float) -> float:
