@@ -227,6 +227,14 @@ def test_warnings_are_kept_and_no_flag_hides_one_that_matters(results):
     assert any('claims.cu:3: variable "idle" was declared but never referenced' in each for each in found.warnings)
 
 
+def test_a_folder_named_like_the_toolkits_is_still_the_users(results, tmp_path):
+    folder = tmp_path / "cuda/include"
+    folder.mkdir(parents=True)
+    (folder / "f.h").write_text("template <class T> __device__ T f(T a) {\n  T b;\n  b = b * 2 + a;\n  return b;\n}\n")
+    text = HEAD + "#include <f.h>\nWP_CLAIM(c, unsigned a) { WP_ASSERT(f(a) == a); }"
+    assert results(text, include_dirs=(folder,))["c"].verdict == "unsupported"
+
+
 def test_an_unannotated_function_is_host_code(results):
     helpers = "".join(f"inline int f{n}() {{ return 0; }}\n" for n in range(120))  # past the compiler's limit of errors
     text = "struct M { unsigned m; M(unsigned n); };\nM::M(unsigned n) : m(1u << n) {}\n"

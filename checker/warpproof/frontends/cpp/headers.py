@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from warpproof.core.options import CompileOptions
+from warpproof.frontends.cpp import INCLUDE_DIR
 
 _DIRECTIVE = re.compile(rb"^(?:\xef\xbb\xbf)?[ \t]*#[ \t]*(?:include|define|if|elif)(?:.*\\\r?\n)*.*", re.M)
 # "a.h" and <a.h>; and a bare a.h, which a macro may put in quotes.
@@ -64,7 +65,7 @@ class Headers:
         followed = set()  # by real path, since "../a/b.h" gives one file ever more names
         while pending:
             path = pending.pop()
-            if path in self._digests:
+            if path in self._digests or os.path.dirname(path) == str(INCLUDE_DIR):
                 continue
             contents = _contents(path)
             self._digests[path] = _digest(contents)

@@ -1,6 +1,9 @@
 """What NVRTC and nvcc say, in the one form that they share."""
 
+import os
 import re
+from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 from warpproof.core.errors import UsageError
@@ -9,7 +12,7 @@ from warpproof.frontends.ptx.nvrtc import SHIMS
 
 MAX_LOG_LINES = 40
 _DIAGNOSTIC = re.compile(r"^(\S.*?)\((\d+)\): (warning|error)(?: #(\d+)(?:-D)?)?: (.*)(?:\n(.*)\n( *)\^$)?", re.M)
-_TOOLKIT = re.compile(r"/(nvidia/cu\d+|cuda[-\d.]*(/bin/\.\.)?|targets/[^/]+)/+include/|^/usr/(lib/gcc|include/c\+\+)/")
+_OWN_HEADERS = ("warpproof.cuh", "wp_function.cuh")
 
 
 class Diagnostic(NamedTuple):
@@ -23,9 +26,17 @@ class Diagnostic(NamedTuple):
         return f"{self.file}:{self.line}: {self.message}"
 
 
+@cache
+def _holds_a_library(folder: Path) -> bool:
+    """Whether it is the include folder of CUDA, of GCC's standard library or of the shims."""
+    return folder == SHIMS or any(os.path.exists(folder / name) for name in ("crt/host_defines.h", "bits/stl_algo.h"))
+
+
+@cache
 def is_the_users(file: str) -> bool:
     """Whether a file is neither the compiler's nor warpproof's."""
-    return not (_TOOLKIT.search(file) or file.startswith((f"{SHIMS}/", f"{INCLUDE_DIR}/w")) or file == "warpproof.cuh")
+    path = Path(file)
+    return path.name not in _OWN_HEADERS and not any(map(_holds_a_library, path.parents))
 
 
 def diagnostics(log: str, severity: str) -> list[Diagnostic]:
@@ -45,7 +56,8 @@ class CompileError(UsageError):
         first_error = next((i for i, line in enumerate(lines) if re.search(r"\b(error|fatal)\b", line)), 0)
         shown = [line[:400] for line in lines[first_error : first_error + MAX_LOG_LINES]]
         text = re.sub(r"(?m)^(\S.*?)\((\d+)\): ", r"\1:\2: ", "\n".join(shown))  # as editors expect a place
-        super().__init__("\n".join(filter(None, [f"{name} does not compile:", text, hint])))
+        message = "\n".join(filter(None, [f"{name} does not compile:", text, hint]))
+        super().__init__(message.replace(f"{INCLUDE_DIR}/", ""))
         self.name, self.log, self.hint = name, log, hint
 
     def __reduce__(self) -> tuple[type, tuple[str, str, str]]:
