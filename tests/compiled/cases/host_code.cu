@@ -100,3 +100,14 @@ WP_CLAIM(constant_that_depends_on_the_side, unsigned x) { WP_ASSERT_EQ(stepped_o
 
 // proved
 WP_CLAIM(the_same_constant_on_the_device, unsigned x) { WP_ASSERT_EQ(stepped(x), x + 1); }
+
+__host__ bool is_exact_as_a_double(unsigned long long x) { return static_cast<long double>(x) == double(x); }
+
+// unsupported: uses long double
+WP_CLAIM(long_double, unsigned long long x) { WP_ASSERT(is_exact_as_a_double(x)); }
+
+#define DEFINE_BIT(name) __host__ unsigned name(unsigned n) { return 1u << n; }
+DEFINE_BIT(bit)
+
+// unsupported: shifts by its operand's width
+WP_CLAIM(function_made_by_a_macro, unsigned n) { WP_ASSERT(bit(n) != 3); }

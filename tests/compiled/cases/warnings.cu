@@ -48,3 +48,12 @@ WP_CLAIM(harmless_warning, unsigned x) {
   int unused;
   WP_ASSERT(x >= 0u);
 }
+
+// unsupported: "total" is used before its value is set
+WP_CLAIM(only_the_first_use_is_warned_of, unsigned x) {
+  unsigned total;
+  WP_ASSUME(x != 7);
+  if (x == 7)
+    x = total;
+  WP_ASSERT_EQ(total * 10 + x, x);
+}

@@ -88,7 +88,6 @@ class _Build(NamedTuple):
 
 _OPTIMISED, _DEBUG = _Build(debug=False), _Build(debug=True)
 _NOT_INLINED = _Build(debug=True, prelude=_NOTHING_INLINED)
-_HOST_SIDE = _Build(debug=True, prelude=_NOTHING_INLINED + "#undef __CUDA_ARCH__\n")
 
 
 class _Output(NamedTuple):
@@ -203,9 +202,13 @@ def _notes(unit: _Unit, version: str, log: str) -> Iterator[str]:
 
 
 def _host_side(unit: _Unit, listing: Listing) -> Listing | None:
+    """The unoptimised build as it is without __CUDA_ARCH__. None if that does not compile."""
     if not unit.headers.mention(host_code.DEPENDS_ON_THE_SIDE.encode()):
         return listing
-    (output,) = unit.attempt([_HOST_SIDE])
+    # The host's side of CUDA's float headers does not compile for the device, so they are read first.
+    floats = [f"cuda_{name}.h" for name in ("fp16", "bf16", "fp8", "fp6", "fp4")]
+    included = "".join(f"#include <{header}>\n" for header in floats if unit.headers.mention(header.encode()))
+    (output,) = unit.attempt([_Build(debug=True, prelude=f"{_NOTHING_INLINED}{included}#undef __CUDA_ARCH__\n")])
     return None if output.ptx is None else Listing(output.ptx)
 
 
@@ -217,7 +220,7 @@ def _guard(unit: _Unit, listing: Listing, warnings: list[Diagnostic]) -> frozens
         name for name in listing.kernels if any(each.name in concerned for each in listing.reached_from([name]))
     ]
     if called:
-        host_code.guard_host_code(listing, called, _host_side(unit, listing), warnings, unit.quoter)
+        host_code.guard_host_code(listing, called, _host_side(unit, listing), unit.quoter)
     return frozenset(reaching)
 
 

@@ -1,7 +1,7 @@
 """Checks for faults that the source has and its PTX does not show. They go into the unoptimised build."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from warpproof.frontends.cpp.sources import Quoter
 from warpproof.frontends.ptx.diagnostics import Diagnostic, is_the_users
@@ -23,20 +23,36 @@ def is_library(function: Function) -> bool:
     return function.start is None or not is_the_users(function.start.file)
 
 
-def lines_of(function: Function, quoter: Quoter) -> range:
-    """The lines of its file that define a function."""
+def code_of(function: Function, quoter: Quoter) -> dict[int, str]:
+    """The lines that define a function, by their numbers in its file."""
     start = function.start
     if start is None:
-        return range(0)
-    definition = quoter.source(start.file).definition(start.line) or ""
+        return {}
+    source = quoter.source(start.file)
     last_with_code = max(place.line for place in function.places.values() if place.file == start.file)
-    return range(start.line, max(start.line + definition.count("\n"), last_with_code) + 1)
+    last = max(start.line + (source.definition(start.line) or "").count("\n"), last_with_code)
+    return dict(enumerate(source.code[start.line - 1 : last], start.line))
 
 
 def _contains(function: Function, place: Place, quoter: Quoter) -> bool:
     start = function.start
     is_after_start = start is not None and start.file == place.file and start.line <= place.line
-    return place in function.places.values() or (is_after_start and place.line in lines_of(function, quoter))
+    return place in function.places.values() or (is_after_start and place.line in code_of(function, quoter))
+
+
+def _lines_to_guard(function: Function, place: Place, warning: Diagnostic, quoter: Quoter) -> Iterator[int]:
+    """Indices into the function's PTX."""
+    if warning.number in _MISSING_RETURN:
+        return
+    lines = {place.line}
+    if warning.number == _USED_BEFORE_SET:  # the compiler warns only of the first such use
+        variable = re.escape(warning.message.split('"')[1])
+        code = code_of(function, quoter)
+        lines |= {line for line in code if line > place.line and re.search(rf"\b{variable}\b", code[line])}
+    for line in lines:
+        indices = [index + 1 for index, each in function.places.items() if each == (place.file, line)]
+        # A line without code was folded away; or it is dead, as a template's shift by its type's width often is.
+        yield from indices if indices or warning.number in _UNDEFINED_ARITHMETIC else [function.entry]
 
 
 def guard_warnings(listing: Listing, warnings: Iterable[Diagnostic], quoter: Quoter) -> set[str]:
@@ -46,15 +62,10 @@ def guard_warnings(listing: Listing, warnings: Iterable[Diagnostic], quoter: Quo
         place = place_of(warning.file, warning.line)
         guard = Guard("unsupported", f"the compiler warns, and may then compute anything: {warning.message}")
         for function in listing.functions.values():
-            if not _contains(function, place, quoter):
-                continue
-            concerned.add(function.name)
-            indices = [index + 1 for index, each in function.places.items() if each == place]
-            # A line without code was folded away, or else is dead, as a template's shift by its type's width often is.
-            if not indices and warning.number not in _UNDEFINED_ARITHMETIC:
-                indices = [function.entry]
-            for index in indices if warning.number not in _MISSING_RETURN else ():
-                function.insert(index, listing.guard(guard))
+            if _contains(function, place, quoter):
+                concerned.add(function.name)
+                for index in set(_lines_to_guard(function, place, warning, quoter)):
+                    function.insert(index, listing.guard(guard))
     return concerned
 
 

@@ -11,14 +11,14 @@ from dataclasses import replace
 
 from warpproof.frontends.cpp.sources import Quoter
 from warpproof.frontends.ptx.diagnostics import Diagnostic, diagnostics, is_the_users
-from warpproof.frontends.ptx.guards import is_library, lines_of
+from warpproof.frontends.ptx.guards import code_of, is_library
 from warpproof.frontends.ptx.listing import NAME, Function, Guard, Listing, place_of
 
 DEPENDS_ON_THE_SIDE = r"__CUDA_ARCH|\bNV_(IF|DISPATCH)_\w*TARGET"
 _COPY = "$host"
 _DECLARED = re.compile(r"A function (without execution space|explicitly marked as a __host__)")  # by NVRTC
 _CALLED = re.compile(r'calling a (?:constexpr )?__host__ function\("(.*?)"\)')  # by nvcc
-_LONG_DOUBLE = "'long double' is treated as 'double'"
+_LONG_DOUBLE = re.compile(r"\blong\s+double\b|(\.\d*|\d[eE][-+]?\d+)[lL]\b")
 _INSTRUCTION = re.compile(r"\s*([a-z][\w.]*)\s+([^;]*);")
 _INEXACT_MATH = re.compile(
     r"(?:^|\d|__nv_)(?:a?(?:sin|cos|tan)h?|atan2|sincos|(?:sin|cos)pi|exp(?:2|10|m1)?|log(?:2|10|1p)?|pow|r?cbrt|rsqrt"
@@ -35,6 +35,7 @@ _OTHER_BRANCH = _differs("depends on __CUDA_ARCH__ here, so the host runs other 
 _SHIFT = _differs("shifts by its operand's width or more, which gives another result on the host")
 _DIVISION = _differs("divides by zero or overflows in a division, which traps on the host")
 _CONVERSION = _differs("converts a float that its integer type cannot hold, which gives another result on the host")
+_ZERO_SCANNED = _differs("counts the leading or trailing zeros of 0, which is undefined on the host")
 _FAST_MATH = _differs("uses fast math, which the host does not")
 _MATH_LIBRARY = _differs("calls a math function whose last bits differ on the host")
 _INDIRECT = _differs("calls a function through a pointer")
@@ -57,7 +58,8 @@ def _is_named(function: Function, line: str, name: str) -> bool:
     """By the line that defines it; or by its symbol, where a macro hides the name."""
     if name == "operator":
         return name in line
-    return re.search(rf"\b{name}\s*[(<]", line) is not None if name in line else f"{len(name)}{name}" in function.name
+    in_symbol = function.name == name or re.search(rf"{len(name)}{name}(?!\d)", function.name)
+    return bool(in_symbol or re.search(rf"\b{name}\s*[(<]", line))
 
 
 class HostFunctions:
@@ -128,6 +130,8 @@ def _instruction_guard(opcode: str, operands: list[str], wide: dict[str, str | N
         width = 128 if count in wide else max(int(parts[-1][1:]), 32)  # C++ widens a narrower operand to int
         is_safe = wide.get(count, count) is None or (count.isdigit() and int(count) < width)
         return None if is_safe else (_SHIFT, f"setp.ge.u32 %wp_p, {count}, {width};")
+    if name == "clz":
+        return _ZERO_SCANNED, f"setp.eq.{parts[-1]} %wp_p, {operands[1]}, 0;"
     if name in ("div", "rem") and parts[-1][0] in "us":
         kind, (_, a, b) = parts[-1], operands
         if kind[0] == "u":
@@ -171,23 +175,18 @@ def _comparable(name: str, listing: Listing) -> list[str]:
 
 def _depends_on_the_side(function: Function, listing: Listing, host_side: Listing | None, quoter: Quoter) -> bool:
     assert function.start is not None
-    code = quoter.source(function.start.file).code
     if host_side is None:
-        return re.search(DEPENDS_ON_THE_SIDE, "\n".join(code)) is not None
-    own = lines_of(function, quoter)
-    if re.search(DEPENDS_ON_THE_SIDE, "\n".join(code[own.start - 1 : own.stop - 1])):
+        return re.search(DEPENDS_ON_THE_SIDE, "\n".join(quoter.source(function.start.file).code)) is not None
+    if re.search(DEPENDS_ON_THE_SIDE, "\n".join(code_of(function, quoter).values())):
         return True
     name = function.name
     return name not in host_side.functions or _comparable(name, listing) != _comparable(name, host_side)
 
 
-def guard_host_code(
-    listing: Listing, called: list[str], host_side: Listing | None, warnings: list[Diagnostic], quoter: Quoter
-) -> None:
+def guard_host_code(listing: Listing, called: list[str], host_side: Listing | None, quoter: Quoter) -> None:
     """`host_side` is the same build without __CUDA_ARCH__, or None if that does not compile."""
     reached = [function for function in listing.reached_from(called) if not is_library(function)]
     copied = {function.name for function in reached} - set(called)
-    narrowed = {place_of(each.file, each.line) for each in warnings if _LONG_DOUBLE in each.message}
 
     def renamed(text: str) -> str:
         def rename(found: re.Match[str]) -> str:
@@ -198,13 +197,12 @@ def guard_host_code(
 
     changed = []
     for function in reached:
-        assert function.start is not None
         before = {index: list(map(renamed, code)) for index, code in function.before.items()}
         lines = list(map(renamed, function.lines))
         copy = replace(function, name=renamed(function.name), head=renamed(function.head), lines=lines, before=before)
         if _depends_on_the_side(function, listing, host_side, quoter):
             copy.insert(function.entry, listing.guard(_OTHER_BRANCH))
-        if any(place.file == function.start.file and place.line in lines_of(function, quoter) for place in narrowed):
+        if any(map(_LONG_DOUBLE.search, code_of(function, quoter).values())):
             copy.insert(function.entry, listing.guard(_NARROWED))
         for index, guard, test in _guards(function, listing):
             copy.insert(index, listing.guard(guard, test))
