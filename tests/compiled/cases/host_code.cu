@@ -1,5 +1,6 @@
 // Host functions are compiled for the device. A claim is proved only where the host does the same.
 // This file is also compiled by nvcc, with only the optimised build asked for.
+#include <cassert>
 #include <warpproof.cuh>
 
 struct LowBits {
@@ -111,3 +112,13 @@ DEFINE_BIT(bit)
 
 // unsupported: shifts by its operand's width
 WP_CLAIM(function_made_by_a_macro, unsigned n) { WP_ASSERT(bit(n) != 3); }
+
+namespace {
+static __host__ unsigned checked_half(unsigned n) {
+  assert(n % 2 == 0);
+  return n / 2;
+}
+}  // namespace
+
+// proved
+WP_CLAIM(static_function_is_the_same_on_both_sides, unsigned n) { WP_ASSERT_EQ(checked_half(n << 1), n << 1 >> 1); }

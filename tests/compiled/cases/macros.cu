@@ -89,7 +89,7 @@ WP_CLAIM(negative_double_may_equal_zero, unsigned long long bits) {
   WP_ASSERT(__longlong_as_double(bits | 1ull << 63) != 0.0);
 }
 
-// refuted: only four fit
+// refuted, assertion: only four fit
 WP_CLAIM(message_is_shown, unsigned count) { WP_ASSERT(count <= 4, "only four fit"); }
 
 struct Token {
@@ -114,10 +114,10 @@ WP_CLAIM(wide_division_takes_the_common_type, int a) {
   WP_ASSERT(wp::quotient(wp::wide(a), 2ull) == a / 2);
 }
 
-// refuted: not a power of two
+// refuted, undefined: not a power of two
 WP_CLAIM_THREADS(shuffle_of_width_24, 32, float x) { WP_ASSERT_SAME_BITS(__shfl_down_sync(~0u, x, 1, 24), x); }
 
-// refuted: not a power of two
+// refuted, undefined: not a power of two
 WP_CLAIM_THREADS(shuffle_of_halves_of_width_64, 32, __half2 x) { WP_ASSERT_SAME_BITS(__shfl_xor_sync(~0u, x, 1, 64), x); }
 
 // proved

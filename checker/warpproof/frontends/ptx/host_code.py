@@ -24,7 +24,8 @@ _INEXACT_MATH = re.compile(
     r"(?:^|\d|__nv_)(?:a?(?:sin|cos|tan)h?|atan2|sincos|(?:sin|cos)pi|exp(?:2|10|m1)?|log(?:2|10|1p)?|pow|r?cbrt|rsqrt"
     r"|r?hypot|erfc?|[lt]gamma|[jy][01n])f?(?:$|[EIfdi])"
 )
-_NUMBERED = re.compile(r"//.*|\$L__[a-zA-Z_]+\d+|__local_depot\d+|(?<=\$str)\$\d+|_INTERNAL_\w+|__unnamed_\d+")
+_NUMBERED = re.compile(r"//.*|\$L__[a-zA-Z_]+\d+|__local_depot\d+|(?<=\$str)\$\d+|__unnamed_\d+")
+_OF_THIS_UNIT = re.compile(r"(?<=N)(\d+)(?=_INTERNAL_|_GLOBAL__N_)")  # in a symbol, the length of a made-up namespace
 
 
 def _differs(what: str) -> Guard:
@@ -166,11 +167,18 @@ def _is_inexact(function: Function) -> bool:
     return is_library(function) and _INEXACT_MATH.search(function.name) is not None
 
 
+def _in_any_unit(text: str) -> str:
+    """Without the names that a compiler makes up, anew in each run, for static things and unnamed namespaces."""
+    while found := _OF_THIS_UNIT.search(text):
+        text = text[: found.start()] + text[found.end() + int(found[1]) :]
+    return text
+
+
 def _comparable(name: str, listing: Listing) -> list[str]:
     """A function's code and data, without what depends on its place in the module."""
     lines = [line for line in listing.functions[name].lines if ".loc\t" not in line and ".loc " not in line]
     lines += [listing.variables[each] for each in listing.mentions(name) if each in listing.variables]
-    return [line for line in (_NUMBERED.sub("", line).strip() for line in lines) if line not in ("", ":")]
+    return [line for line in (_NUMBERED.sub("", _in_any_unit(line)).strip() for line in lines) if line not in ("", ":")]
 
 
 def _depends_on_the_side(function: Function, listing: Listing, host_side: Listing | None, quoter: Quoter) -> bool:
@@ -179,8 +187,8 @@ def _depends_on_the_side(function: Function, listing: Listing, host_side: Listin
         return re.search(DEPENDS_ON_THE_SIDE, "\n".join(quoter.source(function.start.file).code)) is not None
     if re.search(DEPENDS_ON_THE_SIDE, "\n".join(code_of(function, quoter).values())):
         return True
-    name = function.name
-    return name not in host_side.functions or _comparable(name, listing) != _comparable(name, host_side)
+    other = {_in_any_unit(name): name for name in host_side.functions}.get(_in_any_unit(function.name))
+    return other is None or _comparable(function.name, listing) != _comparable(other, host_side)
 
 
 def guard_host_code(listing: Listing, called: list[str], host_side: Listing | None, quoter: Quoter) -> None:
