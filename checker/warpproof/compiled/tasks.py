@@ -11,11 +11,12 @@ from gpuspec.terms import Symbol, Term
 from gpuspec.terms import build as T
 from warpproof.compiled.loops import provably_never
 from warpproof.core.errors import Stopped
-from warpproof.core.obligation import Check, Input, Problem, Task
+from warpproof.core.obligation import Check, Input, Obligation, Problem, Task
 from warpproof.core.options import CompileOptions
 from warpproof.core.results import Result, Verdict
 from warpproof.frontends.cpp.c_types import CType
 from warpproof.frontends.cpp.sources import Quoter, read_text
+from warpproof.frontends.ptx import host_code
 from warpproof.frontends.ptx.compiler import Compiled, compile_unit
 from warpproof.frontends.ptx.listing import Guard
 from warpproof.frontends.ptx.manifest import Kernel, read_claims
@@ -72,6 +73,17 @@ def _builds_and_trusts(name: str, unit: _Unit) -> tuple[list[_Build], list[str]]
     return [build for build in unit.builds if build.name in unit.compiled.builds(entry)], unit.compiled.trusts(entry)
 
 
+def _unless_the_host_differs(obligations: list[Obligation]) -> tuple[Obligation, ...]:
+    """What fails where host code goes another way on the device is no counterexample. Its guard still fails."""
+    guards = [check for each in obligations for check in each.checks if check.message.startswith(host_code.DIFFERS)]
+    agrees = T.not_(T.any_of(check.fails for check in guards if check.kind == "unsupported"))
+
+    def narrowed(check: Check) -> Check:
+        return check if check.kind == "unsupported" else replace(check, reached=T.and_(check.reached, agrees))
+
+    return tuple(replace(each, checks=tuple(map(narrowed, each.checks))) if guards else each for each in obligations)
+
+
 def _problem(name: str, unit: _Unit) -> Problem:
     builds, trusts = _builds_and_trusts(name, unit)
     obligations, assumptions = [], []
@@ -104,7 +116,7 @@ def _problem(name: str, unit: _Unit) -> Problem:
         caveats += goal.caveats
         models += goal.models
     return Problem(
-        obligations=tuple(obligations),
+        obligations=_unless_the_host_differs(obligations),
         assumptions=tuple(dict.fromkeys(filter(None, assumptions))),
         trusts=tuple(dict.fromkeys(trusts)),
         caveats=tuple(dict.fromkeys(caveats)),

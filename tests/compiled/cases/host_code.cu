@@ -122,3 +122,9 @@ static __host__ unsigned checked_half(unsigned n) {
 
 // proved
 WP_CLAIM(static_function_is_the_same_on_both_sides, unsigned n) { WP_ASSERT_EQ(checked_half(n << 1), n << 1 >> 1); }
+
+// unsupported: depends on __CUDA_ARCH__
+WP_CLAIM(true_on_the_host_alone_is_not_refuted, unsigned x) { WP_ASSERT_EQ(stepped_on_the_host(x), x + 2); }
+
+// refuted, assertion
+WP_CLAIM(false_on_both_sides, unsigned count) { WP_ASSERT(LowBits(count).mask != 7); }

@@ -7,7 +7,7 @@ __device__ __forceinline__ unsigned checksum(unsigned byte) {
 }
 
 // unsupported: "sum" is used before its value is set
-WP_CLAIM(unset_in_an_inlined_function, unsigned byte) { WP_ASSERT_EQ(checksum(byte), byte); }
+WP_CLAIM(unset_in_an_inlined_function, unsigned byte) { WP_ASSERT(checksum(byte) | 1); }
 
 // proved
 WP_CLAIM(unset_where_no_input_goes, unsigned byte) {
@@ -28,7 +28,7 @@ __device__ __forceinline__ int sign(int x) {
   if (x < 0) return -1;
 }
 
-// refuted
+// refuted, unset
 WP_CLAIM(missing_return_is_reached, int x) { WP_ASSERT(sign(x) != 0); }
 
 // proved

@@ -15,6 +15,7 @@ from warpproof.frontends.ptx.guards import code_of, is_library
 from warpproof.frontends.ptx.listing import NAME, Function, Guard, Listing, place_of
 
 DEPENDS_ON_THE_SIDE = r"__CUDA_ARCH|\bNV_(IF|DISPATCH)_\w*TARGET"
+DIFFERS = "host code, which was compiled for the device,"  # how the message of each guard starts
 _COPY = "$host"
 _DECLARED = re.compile(r"A function (without execution space|explicitly marked as a __host__)")  # by NVRTC
 _CALLED = re.compile(r'calling a (?:constexpr )?__host__ function\("(.*?)"\)')  # by nvcc
@@ -29,7 +30,7 @@ _OF_THIS_UNIT = re.compile(r"(?<=N)(\d+)(?=_INTERNAL_|_GLOBAL__N_)")  # in a sym
 
 
 def _differs(what: str) -> Guard:
-    return Guard("unsupported", f"host code, which was compiled for the device, {what}")
+    return Guard("unsupported", f"{DIFFERS} {what}")
 
 
 _OTHER_BRANCH = _differs("depends on __CUDA_ARCH__ here, so the host runs other code")
