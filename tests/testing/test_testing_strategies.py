@@ -1,13 +1,13 @@
 import ml_dtypes
 import numpy as np
 import pytest
-from hypothesis import find, given, settings
+from hypothesis import Phase, find, given, settings
 
 from gpuspec import bf16, f32, s32, sint, u32, u128
 from warpproof import testing
 
 FLOATS = [np.float16, bf16, f32, np.float64, ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2]
-SEARCH = settings(max_examples=1000, phases=["generate"])
+SEARCH = settings(max_examples=1000, phases=[Phase.generate])
 
 
 def as_double(x):

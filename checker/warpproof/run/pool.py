@@ -110,12 +110,12 @@ def run_in_workers(
                     worker.kill()
                     outcome = stopped_result(tasks[worker.index].draft, outcome, Session(options))
                     outcome = replace(outcome, seconds=round(time.monotonic() - worker.started, 4))
+                elif outcome is None:
+                    continue
                 elif _may_have_changed_state(outcome):
                     worker.kill()
-                elif outcome is not None:
-                    idle.append(worker)
                 else:
-                    continue
+                    idle.append(worker)
                 busy.remove(worker)
                 finished(worker.index, outcome)
     finally:
