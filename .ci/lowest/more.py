@@ -1,4 +1,4 @@
-"""The parts of `.ci/check-lowest` that need Python: a claim in PTX, the progress display, and a cluster."""
+"""The rest of `.ci/check-lowest`: the strategies, a claim in PTX, the progress display, and a cluster."""
 
 import pty
 import subprocess
@@ -6,11 +6,16 @@ import sys
 from pathlib import Path
 
 from distributed import LocalCluster
+from hypothesis import find
 
 from warpproof.core.options import CompileOptions
 from warpproof.frontends.ptx.compiler import compile_ptx
+from warpproof.testing import arrays, member_masks
 
 PROVE = [sys.executable, "-m", "warpproof", "prove", "--no-cache", "--timeout", "180"]
+
+assert find(member_masks(), lambda mask: mask > 1)
+assert find(arrays("float32"), lambda values: len(values) > 1).size == 2
 
 source = Path("claims/average.cu")
 Path("average.ptx").write_text(compile_ptx(source.read_text(), str(source), CompileOptions(), debug=False))
