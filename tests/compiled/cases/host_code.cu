@@ -128,3 +128,8 @@ WP_CLAIM(true_on_the_host_alone_is_not_refuted, unsigned x) { WP_ASSERT_EQ(stepp
 
 // refuted, assertion
 WP_CLAIM(false_on_both_sides, unsigned count) { WP_ASSERT(LowBits(count).mask != 7); }
+
+template <class T> __host__ __device__ unsigned long long low_bits(T count) { return LowBits(count).mask; }
+
+// unsupported: shifts by its operand's width
+WP_CLAIM(host_function_behind_a_template, unsigned count) { WP_ASSERT(low_bits(count) != 2); }

@@ -13,7 +13,7 @@ from warpproof.frontends.cpp import INCLUDE_DIR
 from warpproof.frontends.cpp.headers import Headers, search_path
 from warpproof.frontends.cpp.processes import Command, run_compilers
 from warpproof.frontends.cpp.sources import Quoter
-from warpproof.frontends.ptx import guards, host_code, nvcc, nvrtc
+from warpproof.frontends.ptx import guards, host_code, host_functions, nvcc, nvrtc
 from warpproof.frontends.ptx.diagnostics import CompileError, Diagnostic, diagnostics, is_the_users
 from warpproof.frontends.ptx.listing import Guard, Listing
 from warpproof.frontends.ptx.parsing.module import source_files
@@ -103,11 +103,8 @@ class _Unit:
         self.headers = Headers(source, Path(name).parent, options)  # read first, so that an edit meanwhile is noticed
         self.unannotated_on_the_device = False
         self.host_on_the_device = False
-        self._complaints = ""  # the logs that asked for those
         self.quoter = Quoter(Path(name), self.source)
-
-    def host_functions(self) -> host_code.HostFunctions:
-        return host_code.HostFunctions(self._complaints, self.quoter)
+        self.host_functions = host_functions.HostFunctions(self.quoter)
 
     def _flags(self, build: _Build) -> list[str]:
         options = self.options
@@ -145,14 +142,18 @@ class _Unit:
 
     def _fix_up(self, build: _Build, log: str) -> bool:
         """Brings host code into the PTX, if that is what the log complains of. False if there is nothing new to try."""
-        is_nvrtc = self.options.compiler == "nvrtc"
-        if "Error limit reached" in log:
-            (whole,) = self.attempt([build], nvrtc.ALL_ERRORS if is_nvrtc else nvcc.ALL_ERRORS)
-            log = whole.log if diagnostics(whole.log, "error") else log
         before = self.unannotated_on_the_device, self.host_on_the_device
-        self.unannotated_on_the_device |= is_nvrtc and "-default-device" in log
-        self.host_on_the_device |= re.search(r"as a __host__ function|calling a __host__ function", log) is not None
-        self._complaints += log
+        if self.options.compiler == "nvrtc":
+            if host_functions.CUT_SHORT in log:
+                (whole,) = self.attempt([build], nvrtc.ALL_ERRORS)
+                log = whole.log if diagnostics(whole.log, "error") else log
+            self.host_functions.add_from_nvrtc(log)
+            self.unannotated_on_the_device |= "-default-device" in log
+            self.host_on_the_device |= "as a __host__ function" in log
+        elif "__host__" in log and not self.host_on_the_device:
+            (preprocessed,) = self.attempt([build], nvcc.PREPROCESS)
+            self.host_functions.add_from_preprocessed(preprocessed.ptx or "")
+            self.host_on_the_device = preprocessed.ptx is not None
         return before != (self.unannotated_on_the_device, self.host_on_the_device)
 
     def compile(self, builds: Callable[[], Sequence[_Build]]) -> list[tuple[str, str]]:
@@ -214,7 +215,7 @@ def _host_side(unit: _Unit, listing: Listing) -> Listing | None:
 
 def _guard(unit: _Unit, listing: Listing, warnings: list[Diagnostic]) -> frozenset[str]:
     """Guards host code and what the compiler warned of. Gives the kernels that may reach either."""
-    called = unit.host_functions().called_in(listing)
+    called = unit.host_functions.called_in(listing)
     concerned = guards.guard_warnings(listing, warnings, unit.quoter) | set(called)
     reaching = [
         name for name in listing.kernels if any(each.name in concerned for each in listing.reached_from([name]))
@@ -226,7 +227,7 @@ def _guard(unit: _Unit, listing: Listing, warnings: list[Diagnostic]) -> frozens
 
 def _compile_unit(unit: _Unit) -> Compiled:
     def builds() -> list[_Build]:
-        if unit.host_functions():
+        if unit.host_functions:
             return [_OPTIMISED, _NOT_INLINED]
         return [_OPTIMISED, _DEBUG] if unit.options.debug_build else [_OPTIMISED]
 

@@ -10,15 +10,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from warpproof.frontends.cpp.sources import Quoter
-from warpproof.frontends.ptx.diagnostics import Diagnostic, diagnostics, is_the_users
 from warpproof.frontends.ptx.guards import code_of, is_library
-from warpproof.frontends.ptx.listing import NAME, Function, Guard, Listing, place_of
+from warpproof.frontends.ptx.listing import NAME, Function, Guard, Listing
 
 DEPENDS_ON_THE_SIDE = r"__CUDA_ARCH|\bNV_(IF|DISPATCH)_\w*TARGET"
 DIFFERS = "host code, which was compiled for the device,"  # how the message of each guard starts
 _COPY = "$host"
-_DECLARED = re.compile(r"A function (without execution space|explicitly marked as a __host__)")  # by NVRTC
-_CALLED = re.compile(r'calling a (?:constexpr )?__host__ function\("(.*?)"\)')  # by nvcc
 _LONG_DOUBLE = re.compile(r"\blong\s+double\b|(\.\d*|\d[eE][-+]?\d+)[lL]\b")
 _INSTRUCTION = re.compile(r"\s*([a-z][\w.]*)\s+([^;]*);")
 _INEXACT_MATH = re.compile(
@@ -42,65 +39,6 @@ _FAST_MATH = _differs("uses fast math, which the host does not")
 _MATH_LIBRARY = _differs("calls a math function whose last bits differ on the host")
 _INDIRECT = _differs("calls a function through a pointer")
 _NARROWED = _differs("uses long double, which is wider on the host")
-
-
-# ---- Which functions are the host's
-
-
-def _bare_name(signature: str) -> str:
-    """`f` from `int ns::S<int>::f<2>(int) const`. All operators are one."""
-    if re.search(r"\boperator\b", signature):
-        return "operator"
-    while re.search(r"<[^<>]*>", signature):
-        signature = re.sub(r"<[^<>]*>", "", signature)
-    return str([*re.findall(r"(\w+)\s*\(", signature), *NAME.findall(signature), ""][0])
-
-
-def _is_named(function: Function, line: str, name: str) -> bool:
-    """By the line that defines it; or by its symbol, where a macro hides the name."""
-    if name == "operator":
-        return name in line
-    in_symbol = function.name == name or re.search(rf"{len(name)}{name}(?!\d)", function.name)
-    return bool(in_symbol or re.search(rf"\b{name}\s*[(<]", line))
-
-
-class HostFunctions:
-    """Those that the compiler complained of, when it was not told to take them as the device's."""
-
-    def __init__(self, log: str, quoter: Quoter) -> None:
-        self._quoter = quoter
-        errors = diagnostics(log, "error")
-        declared = [each for each in errors if _DECLARED.match(each.message) and is_the_users(each.file)]
-        self._places = {place_of(each.file, each.line) for each in declared}
-        # A function that is declared at one place and defined at another is known by its name.
-        self._names = {_bare_name(each.marked) for each in declared if not self._is_definition(each)}
-        self._names |= {_bare_name(found[1]) for each in errors if (found := _CALLED.search(each.message))}
-        self._is_cut_short = "Error limit reached" in log
-
-    def _is_definition(self, declared: Diagnostic) -> bool:
-        source = self._quoter.source(declared.file)
-        column = "".join(source.lines[declared.line - 1 : declared.line]).rfind(declared.marked)
-        return column >= 0 and source.definition(declared.line, column) is not None
-
-    def __bool__(self) -> bool:
-        return bool(self._places or self._names or self._is_cut_short)
-
-    def __contains__(self, function: Function) -> bool:
-        start = function.start
-        if start is None or ".entry" in function.head or not is_the_users(start.file):
-            return False
-        if start in self._places or self._is_cut_short:
-            return True
-        line = self._quoter.source(start.file).line(start.line)
-        if re.match(r"[^({;]*\b__device__\b", line):  # an overload of the same name
-            return False
-        return any(_is_named(function, line, name) for name in self._names)
-
-    def called_in(self, listing: Listing) -> list[str]:
-        return [function.name for function in listing.reached_from(listing.kernels) if function in self]
-
-
-# ---- Where the host's result may differ
 
 
 def _float(kind: str, value: int) -> str:

@@ -11,7 +11,7 @@ from warpproof.frontends.cpp.processes import Command, run_compilers
 
 # Without the first, nvcc drops a host call from a __host__ __device__ template with only a warning.
 _FLAGS = ("-Werror", "cross-execution-space-call", "--expt-relaxed-constexpr", "--extended-lambda")
-ALL_ERRORS = "-Xcudafe=--error_limit=100000"
+PREPROCESS = "-E"
 _QUOTED_HEADER = re.compile(r'(#[ \t]*include[ \t]*|__has_include[ \t]*\([ \t]*)"([^"\n]+)"')
 _COMPUTED_HEADER = re.compile(r"^[ \t]*#[ \t]*include[ \t]+\w", re.M)
 
@@ -48,6 +48,7 @@ def command(source: str, name: str, flags: list[str]) -> Command:
     def prepare(folder: Path, output: Path) -> list[str]:
         unit = folder / "warpproof_unit.cu"
         unit.write_bytes(os.fsencode(_with_own_headers_named(source, beside)))
-        return [program, "-ptx", *_FLAGS, *searched, *flags, str(unit), "-o", str(output)]
+        phase = [] if PREPROCESS in flags else ["-ptx"]
+        return [program, *phase, *_FLAGS, *searched, *flags, str(unit), "-o", str(output)]
 
     return prepare
