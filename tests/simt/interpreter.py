@@ -66,6 +66,7 @@ class Thread(NamedTuple):
     released: tuple  # the clock at the last fence
     observed: tuple  # what the next fence acquires
     asserted: frozenset = NOTHING
+    has_exchanged: bool = False  # values with other lanes, which orders their steps but not their accesses
     deserted: frozenset = NOTHING  # the assertions of threads that exited while this one waited for them
 
 
@@ -177,7 +178,11 @@ class World:
         new = Access(t, clock[t], kind, strong, stored)
         for old in self.accesses.get(cell, NOTHING):
             kinds = {old.kind, new.kind}
-            if old.time <= clock[old.thread] or kinds == {"load"} or (old.strong and new.strong):
+            if old.time <= clock[old.thread] or kinds == {"load"}:
+                continue
+            if old.strong and new.strong:
+                if self.threads[t].has_exchanged and new.kind == "load":
+                    self.doubts.add("a volatile load may miss a store that only a shuffle or ballot puts before it")
                 continue
             if "load" in kinds:
                 self.raced |= {(each.thread, each.time) for each in (old, new) if each.kind == "load"}
@@ -269,6 +274,8 @@ class World:
             offered = {u - warp.start: Value(self.use(u, each.value)) for u, each in members.items()}
             for u, each in members.items():
                 self._set(u, each.target, offered.get(self.use(u, each.lane), Value(0, frozenset([ARBITRARY]))))
+        for u in () if isinstance(statement, SyncWarp) else members:
+            self._update(u, has_exchanged=True)
         self._resume(members, named, members if isinstance(statement, SyncWarp) else ())
         return True
 
