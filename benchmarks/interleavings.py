@@ -14,6 +14,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 from simt.language import listing
+from simt.planted_faults import FAULTS, planted
 from simt.random_programs import random_program
 from simt.trials import judge, obligation_of
 
@@ -28,17 +29,33 @@ def show(seed: int) -> bool:
     return bool(outcome.wrong)
 
 
+def catch_planted_faults(seeds: range) -> bool:
+    missed = False
+    for name in FAULTS:
+        with planted(name):
+            first = next((seed for seed in seeds if judge(random_program(seed)).wrong), None)
+        print(f"{name}: {'missed' if first is None else f'caught at seed {first}'}", flush=True)
+        missed |= first is None
+    return missed
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--programs", type=int, default=1000)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--seed", type=int, help="show this one program and its outcome")
+    parser.add_argument(
+        "--planted", action="store_true", help="plant each fault in turn, and find the first seed to catch it"
+    )
     options = parser.parse_args()
+    seeds = range(options.first, options.first + options.programs)
+    if options.planted:
+        return catch_planted_faults(seeds)
     if options.seed is not None:
         return show(options.seed)
     counts: Counter[tuple[str, str]] = Counter()
     wrong = inputs = 0
-    for seed in range(options.first, options.first + options.programs):
+    for seed in seeds:
         try:
             outcome = judge(random_program(seed))
         except Exception:

@@ -3,7 +3,7 @@
 from warpproof.goals.goal import Goal
 from warpproof.simt.launch import Execution
 
-_ONE_BLOCK = "one block runs, with each pointer an array of its own that is as long as the code needs"
+_ONE_BLOCK = "one block runs, with each pointer an array of its own, as long as WP_BUFFER says or the code needs"
 
 
 def assertions_hold(execution: Execution, *, has_pointers: bool, is_last_build: bool = True) -> Goal:

@@ -25,10 +25,12 @@ class Goal:
 
     @property
     def caveats(self) -> tuple[str, ...]:
-        names = ", ".join(region.name for region in self.execution.memory.written_buffers())
-        if not names:
+        written = self.execution.memory.written_buffers()
+        if not written:
             return ()
-        return (f"one block was checked: not other blocks' stores to {names}, nor where a buffer ends",)
+        names = ", ".join(region.name for region in written)
+        ends = ", nor where a buffer ends" if any(each.size is None and each.end is None for each in written) else ""
+        return (f"one block was checked: not other blocks' stores to {names}{ends}",)
 
     def obligation(self, parameters: Iterable[Input], build: str) -> Obligation:
         return Obligation(

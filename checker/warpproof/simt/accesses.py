@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from gpuspec.terms import FALSE, TRUE, Term, bits, const
 from gpuspec.terms import build as T
+from warpproof.core.errors import Unsupported
 from warpproof.simt.groups import Group, PerThread, at, per_thread
 from warpproof.simt.memory.contents import Span
 from warpproof.simt.memory.history import Request
 from warpproof.simt.memory.offsets import address
-from warpproof.simt.memory.regions import AddressSpace, Pointee, Region
+from warpproof.simt.memory.regions import AddressSpace, Pointee, Region, Touch
 from warpproof.simt.recorder import Failure, Recorder
 from warpproof.simt.states import State
 
@@ -90,6 +91,23 @@ class Bounds:
             return None
         return None if start is not None and start % size else Span(offset, size, low, high)
 
+    def _check_end(self, region: Region, touch: Touch) -> None:
+        if region.end is not None:
+            message = f"{region.name} is accessed out of bounds"
+            self._recorder.require_each(touch.group, T.ule(touch.end, region.end), "bounds", message, touch.location)
+
+    def end_after(self, pointer: Term, count: Term, size: int) -> None:
+        """Gives an input array its length, which holds for the accesses so far too."""
+        (_, region, offset), *others = self._memory.pointees(pointer)
+        if others or region is None or region.size is not None or region.end is not None or offset.value != 0:
+            raise Unsupported("WP_BUFFER takes a pointer parameter, and each only once")
+        most = address(_LONGEST // size)
+        region.end = T.mul(
+            count if self._recorder.known(count).high <= most.value else T.umin(count, most), address(size)
+        )
+        for touch in region.touched:
+            self._check_end(region, touch)
+
     def landings(self, state: State, request: Request, places: PerThread | Pointee) -> Iterator[Landing]:
         """Where the state's threads may access memory, given their generic addresses."""
         if isinstance(places, Pointee):
@@ -115,5 +133,7 @@ class Bounds:
                 )
                 continue
             if pointee.region.size is None:
-                pointee.region.touched.append((group, pointee.offset, request.size))
+                touch = Touch(group, T.add(pointee.offset, address(request.size)), state.location)
+                pointee.region.touched.append(touch)
+                self._check_end(pointee.region, touch)
             yield Landing(group, pointee.when, pointee.region, span)

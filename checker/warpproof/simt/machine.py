@@ -76,6 +76,7 @@ class _Machine:
             ir.Load: transfers.load,
             ir.Store: transfers.store,
             ir.Atomic: transfers.atomic,
+            ir.Buffer: transfers.buffer,
             ir.Fence: transfers.fence,
             ir.InSpace: transfers.in_space,
             ir.WarpOperation: collectives.warp_operation,

@@ -302,6 +302,15 @@ class Assert(Instruction):
     text: Operand | None = None  # the address of a string, which is the message
 
 
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Buffer(Instruction):
+    """The input array that the pointer is in ends this many elements after it."""
+
+    pointer: Operand
+    count: Operand  # unsigned, in 64 bits
+    element_size: int
+
+
 class ValueType(NamedTuple):
     name: str  # as in `results.Shown`
     size: int

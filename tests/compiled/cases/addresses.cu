@@ -189,3 +189,39 @@ WP_CLAIM(accesses_do_not_stand_in_for_an_assertion, int* out) {
   *out = 0;
   if (threadIdx.x == 1) WP_ASSERT(false);
 }
+
+__device__ void clear_guarded(short* out, int count, int slack) {
+  WP_BUFFER(out, count);
+  if (int(threadIdx.x) < count + slack) out[threadIdx.x] = 0;
+}
+
+// proved
+WP_CLAIM_THREADS(guard_keeps_within_the_buffer, 4, short* out, short count) { clear_guarded(out, count, 0); }
+
+// refuted, bounds: out is accessed out of bounds
+WP_CLAIM_THREADS(guard_is_off_by_one, 4, short* out, short count) { clear_guarded(out, count, 1); }
+
+// refuted, bounds
+WP_CLAIM(buffer_holds_for_earlier_accesses, volatile int* out) {
+  out[2] = 0;
+  WP_BUFFER(out, 2);
+}
+
+// refuted, bounds
+WP_CLAIM(word_straddles_the_end_of_a_buffer, void* bytes) {
+  WP_BUFFER(bytes, 7);
+  WP_ASSUME(number(bytes) % 4 == 0);
+  static_cast<volatile int*>(bytes)[1] = 0;
+}
+
+// proved
+WP_CLAIM(huge_buffer_does_not_wrap, volatile int* out, Address count) {
+  WP_BUFFER(out, count);
+  if (count > 0) *out = 0;
+}
+
+// unsupported: one pointer and one count
+WP_CLAIM_THREADS(buffer_with_a_length_for_each_thread, 2, int* out) { WP_BUFFER(out, threadIdx.x); }
+
+// unsupported: takes a pointer parameter
+WP_CLAIM(buffer_in_the_middle_of_an_array, int* out) { WP_BUFFER(out + 1, 2); }

@@ -213,3 +213,6 @@ __device__ unsigned (*const kLaneGetters[2])() = {lanes_here, no_lanes};
 WP_CLAIM_THREADS(call_through_a_pointer_diverges, 4) {
   WP_ASSERT_EQ(kLaneGetters[threadIdx.x % 2](), 5 * (1 - threadIdx.x % 2));
 }
+
+// vacuous
+WP_CLAIM(assumption_alone_is_no_check, unsigned a) { WP_ASSUME(a > 1); }

@@ -38,7 +38,7 @@ class Control:
         self.exits: list[Group] = []
         self._forks: list[tuple[Group, dict[int, Term]]] = []  # with what decided each thread's way
         self._diverged: dict[int, tuple[int, Term]] = {}  # by warp: how many forks were looked at, and the answer
-        self._guards: dict[ir.Branch, bool] = {}
+        self._guards: dict[ir.Branch, ir.Fail | None] = {}
         self._program, self._launch = program, launch
         self._operands, self._memory, self._recorder, self._scheduler = operands, memory, recorder, scheduler
         self._routine_numbers: dict[str, int] = {}
@@ -59,22 +59,26 @@ class Control:
         self._diverged[first] = len(self._forks), whens
         return whens
 
-    def _guards_a_failure(self, instruction: ir.Branch, code: tuple[ir.Instruction, ...]) -> bool:
-        """Whether one side leads straight to a trap or a failed assert."""
+    def _guarded_failure(self, instruction: ir.Branch, code: tuple[ir.Instruction, ...]) -> ir.Fail | None:
+        """The trap or failed assert that one side leads straight to."""
 
-        def fails(counter: int) -> bool:
+        def end(counter: int) -> ir.Instruction:
             while not isinstance(each := code[counter], _STOPS):
                 counter = each.target if isinstance(each, ir.Jump) else counter + 1
-            return isinstance(each, ir.Fail)
+            return each
 
         if instruction not in self._guards:
-            self._guards[instruction] = fails(instruction.taken) or fails(instruction.otherwise)
+            ends = map(end, (instruction.taken, instruction.otherwise))
+            self._guards[instruction] = next((each for each in ends if isinstance(each, ir.Fail)), None)
         return self._guards[instruction]
 
     def branch(self, instruction: ir.Branch, state: State) -> bool:
-        if self._guards_a_failure(instruction, state.frame.routine.code):
+        given = self._operands.read(instruction.condition, state)
+        failure = self._guarded_failure(instruction, state.frame.routine.code)
+        # A trap behind a constant checks nothing: WP_ASSUME has one, to hold the optimiser back.
+        if failure is not None and (failure.detail is not None or isinstance(given, dict) or given.value is None):
             self._recorder.note_check(state.group)
-        condition = state.group.map(self._recorder.decided, self._operands.read(instruction.condition, state))
+        condition = state.group.map(self._recorder.decided, given)
         yes, no = state.group.branch(condition)
         if yes is not None and no is not None:
             if isinstance(condition, dict):

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from gpuspec.terms import BOOL, FALSE, Term, const
 from gpuspec.terms import build as T
 from gpuspec.tracing import choice
+from warpproof.core.errors import Unsupported
 from warpproof.core.obligation import STALE_VOLATILE_LOAD
 from warpproof.simt.accesses import Bounds, Landing, gathered
 from warpproof.simt.groups import Group, PerThread, at
@@ -16,7 +17,7 @@ from warpproof.simt.memory.races import Races
 from warpproof.simt.memory.regions import AddressSpace, Region
 from warpproof.simt.operands import Operands, write
 from warpproof.simt.origins import Origins, assign
-from warpproof.simt.program import Address, Atomic, Fence, InSpace, Load, Store
+from warpproof.simt.program import Address, Atomic, Buffer, Fence, InSpace, Load, Store
 from warpproof.simt.recorder import Recorder
 from warpproof.simt.states import State
 from warpproof.simt.target import Target
@@ -203,6 +204,19 @@ class Transfers:
                 loaded.append((own, old))
         if instruction.destination:
             write(instruction.destination, state, gathered(state, loaded, 8 * instruction.size))
+
+    def buffer(self, instruction: Buffer, state: State) -> None:
+        pointer, count = (self._operands.read(each, state) for each in (instruction.pointer, instruction.count))
+        group = state.group
+        is_unconditional = group.path is not None and group.path.widened().depth == 0
+        if (
+            isinstance(pointer, dict)
+            or isinstance(count, dict)
+            or not is_unconditional
+            or len(group.paths) < self._threads
+        ):
+            raise Unsupported("WP_BUFFER needs one pointer and one count, which every thread gives on every input")
+        self._bounds.end_after(pointer, count, instruction.element_size)
 
     def fence(self, instruction: Fence, state: State) -> None:
         self._races.fenced = True

@@ -11,6 +11,7 @@ from gpuspec.terms import FALSE, TRUE, Term
 from gpuspec.terms import build as T
 from warpproof.analysis.intervals import Known
 from warpproof.core.obligation import UNSET_LOCAL_MEMORY, UNSET_SHARED_MEMORY, Check
+from warpproof.core.results import Location
 from warpproof.simt.groups import Group
 from warpproof.simt.memory import initial
 from warpproof.simt.memory.addresses import ADDRESS_BITS, LOWEST_ADDRESS, Addresses, Sum
@@ -27,6 +28,12 @@ _LAYOUT = f"variables and arrays do not overlap, and an address has at most {ADD
 _INITIAL_VALUES = "__device__ and __constant__ variables hold their initial values when the kernel starts"
 
 
+class Touch(NamedTuple):
+    group: Group
+    end: Term  # the offset just past the bytes accessed
+    location: Location | None
+
+
 @dataclass(eq=False)
 class Region:
     name: str
@@ -39,13 +46,16 @@ class Region:
     start: Term | None = None  # its address within its space, given when first asked for
     number: int = 0  # how many regions had a start before it
     released: int | None = None  # for a local whose function has returned: how many had one by then
-    touched: list[tuple[Group, Term, int]] = field(default_factory=list)  # offsets and sizes, where it has no size
+    touched: list[Touch] = field(default_factory=list)  # only where it has no size
+    end: Term | None = None  # the length in bytes that a claim has given an input array
 
     def extent(self) -> Term:
         """How many bytes it has at least."""
         if self.size is not None:
             return address(max(self.size, 1))
-        ends = (T.ite(group.anyone(), T.add(at, address(size)), address(0)) for group, at, size in self.touched)
+        if self.end is not None:
+            return T.umax(self.end, address(1))
+        ends = (T.ite(touch.group.anyone(), touch.end, address(0)) for touch in self.touched)
         return T.balanced(T.umax, dict.fromkeys([address(self.alignment), *ends]), address(0))
 
 

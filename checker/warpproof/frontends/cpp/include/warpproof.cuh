@@ -7,6 +7,7 @@
 //   WP_EXPECT_REFUTED(name);                                 a known defect; before or after its claim
 //
 //   WP_ASSUME(condition)              leaves out the inputs on which a thread gets here with it false
+//   WP_BUFFER(pointer, count)         a parameter's array ends after this many elements
 //   WP_ASSERT(condition)              or WP_ASSERT(condition, "what a failure means")
 //   WP_ASSERT_EQ(got, wanted)         as ==, but never flushing subnormals; a failure shows both sides
 //   WP_ASSERT_SAME_BITS(got, wanted)  for two values of one size: floats, packed types, structs
@@ -97,6 +98,9 @@ WP_DETAIL_CONSTEXPR List<First, Rest...> list(First first, Rest... rest) {
 
 // ---- Assumptions and assertions
 
+template <class T> struct Sized { using type = T; };
+template <> struct Sized<void> { using type = char; };
+
 template <int kLine>
 WP_DETAIL_INLINE void assume(bool holds) {
 #ifdef WP_RUN
@@ -107,6 +111,16 @@ WP_DETAIL_INLINE void assume(bool holds) {
 #else
   // The clobber keeps the loads that an assumption makes safe behind it.
   asm volatile("// warpproof.assume %0, %1;" ::"n"(kLine), "r"(unsigned(holds)) : "memory");
+#endif
+}
+
+template <class T, class Count>
+WP_DETAIL_INLINE void buffer(T* pointer, Count count) {
+  static_assert(kind_of<Count>() == kUnsigned || kind_of<Count>() == kSigned, "WP_BUFFER takes an integer count");
+#ifndef WP_RUN
+  constexpr Word kSize = sizeof(typename Sized<typename Plain<T>::type>::type);
+  const Word elements = count > Count(0) ? Word(count) : 0;
+  asm volatile("// warpproof.buffer %0, %1, %2;" ::"l"(pointer), "l"(elements), "n"(kSize) : "memory");
 #endif
 }
 
@@ -294,6 +308,7 @@ template <class B> WP_DETAIL_INLINE auto remainder(uwide a, B b) { return detail
 #else
 #define WP_ASSUME(...) ::wp::detail::assumption<__LINE__>(__VA_ARGS__)
 #endif
+#define WP_BUFFER(...) ::wp::detail::buffer(__VA_ARGS__)
 #define WP_ASSERT(...) ::wp::detail::assertion<__LINE__>(__VA_ARGS__)
 #define WP_ASSERT_EQ(...) ::wp::detail::require_equal<__LINE__>(__VA_ARGS__)
 #define WP_ASSERT_SAME_BITS(...) ::wp::detail::require_same_bits<__LINE__>(__VA_ARGS__)

@@ -35,6 +35,12 @@ def _assert_with_message(operation: Operation, names: Names) -> list[ir.Instruct
     return [ir.Assert(condition=_is_set(flag, names), line=_constant(line), text=names.source(text, bits(64)))]
 
 
+def _buffer(operation: Operation, names: Names) -> list[ir.Instruction]:
+    pointer, count, size = expect(operation.operands, 3)
+    given = names.source(pointer, bits(64)), names.source(count, bits(64))
+    return [ir.Buffer(pointer=given[0], count=given[1], element_size=_constant(size))]
+
+
 def _guard(operation: Operation, names: Names) -> list[ir.Instruction]:
     flag, number = expect(operation.operands, 2)
     if not 0 <= _constant(number) < len(names.guards):
@@ -75,6 +81,7 @@ _MARKERS: dict[str, Decoder] = {
     "assume": _assume,
     "assert": _assert,
     "assert_with_message": _assert_with_message,
+    "buffer": _buffer,
     "guard": _guard,
     "show": _show,
     "divide": _divide,
