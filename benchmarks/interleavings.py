@@ -9,6 +9,8 @@ import argparse
 import sys
 import traceback
 from collections import Counter
+from concurrent.futures import Executor, ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
@@ -16,7 +18,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from simt.language import listing
 from simt.planted_faults import FAULTS, planted
 from simt.random_programs import random_program
-from simt.trials import judge, obligation_of
+from simt.trials import Outcome, judge, obligation_of
 
 VERDICTS = ("proved", "refuted", "unknown", "unsupported", "not tried")
 
@@ -29,14 +31,46 @@ def show(seed: int) -> bool:
     return bool(outcome.wrong)
 
 
-def catch_planted_faults(seeds: range) -> bool:
+def first_to_catch(seeds: range, fault: str) -> int | None:
+    with planted(fault):
+        return next((seed for seed in seeds if judge(random_program(seed)).wrong), None)
+
+
+def catch_planted_faults(pool: Executor, seeds: range) -> bool:
     missed = False
-    for name in FAULTS:
-        with planted(name):
-            first = next((seed for seed in seeds if judge(random_program(seed)).wrong), None)
-        print(f"{name}: {'missed' if first is None else f'caught at seed {first}'}", flush=True)
+    for fault, first in zip(FAULTS, pool.map(partial(first_to_catch, seeds), FAULTS), strict=True):
+        print(f"{fault}: {'missed' if first is None else f'caught at seed {first}'}", flush=True)
         missed |= first is None
     return missed
+
+
+def try_seed(seed: int) -> Outcome:
+    try:
+        return judge(random_program(seed))
+    except Exception:
+        return Outcome("crashed", "not tried", 0, traceback.format_exc())
+
+
+def print_table(outcomes: list[Outcome]) -> None:
+    counts = Counter(outcome[:2] for outcome in outcomes)
+    print(f"{'interpreter':12}" + "".join(f"{verdict:>13}" for verdict in VERDICTS))
+    for truth in sorted({truth for truth, _ in counts}):
+        print(f"{truth:12}" + "".join(f"{counts[truth, verdict]:13}" for verdict in VERDICTS))
+    inputs, wrong = sum(each.inputs_judged for each in outcomes), sum(bool(each.wrong) for each in outcomes)
+    print(
+        f"{len(outcomes)} programs, {inputs} single inputs judged, {wrong} with a wrong answer or a crash", flush=True
+    )
+
+
+def judge_all(pool: Executor, seeds: range) -> bool:
+    outcomes = []
+    for seed, outcome in zip(seeds, pool.map(try_seed, seeds, chunksize=20), strict=True):
+        outcomes.append(outcome)
+        if outcome.wrong:
+            print(f"seed {seed}: {outcome.wrong}", flush=True)
+        if len(outcomes) % 1000 == 0 or seed == seeds[-1]:
+            print_table(outcomes)
+    return any(outcome.wrong for outcome in outcomes)
 
 
 def main() -> int:
@@ -47,31 +81,13 @@ def main() -> int:
     parser.add_argument(
         "--planted", action="store_true", help="plant each fault in turn, and find the first seed to catch it"
     )
+    parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
-    seeds = range(options.first, options.first + options.programs)
-    if options.planted:
-        return catch_planted_faults(seeds)
     if options.seed is not None:
         return show(options.seed)
-    counts: Counter[tuple[str, str]] = Counter()
-    wrong = inputs = 0
-    for seed in seeds:
-        try:
-            outcome = judge(random_program(seed))
-        except Exception:
-            problem = traceback.format_exc()
-        else:
-            counts[outcome.truth, outcome.verdict] += 1
-            inputs += outcome.inputs_judged
-            problem = outcome.wrong
-        if problem:
-            wrong += 1
-            print(f"seed {seed}: {problem}", flush=True)
-    print(f"{'interpreter':12}" + "".join(f"{verdict:>13}" for verdict in VERDICTS))
-    for truth in sorted({truth for truth, _ in counts}):
-        print(f"{truth:12}" + "".join(f"{counts[truth, verdict]:13}" for verdict in VERDICTS))
-    print(f"{options.programs} programs, {inputs} single inputs judged, {wrong} with a wrong answer or a crash")
-    return int(wrong > 0)
+    with ProcessPoolExecutor(options.jobs) as pool:
+        run = catch_planted_faults if options.planted else judge_all
+        return run(pool, range(options.first, options.first + options.programs))
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ Whether a caller is in its own mask, and whether all members arrive, is for the 
 
 import math
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import lru_cache, partial
 
 from gpuspec.ptx import floats, integers, numbers
 from gpuspec.ptx.bitwise import LOGIC, choose
@@ -32,6 +32,7 @@ def by_lane(values: Lanes[Value]) -> dict[int, Term]:
     return {lane: value.term for lane, value in enumerate(values)}
 
 
+@lru_cache(maxsize=4096)  # each warp asks the same, mostly of constants
 def shfl_source(mode: str, lane: int | Term, b: Term, c: Term) -> tuple[Term, Term]:
     """The lane that `lane` reads, in five bits, and the predicate that says whether it was in range."""
     own = const(_LANE, lane) if isinstance(lane, int) else T.extract(lane, 0, 5)

@@ -225,3 +225,18 @@ WP_CLAIM_THREADS(buffer_with_a_length_for_each_thread, 2, int* out) { WP_BUFFER(
 
 // unsupported: takes a pointer parameter
 WP_CLAIM(buffer_in_the_middle_of_an_array, int* out) { WP_BUFFER(out + 1, 2); }
+
+template <class Pointer>
+__device__ __noinline__ unsigned fill_by_pointer(Pointer from, Pointer end) {
+  unsigned steps = 0;
+  for (; from < end; from += 4, ++steps) *from = 0;
+  return steps;
+}
+
+// proved
+WP_CLAIM_THREADS(loops_over_pointers_end, 4) {
+  __shared__ int tile[400];
+  int own[240];
+  WP_ASSERT_EQ(fill_by_pointer(tile + threadIdx.x, tile + 400), 100u);
+  WP_ASSERT_EQ(fill_by_pointer(own + threadIdx.x, own + 240), 60u);
+}

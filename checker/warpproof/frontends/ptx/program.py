@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 from warpproof.core.errors import Stopped
 from warpproof.frontends.ptx.decoding.opcodes import decode
@@ -53,6 +53,7 @@ class PtxProgram:
         self.is_unoptimised = module.is_debug
         self._module, self._debug_ptx = module, debug_ptx
         self._names = Names(Variables(module, lambda name: self._described.is_const(name)).get, guards)
+        self._function = cache(module.function)
         self._routines: dict[str, Routine] = {}
         self._footprints: dict[str, Footprint] = {}
 
@@ -64,7 +65,7 @@ class PtxProgram:
         """Those that a function declares, or the variable of this name."""
         if not _DECLARES_SHARED.search(text):
             return []
-        parsed = self._module.function(name)
+        parsed = self._function(name)
         declared = [self._module.variable(name)] if parsed is None else parsed[0].body
         return [each for each in declared if isinstance(each, Declaration) and each.space == "shared"]
 
@@ -79,7 +80,7 @@ class PtxProgram:
 
     def routine(self, name: str) -> Routine | None:
         if name not in self._routines:
-            if (parsed := self._module.function(name)) is None:
+            if (parsed := self._function(name)) is None:
                 return None
             function, entry = parsed
             try:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from gpuspec.terms import Term
+from gpuspec.terms import Op, Term
 from gpuspec.tracing import Trace
 from warpproof.simt.groups import Group, PerThread, per_thread
 from warpproof.simt.memory.regions import AddressSpace
@@ -44,6 +44,8 @@ class Arithmetic:
         if instruction.compares is not None:
             operands = (*self._memory.comparable(instruction.compares, operands[0], operands[1]), *operands[2:])
         results = instruction.function(*operands)
+        if results[0].op is Op.ADD:
+            results = (self._memory.without_cancelled_starts(results[0]), *results[1:])
         self.computed += 1
         deterministic = self._serials.count == serials or all(result.value is not None for result in results)
         if deterministic:

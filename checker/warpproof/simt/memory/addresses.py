@@ -16,6 +16,7 @@ ADDRESS_BITS = 57  # the most that any processor has
 SHARED_ADDRESS_BITS = 28  # the top ones hold a block's rank in its cluster
 LOWEST_ADDRESS = 1 << 16  # no system maps the first pages
 _WINDOW_ALIGNMENT = 1 << 24
+_EXTREMA = (Op.UMIN, Op.UMAX, Op.SMIN, Op.SMAX)
 _SLOTS = 1 << 13
 _FIRST_SERIAL = 1 << 30  # far from those of other nondeterministic values, which saved counterexamples refer to
 
@@ -78,15 +79,12 @@ class Addresses:
         changed = term.sort.mask - mask if term.op is Op.AND else mask
         return all(changed < self._alignments[start] for start in starts)
 
-    def _cannot_wrap(self, short: Sum) -> bool:
-        """Whether it is a shared address in 32 bits, at a small constant offset."""
-        is_one_shared = list(short.starts.values()) == [1] and short.starts.keys() <= self._shared
-        return (
-            is_one_shared
-            and short.rest.sort.width == 32
-            and short.rest.value is not None
-            and short.rest.value < 1 << 31
-        )
+    def cannot_wrap(self, whole: Sum, highest_rest: int | None) -> bool:
+        """Whether a sum stays below its sign bit in every layout. Such sums compare as their rests do."""
+        width = whole.rest.sort.width
+        fits = width == 64 or (width == 32 and whole.starts.keys() <= self._shared)
+        is_few = set(whole.starts.values()) == {1} and len(whole.starts) <= 2
+        return fits and is_few and highest_rest is not None and highest_rest < 1 << width - 2
 
     def _taken_apart(self, term: Term) -> Sum | None:
         if term.sort.kind == "bool" or term.op is Op.ELEMENT or not any(map(self._sums.get, term.args)):
@@ -99,14 +97,19 @@ class Addresses:
             return Sum(_counted(first.starts, parts[1].starts, sign), combine(*rests), mentions)
         if term.op is Op.EXTRACT and term.param == 0:
             return Sum(first.starts, T.extract(first.rest, 0, term.sort.width), mentions)
-        if term.op is Op.ZEXT and self._cannot_wrap(first):
+        if term.op is Op.ZEXT and self.cannot_wrap(first, first.rest.value):
             return Sum(first.starts, T.resize(first.rest, term.sort.width))
-        if self._spares_starts(term, first.starts):
+        if term.op is Op.NOT:
+            return Sum(_counted({}, first.starts, -1), T.not_(first.rest), mentions)
+        picks_one = term.op in _EXTREMA and all(
+            part.starts == first.starts and self.cannot_wrap(part, part.rest.value) for part in parts
+        )
+        if picks_one or self._spares_starts(term, first.starts):
             return Sum(first.starts, rebuild(term, tuple(rests)), mentions)
         return Sum({}, term, mentions.union(*[part.starts for part in parts]))
 
     def split(self, term: Term) -> Sum:
-        if self._alignments:
+        if self._alignments and term not in self._sums:
             for part in postorder([term], self._sums):
                 self._sums[part] = self._taken_apart(part)
         return self._sums.get(term) or Sum({}, term)

@@ -7,7 +7,7 @@ from itertools import combinations
 from typing import Literal, NamedTuple
 
 from gpuspec import tracing
-from gpuspec.terms import FALSE, TRUE, Term
+from gpuspec.terms import FALSE, TRUE, Term, const
 from gpuspec.terms import build as T
 from warpproof.analysis.intervals import Known
 from warpproof.core.obligation import UNSET_LOCAL_MEMORY, UNSET_SHARED_MEMORY, Check
@@ -69,7 +69,7 @@ class Pointee(NamedTuple):
 
 def _normal(offset: Term) -> Term:
     parts, constant = addends(offset)
-    return total(parts, address(constant))
+    return total(parts, const(offset.sort, constant))
 
 
 _NOWHERE = address(0)  # as an offset with no region: the pointer is known to be invalid
@@ -259,7 +259,7 @@ class AddressSpace:
         region = self._owner(whole)
         if region is None or region.released is not None or not self._is_generic(whole, region):
             return False
-        return self._known(whole.rest).high < max(region.size or 0, 1)
+        return whole.rest.sort.width == 64 and self._known(whole.rest).high < max(region.size or 0, 1)
 
     def comparable(self, compares: Literal["equality", "distance", "order"], a: Term, b: Term) -> tuple[Term, Term]:
         """Numbers with the same outcome in every layout, so that comparing pointers folds where it can."""
@@ -269,15 +269,19 @@ class AddressSpace:
         if x.starts != y.starts:
             is_null = any(p.value == 0 and self._known(q).low > 0 for p, q in ((a, b), (b, a)))
             differ = compares == "equality" and (is_null or (self._is_inside(x) and self._is_inside(y)))
-            return (address(0), address(1)) if differ else (a, b)
+            return (const(a.sort, 0), const(a.sort, 1)) if differ else (a, b)
         if compares != "order":
             return _normal(x.rest), _normal(y.rest)
+        # No generic address is lower, so a pointer may step back this far without wrapping.
         region = self._owner(x)
-        if region is None or not self._is_generic(x, region):
-            return a, b
-        # No generic address is lower, so neither sum can wrap if it is not negative from here.
-        p, q = (_normal(T.add(each.rest, address(LOWEST_ADDRESS))) for each in (x, y))
-        return (p, q) if max(self._known(p).high, self._known(q).high) < 1 << 62 else (a, b)
+        slack = LOWEST_ADDRESS if region is not None and self._is_generic(x, region) else 0
+        p, q = (_normal(T.add(each.rest, const(a.sort, slack))) for each in (x, y))
+        return (p, q) if self._addresses.cannot_wrap(x, max(self._known(p).high, self._known(q).high)) else (a, b)
+
+    def without_cancelled_starts(self, number: Term) -> Term:
+        """A sum such as `end + ~begin`, as the plain number that it is."""
+        whole = self._addresses.split(number)
+        return number if whole.starts else whole.rest
 
     def _apart(self, starts: frozenset[Term]) -> Term:
         regions = sorted((self._placed[start] for start in starts if start in self._placed), key=lambda r: r.number)

@@ -9,6 +9,8 @@ from warpproof.frontends.ptx.parsing.parser import MalformedError
 from warpproof.frontends.ptx.parsing.syntax import Operand, parts
 from warpproof.simt import program as ir
 
+_ADDRESS_TYPES = ("u64", "s64", "b64", "u32", "s32", "b32")  # one within shared memory may have 32 bits
+
 
 def move(operation: Operation, names: Names) -> list[ir.Instruction]:
     sort = sort_of(operation.opcode)
@@ -17,7 +19,7 @@ def move(operation: Operation, names: Names) -> list[ir.Instruction]:
 
 
 def _compares(definition: ptx.Instruction) -> Literal["equality", "distance", "order"] | None:
-    if not definition.opcode.startswith(("setp.", "sub.")) or definition.source_types[0] not in ("u64", "s64", "b64"):
+    if not definition.opcode.startswith(("setp.", "sub.")) or definition.source_types[0] not in _ADDRESS_TYPES:
         return None
     if definition.writes_carry:
         return None

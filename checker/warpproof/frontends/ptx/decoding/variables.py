@@ -14,7 +14,8 @@ from warpproof.frontends.ptx.parsing.parser import MalformedError
 from warpproof.frontends.ptx.parsing.syntax import Compound, Declaration, Name, Operand, parts
 from warpproof.simt.program import Space, Variable
 
-_MADE_BY_THE_COMPILER = re.compile(r"\$str|__const_\$|__unnamed_\d")
+# Strings, and the initial values of locals, which take their function's name and a number.
+_MADE_BY_THE_COMPILER = re.compile(r"\$str|__const_\$|__unnamed_\d|_Z[^Z]\w*\$\d+$")
 
 
 def _source_name(symbol: str) -> str:
@@ -75,10 +76,10 @@ class Variables:
         """For a variable with no initial value, which is how zeros are written. None if that is not known."""
         if declaration.space not in ("global", "const") or "extern" in declaration.directives:
             return False
-        if (stated := self._declared_const(declaration.name)) is not None:
-            return stated
         if _MADE_BY_THE_COMPILER.match(declaration.name):
             return True
+        if (stated := self._declared_const(declaration.name)) is not None:
+            return stated
         # The optimiser leaves no read of constant zeros, unless they are in an array.
         return None if declaration.dimensions or self._module.is_debug else False
 
