@@ -99,3 +99,8 @@ def test_libcudacxx_may_come_before_cutlass(nvrtc):
     said = notes("#include <cuda/cmath>\n#include <cutlass/fast_math.h>\n", include_dirs=(CUTLASS,))
     assert "<cutlass/floating_point_nvrtc.h>" in said
     assert "-DCUTLASS_UINT128_NATIVE" in said
+
+
+def test_libcudacxx_named_from_one_folder_up_has_the_same_types(nvrtc):
+    source = "#include <cccl/cuda/std/cstdint>\nusing Word = uint64_t;\nusing Word = unsigned long;\n"
+    assert "<cuda/std/cstdint>" in notes(source)
