@@ -49,7 +49,7 @@ def solve_with_z3(query: Query) -> Reply:
 
     if query.logic == "QF_LRA":
         return _solve_linear_with_z3(query)
-    solver = z3.SimpleSolver() if query.logic == "QF_LIA" else z3.Solver()
+    solver = z3.SimpleSolver() if query.logic in ("QF_LIA", "QF_NIA") else z3.Solver()
     solver.set("timeout", _milliseconds(query))
     solver.from_string(query.text)
     status = solver.check()

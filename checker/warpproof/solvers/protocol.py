@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 class Query(NamedTuple):
     text: str  # SMT-LIB declarations and assertions
     seconds: float
-    logic: Literal["ALL", "QF_LRA", "QF_LIA"] = "ALL"
+    logic: Literal["ALL", "QF_LRA", "QF_LIA", "QF_NIA"] = "ALL"
     values: tuple[str, ...] = ()  # constants to report from a model
     switches: tuple[str, ...] = ()  # Boolean constants to assume; an unsat reply names those that it needed
 

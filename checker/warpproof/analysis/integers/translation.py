@@ -1,0 +1,246 @@
+"""From terms to polynomials and formulas. Wrap-around is kept exactly, and dropped only where bounds rule it out.
+
+What has no translation becomes an unknown of its own, so a formula holds wherever its term does, and perhaps elsewhere.
+"""
+
+from collections.abc import Sequence
+
+from gpuspec.terms import BOOL, Op, Term, const, postorder
+from gpuspec.terms import build as T
+from gpuspec.terms.scalar import to_signed
+from warpproof.analysis.integers.system import FALSITY, TRUTH, Formula, Leaf, System, content
+from warpproof.analysis.intervals import runs_of_ones
+from warpproof.analysis.polynomials import Poly
+
+_READS_AS_SIGNED = frozenset({Op.SLT, Op.SIGNED_VALUE, Op.SEXT, Op.SMIN, Op.SMAX, Op.SDIV, Op.SREM, Op.ASHR})
+_BITWISE = (Op.AND, Op.OR, Op.XOR)
+_MAX_DEPTH = 120
+_MAX_BITS_ONE_BY_ONE = 10
+_MAX_PRODUCT_TERMS = 200
+
+
+def ordered_conjuncts(term: Term) -> list[Term]:
+    found, pending, seen = [], [term], set()
+    while pending:
+        part = pending.pop()
+        if part in seen:
+            continue
+        seen.add(part)
+        if part.op is Op.AND:
+            pending += reversed(part.args)
+        elif part.op is Op.NOT and part.args[0].op is Op.OR:
+            pending += [T.not_(arg) for arg in reversed(part.args[0].args)]
+        else:
+            found.append(part)
+    return found
+
+
+class Translation:
+    def __init__(self, roots: Sequence[Term], *, ignores_wraps: bool = False) -> None:
+        """`roots` only hint at which variables are signed. With `ignores_wraps` the outcome is a mere guess."""
+        self.system = System()
+        self._ignores_wraps = ignores_wraps
+        self._signed = {arg for term in postorder(roots) if term.op in _READS_AS_SIGNED for arg in term.args}
+        self._residues: dict[Term, Poly] = {}
+        self._formulas: dict[Term, Formula] = {}
+        self._possible_bits: dict[Term, int] = {}
+        self._depth = 0
+
+    def assume(self, facts: Sequence[Term]) -> None:
+        """Small facts go first, since their bounds simplify the others."""
+        parts = dict.fromkeys(part for fact in facts for part in ordered_conjuncts(fact))
+        for part in sorted(parts, key=lambda part: len(postorder([part]))):
+            self.system.add_fact(self.formula(part))
+
+    # ---- Conditions
+
+    def formula(self, term: Term) -> Formula:
+        if term not in self._formulas:
+            self._depth += 1
+            self._formulas[term] = self._formula(term) if self._depth < _MAX_DEPTH else self.system.opaque(term)
+            self._depth -= 1
+        return self._formulas[term]
+
+    def _either(self, condition: Formula, yes: Formula, no: Formula) -> Formula:
+        system = self.system
+        return system.any_of([system.all_of([condition, yes]), system.all_of([system.not_(condition), no])])
+
+    def _formula(self, term: Term) -> Formula:
+        system, args = self.system, term.args
+        match term.op:
+            case Op.CONST:
+                return TRUTH if term.value else FALSITY
+            case Op.NOT:
+                return system.not_(self.formula(args[0]))
+            case Op.AND:
+                return system.all_of([self.formula(part) for part in ordered_conjuncts(term)])
+            case Op.OR:
+                return system.not_(system.all_of([self.formula(part) for part in ordered_conjuncts(T.not_(term))]))
+            case Op.TAGGED:
+                return self.formula(args[0])
+            case Op.ITE:
+                return self._either(*map(self.formula, args))
+            case Op.XOR | Op.EQ if args[0].sort is BOOL:
+                a, b = map(self.formula, args)
+                same = self._either(a, b, system.not_(b))
+                return same if term.op is Op.EQ else system.not_(same)
+            case Op.EQ if args[0].sort.kind != "float":
+                return self._equal(*args)
+            case Op.ULT | Op.SLT:
+                low, high = (self.value(arg, signed=term.op is Op.SLT) for arg in args)
+                return system.nonnegative(high - low - 1)
+        return system.opaque(term)
+
+    def _equal(self, a: Term, b: Term) -> Formula:
+        difference = self.residue(a) - self.residue(b)
+        low, high = self.system.range(difference)
+        if a.sort.kind == "int" or max(-low, high) <= a.sort.mask:
+            return self.system.zero(difference)
+        return self.system.zero(self.value(a, signed=False) - self.value(b, signed=False))
+
+    # ---- Numbers
+
+    def value(self, term: Term, *, signed: bool) -> Poly:
+        residue = self.residue(term)
+        if term.sort.kind == "int" or (self._ignores_wraps and not residue.is_constant):
+            return residue
+        modulus = term.sort.mask + 1
+        shifted = residue + modulus // 2 if signed else residue
+        return residue - self.system.quotient(shifted, Poly.of(modulus)) * modulus
+
+    def residue(self, term: Term) -> Poly:
+        """A number that a bit-vector is congruent to; an unbounded integer's value."""
+        if term not in self._residues:
+            self._depth += 1
+            found = self._residue(term) if self._depth < _MAX_DEPTH else None
+            self._residues[term] = self._leaf(term) if found is None else found
+            self._depth -= 1
+        return self._residues[term]
+
+    def _leaf(self, term: Term) -> Poly:
+        return self.system.atom(Leaf(term, term in self._signed))
+
+    def _shifted_right(self, poly: Poly, count: int) -> Poly:
+        return self.system.quotient(poly, Poly.of(1 << count))
+
+    def _residue(self, term: Term) -> Poly | None:
+        system, args, width = self.system, term.args, term.sort.width
+        match term.op:
+            case Op.CONST:
+                return Poly.of(term.value if term.sort.kind == "int" else to_signed(term.value, width))
+            case Op.ADD:
+                return self.residue(args[0]) + self.residue(args[1])
+            case Op.SUB:
+                return self.residue(args[0]) - self.residue(args[1])
+            case Op.MUL:
+                a, b = map(self.residue, args)
+                return a * b if len(a.terms) * len(b.terms) <= _MAX_PRODUCT_TERMS else None
+            case Op.NOT:
+                return -self.residue(args[0]) - 1
+            case Op.WRAP | Op.TAGGED:
+                return self.residue(args[0])
+            case Op.ZEXT | Op.UNSIGNED_VALUE:
+                return self.value(args[0], signed=False)
+            case Op.SEXT | Op.SIGNED_VALUE:
+                return self.value(args[0], signed=True)
+            case Op.EXTRACT:
+                return self._shifted_right(self.residue(args[0]), term.param)
+            case Op.CONCAT:
+                return self.residue(args[0]) * (1 << args[1].sort.width) + self.value(args[1], signed=False)
+            case Op.SHL if args[1].value is not None:
+                return self.residue(args[0]) * (1 << min(args[1].value, width))
+            case Op.LSHR | Op.ASHR if args[1].value is not None:
+                return self._shifted_right(self.value(args[0], signed=term.op is Op.ASHR), min(args[1].value, width))
+            case Op.ITE:
+                condition = self.formula(args[0])
+                if condition is TRUTH or condition is FALSITY:
+                    return self.residue(args[1] if condition is TRUTH else args[2])
+                return system.select(condition, self.residue(args[1]), self.residue(args[2]))
+            case Op.UMIN | Op.SMIN | Op.UMAX | Op.SMAX:
+                a, b = (self.value(arg, signed=term.op in (Op.SMIN, Op.SMAX)) for arg in args)
+                a_is_less = system.nonnegative(b - a)
+                return (
+                    system.select(a_is_less, a, b) if term.op in (Op.UMIN, Op.SMIN) else system.select(a_is_less, b, a)
+                )
+            case Op.UREM if args[1].value is not None and args[1].value.bit_count() == 1:
+                return self._masked(args[0], args[1].value - 1)
+            case Op.UDIV | Op.UREM | Op.SDIV | Op.SREM | Op.FLOORDIV:
+                return self._divided(term)
+            case Op.AND if args[1].value is not None:
+                return self._masked(args[0], args[1].value)
+            case Op.AND:
+                return self._both(*args)
+            case Op.OR:
+                return self.residue(args[0]) + self.residue(args[1]) - self._both(*args)
+            case Op.XOR:
+                return self.residue(args[0]) + self.residue(args[1]) - self._both(*args) * 2
+        return None
+
+    def _divided(self, term: Term) -> Poly:
+        """Exact for a positive divisor."""
+        system = self.system
+        dividend, divisor = (self.value(arg, signed=term.op in (Op.SDIV, Op.SREM)) for arg in term.args)
+        exact = system.quotient(dividend, divisor)
+        if term.op in (Op.SDIV, Op.SREM) and not self._ignores_wraps:
+            exact = system.select(system.nonnegative(dividend), exact, -system.quotient(-dividend, divisor))
+        if term.op in (Op.UREM, Op.SREM):
+            exact = dividend - exact * divisor
+        positive = system.nonnegative(divisor - 1)
+        return exact if positive is TRUTH or self._ignores_wraps else system.select(positive, exact, self._leaf(term))
+
+    # ---- Bits
+
+    def _masked(self, term: Term, mask: int) -> Poly:
+        """The unsigned value of term & mask."""
+        if term.op in (Op.OR, Op.XOR) and term.args[1].value is None and mask != term.sort.mask:
+            parts = [T.and_(arg, const(term.sort, mask)) for arg in term.args]
+            return self.value((T.or_ if term.op is Op.OR else T.xor)(*parts), signed=False)
+        whole, total = self.residue(term), Poly.of(0)
+        for low, high in runs_of_ones(mask):
+            total += self._shifted_right(whole, low) * (1 << low)
+            if not (self._ignores_wraps and high == term.sort.width):
+                total -= self._shifted_right(whole, high) * (1 << high)
+        return total
+
+    def _possible(self, term: Term) -> int:
+        """The bits that may be set."""
+        if term in self._possible_bits:
+            return self._possible_bits[term]
+        residue, args, possible = self.residue(term), term.args, term.sort.mask
+        low, high = self.system.range(residue)
+        if low >= 0 and high < possible:
+            possible = (1 << int(high).bit_length()) - 1
+        divisor = content(residue)
+        possible &= -(divisor & -divisor)
+        if term.op is Op.CONST:
+            possible = term.value
+        elif term.op in _BITWISE:
+            a, b = map(self._possible, args)
+            possible &= a & b if term.op is Op.AND else a | b
+        elif term.op in (Op.SHL, Op.LSHR) and args[1].value is not None:
+            count = min(args[1].value, term.sort.width)
+            possible &= self._possible(args[0]) << count if term.op is Op.SHL else self._possible(args[0]) >> count
+        elif term.op is Op.ZEXT:
+            possible &= self._possible(args[0])
+        elif term.op is Op.EXTRACT:
+            possible &= self._possible(args[0]) >> term.param
+        elif term.op is Op.ITE:
+            possible &= self._possible(args[1]) | self._possible(args[2])
+        self._possible_bits[term] = possible
+        return possible
+
+    def _both(self, a: Term, b: Term) -> Poly:
+        """The unsigned value of a & b."""
+        system, shared = self.system, self._possible(a) & self._possible(b)
+        if b.value is not None:
+            return self._masked(a, shared)
+        if shared.bit_count() <= _MAX_BITS_ONE_BY_ONE:
+            total = Poly.of(0)
+            for bit in (1 << place for place in range(shared.bit_length()) if shared >> place & 1):
+                is_set = system.all_of(system.nonnegative(self._masked(x, bit) - 1) for x in (a, b))
+                total += system.select(is_set, Poly.of(bit), Poly.of(0))
+            return total
+        both = system.atom(Leaf(T.and_(a, b), signed=False))
+        at_most = [system.nonnegative(self.value(x, signed=False) - both) for x in (a, b)]
+        system.axioms.setdefault(min(both.atoms()), at_most)
+        return both
