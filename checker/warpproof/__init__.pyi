@@ -1,4 +1,6 @@
+from .compiled.buffers import buffer as buffer
 from .compiled.functions import cuda_function as cuda_function
+from .compiled.kernels import kernel as kernel
 from .core.errors import UsageError as UsageError
 from .core.results import Finding as Finding
 from .core.results import Result as Result

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -60,13 +60,17 @@ def tracing() -> Iterator[Trace]:
 
 
 @contextmanager
-def apart() -> Iterator[None]:
-    """Nothing that happens here touches the current trace, not even its numbering."""
-    token = _current.set(Trace())
+def resumed(trace: Trace) -> Iterator[None]:
+    token = _current.set(trace)
     try:
         yield
     finally:
         _current.reset(token)
+
+
+def apart() -> AbstractContextManager[None]:
+    """Nothing that happens here touches the current trace, not even its numbering."""
+    return resumed(Trace())
 
 
 def fresh_symbol(kind: SymbolKind, name: str) -> Symbol:

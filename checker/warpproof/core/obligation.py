@@ -1,6 +1,6 @@
 """What must be shown for a claim to hold. Python claims and CUDA claims both become this."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -8,7 +8,7 @@ from gpuspec.terms import FALSE, Symbol, Term
 from gpuspec.terms import build as T
 from gpuspec.tracing import Route
 from warpproof.core.limits import Limit
-from warpproof.core.results import Cause, Location, Result
+from warpproof.core.results import Cause, LaunchFault, Location, Result
 
 # What it means when a check can fail:
 #   assertion, undefined (undefined behaviour, a trap, a race): refuted
@@ -56,10 +56,34 @@ class Check:
     thread: int | None = None
     got: Typed | None = None
     wanted: Typed | None = None
+    launch: LaunchFault | None = None
 
     @property
     def fails(self) -> Term:
         return T.and_(self.reached, T.not_(self.holds))
+
+
+class Attempt(NamedTuple):
+    """An input at which to run a claim's launches."""
+
+    point: Mapping[Term, int]
+    arrays: Mapping[Symbol, Mapping[int, int]]
+    threads: Sequence[tuple[tuple[int, ...], tuple[int, ...]]]  # the block and the thread of each that goes first
+    varies_data: bool = False  # whether the elements that are not given differ from each other, or are zero
+
+
+class Confirmed(NamedTuple):
+    obligation: "Obligation"  # exact at the attempt's input, and meaningless at any other
+    arrays: dict[Symbol, dict[int, int]]  # with every element that was read
+
+
+@dataclass(frozen=True, kw_only=True)
+class Abstraction:
+    """An obligation's checks fail wherever the claim does, and perhaps elsewhere. So only a run refutes it."""
+
+    sizes: tuple[tuple[Term, bool], ...]  # the integer inputs, and whether each is signed
+    places: tuple[tuple[tuple[Term, ...], tuple[Term, ...]], ...]  # the block and thread variables of two threads
+    concretise: Callable[[Attempt], Confirmed] = field(compare=False)  # may raise `errors.LimitReached`
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,6 +99,7 @@ class Obligation:
     aided_checks: tuple[Check, ...] | None = None
     # An assumption uses a loop that unrolling cut short, so `witness` means nothing. Induction does not exclude this.
     unsettled: Term = FALSE
+    abstraction: Abstraction | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,6 +109,7 @@ class Problem:
     assumptions: tuple[str, ...] = ()
     trusts: tuple[str, ...] = ()
     caveats: tuple[str, ...] = ()
+    checked: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()  # the compiler's, besides those in the task's draft
     models: tuple[str, ...] = ()
     tools: dict[str, str] = field(default_factory=dict)

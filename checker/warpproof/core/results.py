@@ -77,6 +77,29 @@ class LaneOutcome:
 
 
 @dataclass(frozen=True, kw_only=True)
+class LaunchThread:
+    block: list[int]
+    thread: list[int]
+    action: Annotated[str, _doc('Such as "read", "write", "atomic" or "waits".')] = ""
+    location: Location | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class LaunchFault:
+    """The launch that fails; or the last one before an assertion of the claim's own does."""
+
+    kernel: str
+    grid: list[int]
+    block: list[int]
+    shared_bytes: int = 0
+    threads: Annotated[list[LaunchThread], _doc("The one at fault comes last.")] = field(default_factory=list)
+    buffer: Annotated[str, _doc("Or a variable, whose index and length count bytes.")] = ""
+    index: int | None = None
+    length: int | None = None
+    wrapped: Annotated[Location | None, _doc("Where the index overflowed 32 bits.")] = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Counterexample:
     """Lanes and arrays are lists. An element too far out for a list has its own key in `inputs`, such as x[70000]."""
 
@@ -97,6 +120,7 @@ class Counterexample:
     )
     build: Annotated[str, _doc('"optimised" or "debug".')] = ""
     cause: Annotated[Cause | None, _doc("None only in a file from a version that did not record it.")] = None
+    launch: LaunchFault | None = None
 
 
 @dataclass(frozen=True)
@@ -148,6 +172,7 @@ class Result:
     caveats: Annotated[list[str], _doc("What a reader would take for checked, and was not.")] = field(
         default_factory=list
     )
+    checked: Annotated[list[str], _doc("What a proof of a launch covers.")] = field(default_factory=list)
     warnings: Annotated[list[str], _doc("The compiler's.")] = field(default_factory=list)
     models: Annotated[list[str], _doc('Such as "deepgemm.fast_pow2" and "ptx.add.rn.f32".')] = field(
         default_factory=list

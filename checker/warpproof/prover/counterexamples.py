@@ -4,11 +4,11 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import partial
 
-from gpuspec.terms import Op, Symbol, Term, evaluate, postorder
+from gpuspec.terms import Op, Symbol, Term, evaluate, postorder, variables
 from gpuspec.terms.walk import Arrays
 from warpproof.analysis.influence import influence
 from warpproof.core.errors import UsageError
-from warpproof.core.obligation import NAMES_BY_CAUSE, Check, Input, Obligation, Typed
+from warpproof.core.obligation import NAMES_BY_CAUSE, Attempt, Check, Confirmed, Input, Obligation, Typed
 from warpproof.core.results import Cause, Choice, Counterexample, LaneOutcome, Routing, Shown
 
 _MAX_LISTED = 4096
@@ -116,7 +116,20 @@ def explain(
         choices=_nondeterministic_values(check, point, arrays, matters),
         build=obligation.build,
         cause=_cause(check, point, arrays),
+        launch=check.launch,
     )
+
+
+def explain_confirmed(confirmed: Confirmed, attempt: Attempt) -> Counterexample | None:
+    """What failed in a run of a claim's launches, or None."""
+    obligation, arrays = confirmed
+    check = first_failure(obligation, attempt.point, arrays)
+    if check is None or any(variable.param.kind == "overapproximation" for variable in variables([check.fails])):
+        return None
+    # A buffer's contents matter if the search or the run chose them.
+    chosen = arrays if attempt.varies_data else attempt.arrays
+    scalars = [variable for given in obligation.inputs for variable in given.variables]
+    return explain(obligation, attempt.point, arrays, {*scalars, *[(a, i) for a, held in chosen.items() for i in held]})
 
 
 def restore(obligation: Obligation, saved: Counterexample) -> tuple[dict[Term, int], dict[Symbol, dict[int, int]]]:
@@ -146,6 +159,15 @@ def restore(obligation: Obligation, saved: Counterexample) -> tuple[dict[Term, i
         if variable.sort.kind != "int" and not 0 <= value <= variable.sort.mask:
             raise UsageError(f"the saved value of {variable.param.name} does not fit its type")
     return point, arrays
+
+
+def concretised(obligation: Obligation, saved: Counterexample) -> Obligation:
+    """The obligation itself; or, for one about launches, what a run at the saved input leaves of it."""
+    if obligation.abstraction is None:
+        return obligation
+    threads = [(tuple(each.block), tuple(each.thread)) for each in saved.launch.threads] if saved.launch else []
+    point, arrays = restore(replace(obligation, checks=()), saved)
+    return obligation.abstraction.concretise(Attempt(point, arrays, sorted(threads))).obligation
 
 
 def replay(obligation: Obligation, saved: Counterexample) -> Counterexample | None:

@@ -4,8 +4,11 @@ from gpuspec.terms import TRUE, Term, evaluate
 from warpproof.core.errors import LimitReached
 from warpproof.core.options import Options
 from warpproof.prover.driver import Driver
+from warpproof.prover.indices import IndexSearch
 from warpproof.prover.memory import flatten
 from warpproof.solvers.session import Point, Session
+
+_SECONDS_FOR_INDICES = 4.0
 
 
 class Questions:
@@ -34,6 +37,13 @@ class Questions:
                 return self._driver.find([flat], flat_assumed) is not None
         except LimitReached:
             return None
+
+    def excludes(self, term: Term) -> bool:
+        """Whether index arithmetic shows that the term is never true. To prove it in an obligation is then free."""
+        try:
+            return IndexSearch(self._driver).excludes(term, _SECONDS_FOR_INDICES)
+        except LimitReached:
+            return False
 
     def model(self, term: Term, seconds: float) -> Point | None:
         """Values of its variables that make a term without array reads true, if some are found in time."""

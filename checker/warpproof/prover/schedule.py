@@ -7,6 +7,7 @@ from warpproof.prover.goal import Goal
 from warpproof.prover.steps.abstraction import ABSTRACTION, FLOAT_ARITHMETIC
 from warpproof.prover.steps.bit_blasting import BATCHED_BIT_BLASTING, BIT_BLASTING
 from warpproof.prover.steps.enumeration import ENUMERATION, estimated_seconds
+from warpproof.prover.steps.integers import INTEGERS
 from warpproof.prover.steps.lifting import LIFTING, is_nonlinear, needs_case_splits
 from warpproof.prover.steps.normalisation import NARROWING, NARROWING_BY_THE_CASE, REWRITING
 from warpproof.prover.steps.ordering import ORDERING
@@ -104,4 +105,4 @@ ONE_BY_ONE = (
     Row(BIT_BLASTING, lambda now: now.share * now.remaining),
 )
 
-STEPS = frozenset(row.step.name for row in (*AS_GIVEN, *TOGETHER, *ONE_BY_ONE))
+STEPS = frozenset([INTEGERS.name, *[row.step.name for row in (*AS_GIVEN, *TOGETHER, *ONE_BY_ONE)]])

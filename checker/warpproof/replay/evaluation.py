@@ -75,7 +75,8 @@ def options_of(result: Result) -> CompileOptions:
 def _outcome(draft: Result, problem: Problem, example: Counterexample) -> Result:
     """The input passes only if it fails on no build, and runs to the end on each."""
     met = False
-    for obligation in sorted(problem.obligations, key=lambda obligation: obligation.build != example.build):
+    for stated in sorted(problem.obligations, key=lambda obligation: obligation.build != example.build):
+        obligation = counterexamples.concretised(stated, example)
         if (again := counterexamples.replay(obligation, example)) is not None:
             return replace(draft, verdict=Verdict.REFUTED, counterexample=again)
         assignment = counterexamples.restore(obligation, example)

@@ -54,7 +54,7 @@ def _content_text(content: object) -> str:
         if isinstance(value, dict):
             return [(plain(key), plain(item)) for key, item in value.items()]
         if is_dataclass(value):
-            return {each.name: plain(getattr(value, each.name)) for each in fields(value)}
+            return {each.name: plain(getattr(value, each.name)) for each in fields(value) if each.compare}
         raise TypeError(f"a {type(value).__name__} cannot be part of a cache key")
 
     outline = plain(content)
@@ -83,7 +83,8 @@ class Cache:
         return None
 
     def store(self, key: str, result: Result) -> None:
-        if result.verdict not in _FINAL:
+        # A launch is refuted by a run of its code, of which the key holds only what the proof would need.
+        if result.verdict not in _FINAL or (result.counterexample and result.counterexample.launch):
             return
         text = json.dumps(result_to_dict(result))
         # A cache that cannot be written costs time, not results.

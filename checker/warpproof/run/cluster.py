@@ -49,7 +49,10 @@ def _connect(address: str) -> Any:
 
 def _prepare_and_pack(task: Task, options: Options) -> Result | Packed:
     start = time.monotonic()
-    prepared = prepare(task, Session(options))
+    session = Session(options)
+    prepared = prepare(task, session)
+    if not isinstance(prepared, Result) and any(each.abstraction for each in prepared.problem.obligations):
+        prepared = finish(prepared, session)  # to confirm a failure of a launch takes its code, which does not travel
     return timed(prepared, start) if isinstance(prepared, Result) else (pack(prepared), prepared.cache_key)
 
 

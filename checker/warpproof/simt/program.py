@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 from gpuspec.terms import Sort, Term
 from warpproof.core.results import Cause, Location
-from warpproof.simt.target import Target
+from warpproof.simt.target import Shape, Target
 
 Space = Literal["global", "shared", "const", "local", "param", "function"]
 # "weak" is a plain access. The others are atomic, in the sense of C++.
@@ -165,6 +165,7 @@ class Atomic(Instruction):
     update: Callable[..., Term]  # the new value, from the old one, the operands and the keyword `space`
     commutes: bool = False  # any order of several leaves the same value
     is_integer_sum: bool = False
+    order: Order = "relaxed"
     scope: Literal["block", "device"] = "device"  # the threads for which it is atomic
 
 
@@ -198,6 +199,7 @@ class WarpOperation(Instruction):
     # The other results follow.
     route: Callable[..., tuple[Term, ...]] | None = None
     orders_memory: bool = False
+    same_in_all_lanes: bool = False  # whether lanes that take part together get the same results
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -246,6 +248,7 @@ class Iterate(Instruction):
 class Call(Instruction):
     callee: str | Operand  # a routine's name or address
     arguments: tuple[Variable, ...]  # those for its results first
+    results: int | None = None  # how many those are, if the front end knows
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -357,6 +360,8 @@ class Footprint(NamedTuple):
 
     static_shared_bytes: int
     has_assertions: bool
+    required_block: Shape | None = None  # the only one that it may be launched with
+    max_threads: int | None = None  # by its launch bounds
 
 
 class Program(Protocol):

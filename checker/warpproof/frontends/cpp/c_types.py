@@ -7,7 +7,7 @@ from gpuspec.terms import BOOL, Sort, Term, bits, const
 from gpuspec.terms import build as T
 
 _PREFIXES = ("u", "u", "s", "", "f", "bf")  # in the order of wp::detail::Kind; a struct is shown as its bits
-_BOOLEAN, _POINTER = 3, 8
+_RAW, _BOOLEAN, _POINTER = 0, 3, 8
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,7 @@ class CType:
     size: int
     alignment: int
     is_pointer: bool
+    is_struct: bool = False
 
     @staticmethod
     @cache
@@ -26,7 +27,7 @@ class CType:
         if kind >= len(_PREFIXES) or not alignment or not 0 < size < 1 << 16:
             raise ValueError(f"{code} is not the code of a type of under 64 KiB")
         name = "boolean" if kind == _BOOLEAN else f"{_PREFIXES[kind]}{8 * size}"
-        return CType(name, size, alignment, bool(code & _POINTER))
+        return CType(name, size, alignment, bool(code & _POINTER), kind == _RAW)
 
     @property
     def sort(self) -> Sort:

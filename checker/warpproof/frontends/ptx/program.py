@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cache, cached_property
+from math import prod
 
 from warpproof.core.errors import Stopped
 from warpproof.frontends.ptx.decoding.opcodes import decode
@@ -16,6 +17,7 @@ from warpproof.frontends.ptx.parsing.syntax import Declaration
 from warpproof.frontends.ptx.targets import cuda_target
 from warpproof.simt.layout import lay_out
 from warpproof.simt.program import BasicBlock, Footprint, Malformed, Routine, Unmodelled
+from warpproof.simt.target import Shape
 
 _DECLARES_SHARED = re.compile(r"(?<![\w:])\.shared\b")
 
@@ -24,6 +26,13 @@ def _static_bytes(shared: list[Declaration]) -> int:
     """Packed with no gaps, but for that before the dynamic part."""
     alignment = max((each.alignment for each in shared if each.size is None), default=1) or 1
     return -(-sum(each.size or 0 for each in shared) // alignment) * alignment
+
+
+def _block_directive(head: str, name: str) -> Shape | None:
+    if (found := re.search(rf"\.{name}\s+([\d,\s]+)", head)) is None:
+        return None
+    x, y, z, *_ = *map(int, re.findall(r"\d+", found[1])), 1, 1
+    return x, y, z
 
 
 def _decoded(entry: Block, names: Names) -> BasicBlock:
@@ -73,8 +82,13 @@ class PtxProgram:
         if kernel not in self._footprints:
             texts = self._module.reachable(kernel)
             shared = [each for name, text in texts.items() for each in self._shared_variables(name, text)]
+            head = self._module.head(kernel)
+            most = _block_directive(head, "maxntid")
             self._footprints[kernel] = Footprint(
-                _static_bytes(shared), any("warpproof.assert" in t for t in texts.values())
+                _static_bytes(shared),
+                any("warpproof.assert" in text for text in texts.values()),
+                _block_directive(head, "reqntid"),
+                None if most is None else prod(most),
             )
         return self._footprints[kernel]
 

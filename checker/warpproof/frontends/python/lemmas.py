@@ -26,6 +26,8 @@ def use(lemma: Claim, *arguments: Any, when: Any = True) -> None:
     if not tracer.aided:
         return
     stated = tracer.statement_of(known)
+    if stated.completes is not None:
+        raise TypeError(f"{lemma.name} has buffers, so it cannot be a lemma")
     if len(arguments) != len(stated.inputs):
         raise TypeError(f"{lemma.name} takes {len(stated.inputs)} arguments: {', '.join(stated.inputs)}")
     binding: dict[Term, Term] = {}

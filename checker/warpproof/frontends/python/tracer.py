@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 from gpuspec import Lanes, Value, boolean, tracing
 from gpuspec.terms import FALSE, TRUE, Term
 from gpuspec.terms import build as T
-from warpproof.core.obligation import Check, CheckKind, Input, Typed
+from warpproof.core.obligation import Check, CheckKind, Input, Obligation, Typed
 from warpproof.core.options import CompileOptions
 from warpproof.core.results import Location
 from warpproof.frontends.python.source import caller_location
@@ -57,8 +57,17 @@ class Tracer:
     shared: dict[type, object] = field(default_factory=dict)  # what compiled functions keep from call to call
     caveats: dict[str, None] = field(default_factory=dict)
     archs: dict[str, None] = field(default_factory=dict)  # that its compiled functions are compiled for
+    checked: dict[str, None] = field(default_factory=dict)  # as in `Result`
+    # Set by a buffer or a launch: from the claim's own checks to those of its launches too.
+    completes: Callable[[Obligation], Obligation] | None = None
+    has_launch: bool = False  # so it needs no assertion
+    needs_debug_build: bool = False  # even if the run does not ask for one
     has_aids: bool = False
     calls_compiled_code: bool = False  # set by compiled functions; the claim is then traced for each build
+
+    @property
+    def says_something(self) -> bool:
+        return self.has_launch or any(check.kind == "assertion" for check in self.checks)
 
     def require_defined(self, value: Value, location: Location | None, thread: int | None = None) -> None:
         # Undefined behaviour comes last: it is only real where the rest of the value has a meaning.
@@ -129,7 +138,7 @@ def activated(tracer: Tracer) -> Iterator[None]:
         _current.reset(token)
 
 
-def _outside_loops(caller: str) -> Tracer:
+def outside_loops(caller: str) -> Tracer:
     """A loop's functions also run for iterations that never happen, where no assumption or assertion belongs."""
     tracer, trace = tracer_for(caller), tracing.current()
     if trace is not None and trace.open_loops:
@@ -139,14 +148,14 @@ def _outside_loops(caller: str) -> Tracer:
 
 def assume(condition: Condition) -> None:
     """Leave out, from here on, the inputs for which the condition is false."""
-    _outside_loops("assume").assume(condition, caller_location())
+    outside_loops("assume").assume(condition, caller_location())
 
 
 def check(condition: Condition, message: str = "") -> None:
     """Assert a condition here, as `return` does at the end."""
     if not isinstance(message, str):
         raise TypeError("check takes one condition and then a message; join two conditions with &, or check each")
-    _outside_loops("check").require(condition, "assertion", message, caller_location())
+    outside_loops("check").require(condition, "assertion", message, caller_location())
 
 
 @overload

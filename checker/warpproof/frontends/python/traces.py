@@ -37,7 +37,7 @@ def _run_body(claim: Claim, tracer: Tracer) -> None:
             warnings.filterwarnings("error", message=".*`assume` outside")
             inputs = {name: tracer.declare(name, *shape) for name, shape in claim.parameters().items()}
             returned = claim.call(inputs)
-            if returned is not None or not any(check.kind == "assertion" for check in tracer.checks):
+            if returned is not None or not tracer.says_something:
                 tracer.require(returned, "assertion", "", return_location(claim.function))
     except Stopped:
         raise

@@ -4,8 +4,9 @@ import inspect
 from functools import partial
 from typing import Literal
 
+from gpuspec import tracing
 from gpuspec.terms import FALSE
-from warpproof.core.errors import Stopped
+from warpproof.core.errors import Stopped, Unsupported
 from warpproof.core.obligation import Obligation, Problem, Task
 from warpproof.core.options import CompileOptions
 from warpproof.core.results import Result, Verdict
@@ -16,16 +17,23 @@ from warpproof.frontends.python.traces import Traced, Traces, is_same_claim
 
 def _obligation(stated: Traced, aided: Traced | None) -> Obligation:
     plain = stated.tracer
-    asserts = any(check.kind == "assertion" for check in plain.checks)
-    return Obligation(
+    own = Obligation(
         inputs=tuple(plain.inputs.values()),
         checks=tuple(plain.checks),
-        witness=plain.context if asserts else FALSE,
+        witness=plain.context if plain.says_something else FALSE,
         build=plain.build if plain.calls_compiled_code else "",
         routes=tuple(stated.trace.routes),
         aided_checks=None if aided is None else tuple(aided.tracer.checks),
         unsettled=FALSE if aided is None else plain.unsettled,
     )
+    if plain.completes is None:
+        return own
+    if aided is not None:
+        raise Unsupported(
+            "a claim with buffers takes no lemma or invariant", definition_location(stated.claim.function)
+        )
+    with tracing.resumed(stated.trace):
+        return plain.completes(own)
 
 
 def _lemmas_used(aided: list[Traced]) -> dict[str, Claim]:
@@ -42,7 +50,7 @@ def _problem(claim: Claim, options: CompileOptions, traces: Traces, users: tuple
     if claim.name in users:
         raise Stopped(f"lemmas may not use each other in a circle: {' -> '.join([*users, claim.name])}")
     stated = [traces.plain(claim, "optimised")]
-    if stated[0].tracer.calls_compiled_code and options.debug_build:
+    if stated[0].tracer.calls_compiled_code and (options.debug_build or stated[0].tracer.needs_debug_build):
         stated.append(traces.plain(claim, "debug"))
         if any(each.may_vary for each in stated):
             traces.require_repeatable(stated[0])
@@ -51,15 +59,17 @@ def _problem(claim: Claim, options: CompileOptions, traces: Traces, users: tuple
     lemmas = {
         name: _problem(lemma, options, traces, (*users, claim.name)) for name, lemma in _lemmas_used(aided).items()
     }
+    obligations = tuple(map(_obligation, stated, aids))
     trusts = [note for each in stated for note in each.trace.trusts] + [n for p in lemmas.values() for n in p.trusts]
     caveats = [caveat for each in [*stated, *aided] for caveat in each.tracer.caveats]
     return Problem(
-        obligations=tuple(map(_obligation, stated, aids)),
+        obligations=obligations,
         lemmas=lemmas,
         assumptions=tuple(stated[0].tracer.assumptions),
         trusts=tuple(dict.fromkeys(trusts)),
         models=tuple({name: None for each in stated for name in each.trace.models}),
         caveats=tuple(dict.fromkeys([*caveats, *(caveat for lemma in lemmas.values() for caveat in lemma.caveats)])),
+        checked=tuple(stated[0].tracer.checked),
         tools=stated[0].tracer.tools,
         archs=tuple(stated[0].tracer.archs),
         warnings=tuple(stated[0].tracer.warnings),

@@ -13,6 +13,7 @@ from warpproof.prover.outcome import Model
 from warpproof.prover.schedule import STEPS
 from warpproof.prover.steps.normalisation import REWRITING
 from warpproof.prover.verdicts import recheck
+from warpproof.prover.verdicts.abstract import abstract_refutation
 from warpproof.prover.verdicts.certainty import certain_model, overapproximated
 from warpproof.prover.verdicts.failures import Failures, is_real, spurious
 from warpproof.prover.verdicts.refutation import Refutation, refute
@@ -122,14 +123,18 @@ def _build_name(obligation: Obligation) -> str:
 
 
 def _decide(problem: Problem, driver: Driver) -> tuple[Refutation | None, list[Routing]]:
-    builds = [Failures(obligation) for obligation in problem.obligations]
-    if not builds:
+    if not problem.obligations:
         raise Stopped("the claim has nothing to prove")
+    builds: list[Failures] = []
     stopped = None
-    for failures in builds:
+    for obligation in problem.obligations:
         try:
-            with driver.log.about(_build_name(failures.obligation)):
-                refutation = _refutation(problem, failures, builds[0], driver)
+            with driver.log.about(_build_name(obligation)):
+                if obligation.abstraction is None:
+                    builds.append(Failures(obligation))
+                    refutation = _refutation(problem, builds[-1], builds[0], driver)
+                else:
+                    refutation = abstract_refutation(obligation, obligation.abstraction, driver)
         except (LimitReached, Unsupported) as stop:
             stopped = stopped or stop
             continue
@@ -139,7 +144,7 @@ def _decide(problem: Problem, driver: Driver) -> tuple[Refutation | None, list[R
         raise stopped
     with driver.log.about("the assumptions"):
         routes = [_witness(failures, driver) for failures in builds]
-    return None, routes[0]
+    return None, routes[0] if routes else []
 
 
 def _verdict(draft: Result, problem: Problem, driver: Driver) -> Result:
@@ -151,7 +156,9 @@ def _verdict(draft: Result, problem: Problem, driver: Driver) -> Result:
     confirmed = driver.session.options.recheck and recheck.confirmed_as_stated(problem, driver.session, driver.log)
     trusts = [*draft.trusts, *([recheck.TRUSTS] if confirmed else driver.trusts)]
     trusts = list(dict.fromkeys(trusts))  # a front end may have asked the prover too
-    return replace(draft, verdict=Verdict.PROVED, method=method, trusts=trusts, routings=routes)
+    return replace(
+        draft, verdict=Verdict.PROVED, method=method, trusts=trusts, routings=routes, checked=list(problem.checked)
+    )
 
 
 def decide(draft: Result, problem: Problem, session: Session, steps: frozenset[str] = STEPS) -> Result:

@@ -74,7 +74,8 @@ def vote(operation: Operation, names: Names) -> list[ir.Instruction]:
     def rule(members: ir.Lanes, operands: list[ir.Lanes]) -> _Results:
         return _alike(members, partial(definitions.vote, mode, operands[0]))
 
-    return [_in_warps(operation, names, [BOOL], [U32 if mode == "ballot" else BOOL], rule)]
+    instruction = _in_warps(operation, names, [BOOL], [U32 if mode == "ballot" else BOOL], rule)
+    return [replace(instruction, same_in_all_lanes=True)]
 
 
 def match(operation: Operation, names: Names) -> list[ir.Instruction]:
@@ -97,7 +98,8 @@ def reduce(operation: Operation, names: Names) -> list[ir.Instruction]:
             return {lane: (compute(mask),) for lane, mask in members.items()}
         return _alike(members, compute)
 
-    return [_in_warps(operation, names, [U32], [U32], rule)]
+    instruction = _in_warps(operation, names, [U32], [U32], rule)
+    return [replace(instruction, same_in_all_lanes=not operation.opcode.endswith("f32"))]
 
 
 def elect(operation: Operation, names: Names) -> list[ir.Instruction]:

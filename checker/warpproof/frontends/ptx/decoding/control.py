@@ -31,7 +31,10 @@ def call(operation: Operation, names: Names) -> list[ir.Instruction]:
         return []
     if len(arguments) < len(given):
         raise Unsupported("a call does not pass everything in .param variables")
-    return [ir.Call(callee=callee.text if isinstance(callee, Name) else names.source(callee, U64), arguments=arguments)]
+    first = operation.operands[0]
+    results = len(first.parts) if isinstance(first, Compound) else 0
+    called = callee.text if isinstance(callee, Name) else names.source(callee, U64)
+    return [ir.Call(callee=called, arguments=arguments, results=results)]
 
 
 def return_(operation: Operation, names: Names) -> list[ir.Instruction]:

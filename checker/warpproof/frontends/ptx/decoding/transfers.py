@@ -87,6 +87,7 @@ def atomic(operation: Operation, names: Names) -> list[ir.Instruction]:
         update=update,
         commutes=is_integer_sum or name in ("min", "max", "and", "or", "xor"),
         is_integer_sum=is_integer_sum,
+        order="relaxed" if (order := _order(operation.opcode)) == "weak" else order,
         scope="block" if "cta" in words or "cluster" in words else "device",
     )
     return [instruction]

@@ -146,6 +146,17 @@ class Module:
                 pending += set(_SYMBOL.findall(texts[each]))
         return texts
 
+    def head(self, name: str) -> str:
+        """A function's text up to its body; empty if it has none here."""
+        item = self._functions.get(name)
+        return "" if item is None else self._text[item.start : self._text.index("{", item.start)]
+
+    def is_kernel(self, name: str) -> bool:
+        return re.search(r"\.entry\b", self.head(name)) is not None
+
+    def kernels(self) -> list[str]:
+        return list(filter(self.is_kernel, self._functions))
+
     def declares_function(self, name: str) -> bool:
         return name in self._prototypes
 

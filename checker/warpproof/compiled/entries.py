@@ -1,0 +1,167 @@
+"""Finding a kernel in a CUDA source or in PTX, with the types of its parameters."""
+
+import difflib
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from itertools import count
+from pathlib import Path
+
+from warpproof.compiled.arguments import Fields, Parameter, Shape
+from warpproof.compiled.wrappers import UNIT
+from warpproof.core.errors import UsageError
+from warpproof.core.options import CompileOptions
+from warpproof.frontends.cpp.c_types import CType
+from warpproof.frontends.cpp.sources import read_text
+from warpproof.frontends.ptx.compiler import CompileError, compile_unit
+from warpproof.frontends.ptx.listing import Guard
+from warpproof.frontends.ptx.parsing.module import Module
+from warpproof.frontends.ptx.parsing.syntax import Compound, Name, Operand, parts
+from warpproof.frontends.ptx.program import PtxProgram
+from warpproof.simt.program import Program
+
+_MAX_PROGRAMS = 16
+_BARE_PTX = "this PTX as given: with no unoptimised build, undefined behaviour that was folded away is not seen"
+_declared: dict[tuple[str, object], dict[str, None]] = defaultdict(dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    programs: dict[str, Program]  # by build; the optimised one, and perhaps "debug"
+    symbol: str
+    parameters: list[Parameter]
+    fields: Fields
+    arch: str
+    trusts: list[str]
+    tools: dict[str, str]
+    warnings: tuple[str, ...] = ()
+
+
+def declare(source: str, settings: object, name: str) -> None:
+    """Kernels of one source and settings are compiled together."""
+    _declared[source, settings][name] = None
+
+
+@lru_cache(_MAX_PROGRAMS)
+def _loaded(ptx: str, name: str, guards: tuple[Guard, ...] = (), debug_ptx: str = "") -> tuple[Module, PtxProgram]:
+    module = Module(ptx, name)
+    return module, PtxProgram(module, guards, debug_ptx)
+
+
+def _record(module: Module, name: str) -> tuple[Operand, ...]:
+    declaration = module.variable(name)
+    assert declaration is not None and declaration.initial is not None
+    return parts(declaration.initial, "{")
+
+
+def _parameter(code: Operand, offset: int = 0) -> Parameter:
+    assert isinstance(code, int)
+    kind = CType.decode(code)
+    if kind.is_pointer:
+        return Parameter("pointer", 8, offset)
+    return Parameter("struct" if kind.is_struct else kind.name, kind.size, offset)
+
+
+def _unit(source: str, *declarations: str) -> str:
+    return f'#include "{source}"\n#include <wp_kernel.cuh>\n' + "\n".join(declarations)
+
+
+def _bindings(whole: str, shape: tuple[Shape, ...], numbers: Iterator[int]) -> tuple[list[str], list[str]]:
+    """Statements that give each field a name, and the names of the leaves."""
+    names = [f"field_{next(numbers)}" for _ in shape]
+    statements, found = [f"auto& [{', '.join(names)}] = {whole};"], list[str]()
+    for name, inner in zip(names, shape, strict=True):
+        more, leaves = ([], [name]) if inner is None else _bindings(name, inner, numbers)
+        statements, found = statements + more, found + leaves
+    return statements, found
+
+
+def _fields(source: str, name: str, options: CompileOptions, place: int, shape: Shape) -> list[Parameter] | None:
+    statements, leaves = _bindings("wp_room.value", shape or (), count())
+    unit = _unit(
+        source,
+        f'extern "C" {{ __device__ decltype(wp::detail::room_for<{place}>(&{name})) wp_room; }}',
+        f"struct WpFields {{ wp::detail::Field each[{len(leaves)}]; }};",
+        f"__device__ constexpr WpFields wp_list() {{ {' '.join(statements)}",
+        f"return {{{{{', '.join(f'wp::detail::field({leaf})' for leaf in leaves)}}}}}; }}",
+        'extern "C" { __device__ WpFields wp_fields = wp_list(); }',
+    )
+    try:
+        ptx = compile_unit(unit, UNIT, replace(options, debug_build=False)).ptx["optimised"]
+    except CompileError:
+        return None
+    words = _record(Module(ptx, "the PTX of a struct's fields"), "wp_fields")
+    offsets = [word.parts[1] if isinstance(word, Compound) and word.form == "+" else 0 for word in words[::2]]
+    return [
+        _parameter(code, offset) for code, offset in zip(words[1::2], offsets, strict=True) if isinstance(offset, int)
+    ]
+
+
+def _compiled_entry(source: str, names: list[str], name: str, options: CompileOptions) -> Entry:
+    records = [
+        f'extern "C" {{ __device__ auto wp_kernel_{i} = wp::detail::describe(&{each}); }}'
+        for i, each in enumerate(names)
+    ]
+    compiled = compile_unit(_unit(source, *records), UNIT, options)
+    loaded = {
+        build: _loaded(ptx, f"the PTX of {source}", compiled.guards, compiled.ptx.get("debug", ""))
+        for build, ptx in compiled.ptx.items()
+    }
+    found = {build: _record(module, f"wp_kernel_{names.index(name)}") for build, (module, _) in loaded.items()}
+    symbol, *codes, _ = found["optimised"]
+    if not isinstance(symbol, Name) or not loaded["optimised"][0].is_kernel(symbol.text):
+        raise UsageError(f"{name} in {source} is no __global__ function; for a __device__ one, use cuda_function")
+    if any(record != found["optimised"] for record in found.values()):
+        raise UsageError(f"{name} in {source} is another kernel in the -G build; pass --no-debug-build")
+    return Entry(
+        programs={build: loaded[build][1] for build in compiled.builds(symbol.text)},
+        symbol=symbol.text,
+        parameters=list(map(_parameter, codes)),
+        fields=partial(_fields, source, name, options),
+        arch=options.arch,
+        trusts=compiled.trusts(symbol.text),
+        tools=compiled.tools,
+        warnings=compiled.warnings,
+    )
+
+
+def _suggestion(name: str, known: list[str]) -> str:
+    close = difflib.get_close_matches(name, known, 1) or [each for each in known if name in each][:1]
+    return f"did you mean {close[0]}?" if close else f"it has {', '.join(known[:8]) or 'none'}"
+
+
+def cuda_entry(source: str, settings: object, name: str, options: CompileOptions) -> Entry:
+    attempts: list[Callable[[], Entry]] = [
+        partial(_compiled_entry, source, names, name, options) for names in (list(_declared[source, settings]), [name])
+    ]
+    try:
+        return attempts[0]()
+    except CompileError as error:
+        if error.missing_header:
+            raise
+    try:
+        return attempts[1]()  # another's fault is not this one's
+    except CompileError as error:
+        compile_unit(_unit(source), UNIT, options)  # raises if the source itself is at fault
+        hint = f"Name one __global__ function of {source}, with all template arguments, as in scale<float, 256>."
+        raise CompileError(f"the kernel {name}", error.log, hint) from None
+
+
+def ptx_entry(path: Path, name: str) -> Entry:
+    module, program = _loaded(read_text(path), str(path))
+    routine = program.routine(name) if module.is_kernel(name) else None
+    if routine is None:
+        raise UsageError(f"{path} has no kernel named {name}; {_suggestion(name, module.kernels())}")
+    parsed = module.function(name)
+    assert parsed is not None
+    floats = [next((w for w in each.directives if w in ("f32", "f64")), "bits") for each in parsed[0].parameters]
+    return Entry(
+        programs={"optimised": program},
+        symbol=name,
+        parameters=[Parameter(kind, each.size or 0) for kind, each in zip(floats, routine.parameters, strict=True)],
+        fields=lambda place, shape: None,
+        arch=module.target,
+        trusts=[_BARE_PTX],
+        tools={"ptx compiler": module.compiler_version} if module.compiler_version else {},
+    )

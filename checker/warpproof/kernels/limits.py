@@ -1,0 +1,33 @@
+"""The launches that an architecture accepts."""
+
+from math import prod
+
+from gpuspec.terms import BOOL, INT, Term, const
+from gpuspec.terms import build as T
+from warpproof.kernels.launch import Launch, Variant
+
+
+def _between(low: int, value: Term, high: int) -> Term:
+    return T.and_(T.sle(const(INT, low), value), T.sle(value, const(INT, high)))
+
+
+def launch_rules(launch: Launch, variant: Variant) -> list[tuple[Term, str]]:
+    """Each condition, with what it means if it fails."""
+    target, shape = variant.program.target, variant.block
+    rules = []
+    for axis, size, most in zip("xyz", launch.grid, target.max_grid, strict=True):
+        rules.append((T.slt(const(INT, 0), size), f"the grid is empty: gridDim.{axis} is below 1"))
+        rules.append((T.sle(size, const(INT, most)), f"gridDim.{axis} is above the limit of {most:,}"))
+    fits = prod(shape) <= target.max_threads and all(1 <= n <= m for n, m in zip(shape, target.max_block, strict=True))
+    rules.append((const(BOOL, fits), f"a block has 1 to {target.max_threads} threads, and at most {target.max_block}"))
+    static, _, required, max_threads = variant.program.footprint(variant.entry)[:4]
+    if required is not None:
+        rules.append((const(BOOL, shape == required), f"the kernel requires blocks of {required}"))
+    if max_threads is not None:
+        message = f"the kernel's launch bounds allow at most {max_threads} threads"
+        rules.append((const(BOOL, prod(shape) <= max_threads), message))
+    message = f"static shared memory is above the limit of {target.max_static_shared_bytes:,} bytes"
+    rules.append((const(BOOL, static <= target.max_static_shared_bytes), message))
+    room = target.max_shared_bytes - static
+    rules.append((_between(0, variant.shared_bytes, room), f"dynamic shared memory is not within 0 to {room:,} bytes"))
+    return rules

@@ -1,0 +1,112 @@
+"""One variant of one launch: its summary, and the means to ask about it."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Protocol
+
+from gpuspec.terms import FALSE, Op, Term, postorder
+from gpuspec.terms import build as T
+from warpproof.core.limits import Limit
+from warpproof.core.obligation import Check
+from warpproof.core.results import Location
+from warpproof.kernels.coordinates import Coordinates
+from warpproof.kernels.pointers import Region
+from warpproof.kernels.safety.facts import Facts
+from warpproof.kernels.safety.threads import Threads
+from warpproof.kernels.safety.uniformity import Uniformity
+from warpproof.kernels.safety.writers import Writers
+from warpproof.kernels.summary import Access, Failure, Requirement, Summary, Use
+from warpproof.simt.program import Atomic
+
+
+class Oracle(Protocol):
+    def excludes(self, term: Term) -> bool:
+        """True only if the term is proved never to hold."""
+
+
+def check(fails: Term, failure: Failure, message: str, location: Location | None, limit: Limit | None = None) -> Check:
+    if failure == "limit" or failure == "unsupported":
+        return Check(reached=fails, holds=FALSE, kind=failure, limit=limit, message=message, location=location)
+    return Check(reached=fails, holds=FALSE, kind="undefined", cause=failure, message=message, location=location)
+
+
+class Analysis:
+    def __init__(self, coordinates: Coordinates, context: Term, facts: Facts, oracle: Oracle) -> None:
+        """`context` is all that is known of the claim's inputs."""
+        self.summary = Summary(facts=facts.plain)
+        self.coordinates, self.context, self.facts = coordinates, context, facts
+        self.checks: dict[Term, Check] = {}
+        self.threads = Threads(coordinates)
+        self.writers = Writers(coordinates, self.threads, facts, context)
+        self._oracle = oracle
+
+    def _whole(self, fails: Term) -> Term:
+        return self.facts.closed(T.and_(self.context, fails))
+
+    def rules_out(self, fails: Term) -> bool:
+        return fails is FALSE or self._oracle.excludes(self._whole(fails))
+
+    def forbid(
+        self, fails: Term, failure: Failure, message: str, location: Location | None, limit: Limit | None = None
+    ) -> None:
+        if fails is not FALSE and fails not in self.checks:
+            self.checks[fails] = check(self._whole(fails), failure, message, location, limit)
+
+    def first_ruled_out(self, *attempts: Callable[[], Term]) -> tuple[Term, bool]:
+        """Of several conditions for one failure, the first that is shown never to hold; or else the last."""
+        for attempt in attempts:
+            if self.rules_out(fails := attempt()):
+                return fails, True
+        return fails, False
+
+    @cached_property
+    def uniformity(self) -> Uniformity:
+        return Uniformity(self.summary, self.coordinates, self.threads, self.facts, self.is_ordered)
+
+    @cached_property
+    def by_region(self) -> dict[Region, list[Access]]:
+        grouped: dict[Region, list[Access]] = {}
+        for access in self.summary.accesses:
+            grouped.setdefault(access.region, []).append(access)
+        return grouped
+
+    def writes(self, region: Region) -> list[Access]:
+        return [access for access in self.by_region.get(region, ()) if access.kind == "write"]
+
+    @cached_property
+    def _stored(self) -> list[Term]:
+        return [value for access in self.summary.accesses if access.kind == "write" for value in access.values]
+
+    @cached_property
+    def used(self) -> set[Term]:
+        """The variables that anything depends on."""
+        roots = [*self._stored, *[shuffle.value for shuffle in self.summary.shuffled.values()]]
+        for event in self.summary.events:
+            if isinstance(event, Use | Requirement):
+                roots.append(event.value if isinstance(event, Use) else event.holds)
+            elif isinstance(event, Access) and event.kind == "atomic":
+                roots += event.values
+        roots += [term for inputs in self.summary.derived.values() for term in inputs]
+        return {term for term in postorder(roots) if term.op is Op.VAR}
+
+    @cached_property
+    def seeds(self) -> set[Access]:
+        """Plain reads that only give a compare-and-swap loop its first guess."""
+        swaps = [
+            access
+            for access in self.summary.accesses
+            if isinstance(access.instruction, Atomic)
+            and access.instruction.operation.startswith("cas")
+            and access.loops
+        ]
+        stored = set(postorder(self._stored)) if swaps else set()
+        return {
+            read
+            for read in self.summary.accesses
+            if read.kind == "read" and stored.isdisjoint(read.values)
+            if any(s.region is read.region and s.offset is read.offset and s.order > read.order for s in swaps)
+        }
+
+    def is_ordered(self, read: Access) -> bool:
+        """Whether it is a race if another thread writes what it reads, with no barrier between."""
+        return read.kind == "read" and read.scope == "thread" and read not in self.seeds

@@ -1,0 +1,132 @@
+"""Guesses which thread, in which iteration, writes a given byte, by reading its offset as digits in a mixed radix.
+
+A wrong guess only fails to show that the byte is written.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from math import gcd
+from typing import NamedTuple
+
+from gpuspec.terms import INT, Term, const, substitute, variables
+from gpuspec.terms import build as T
+from gpuspec.tracing import choice
+from warpproof.analysis.integers.system import Leaf, Quotient, System, content
+from warpproof.analysis.integers.terms import ZERO, poly_term
+from warpproof.analysis.integers.translation import Translation
+from warpproof.analysis.polynomials import Poly
+
+_MAX_SPLITS = 16
+
+
+def _as_sort_of(variable: Term, value: Term) -> Term:
+    return value if variable.sort is INT else T.wrap(value, variable.sort.width)
+
+
+def _remainder(value: Term, divisor: Term) -> Term:
+    return T.sub(value, T.mul(T.floordiv(value, divisor), divisor))
+
+
+class _Digit(NamedTuple):
+    weight: int
+    variable: Term | None  # None for a part that follows from the others
+    span: int | None  # its greatest value, if it has a small one
+
+
+class Inversion:
+    def __init__(self, unknowns: Mapping[Term, Term], bounds: list[Term], varies: Callable[[Term], bool]) -> None:
+        """Each unknown has a default. `varies` tells the other variables that are not known beforehand."""
+        self._defaults, self._bounds, self._varies = dict(unknowns), list(bounds), varies
+        self._solved: dict[Term, Term] = {}
+
+    def _translated(self, term: Term) -> tuple[System, Poly]:
+        translation = Translation([term, *self._bounds], ignores_wraps=True)
+        translation.assume(self._bounds)
+        return translation.system, translation.residue(term)
+
+    def _is_variable(self, system: System, poly: Poly) -> bool:
+        return any(v in self._defaults or self._varies(v) for v in variables([poly_term(system, poly)]))
+
+    def _unknown(self, system: System, atom: int) -> Term | None:
+        leaf = system.definitions[atom]
+        return leaf.term if isinstance(leaf, Leaf) and leaf.term in self._defaults else None
+
+    def _split(self, system: System, poly: Poly) -> tuple[dict[Term, Term], tuple[Term, Term]] | None:
+        """Makes a quotient and its remainder unknowns of their own. Gives that change, and the equation it leaves."""
+        for atom in sorted(poly.atoms()):
+            quotient = system.definitions[atom]
+            if not isinstance(quotient, Quotient) or self._is_variable(system, quotient.divisor):
+                continue
+            plain = [m[0] for m, factor in quotient.dividend.terms.items() if len(m) == 1 and factor == 1]
+            found = [(each, unknown) for each in plain if (unknown := self._unknown(system, each)) is not None]
+            if not found:
+                continue
+            dividend, divisor = (poly_term(system, part) for part in quotient)
+            high, low = (choice("overapproximation", "a digit", INT) for _ in range(2))
+            usual = substitute([dividend], self._defaults)[0]
+            self._defaults |= {high: T.floordiv(usual, divisor), low: _remainder(usual, divisor)}
+            self._bounds += [T.sle(ZERO, high), T.sle(ZERO, low), T.slt(low, divisor)]
+            if isinstance(greatest := system.ranges[atom][1], int):
+                self._bounds.append(T.sle(high, const(INT, greatest)))
+            whole, (own, unknown) = T.add(T.mul(high, divisor), low), found[0]
+            value = T.sub(whole, poly_term(system, quotient.dividend - Poly.atom(own)))
+            return {unknown: _as_sort_of(unknown, value)}, (dividend, whole)
+        return None
+
+    def _solve_digits(self, digits: list[_Digit], value: Term, slack: int) -> None:
+        """For a sum of the digits that lies at most `slack` below the value."""
+        if all(digit.weight < 0 for digit in digits):
+            digits, value = [d._replace(weight=-d.weight) for d in digits], T.sub(const(INT, slack), value)
+        for weight, _, span in digits:
+            if weight < 0:  # it counts down from its greatest value
+                value = T.sub(value, const(INT, weight * (span or 0)))
+        # Of two with one weight, the one with a small range would add little.
+        for weight, variable, span in sorted(digits, key=lambda d: (-abs(d.weight), d.variable is None, d.span or 0)):
+            digit, value = T.floordiv(value, const(INT, abs(weight))), _remainder(value, const(INT, abs(weight)))
+            if variable is not None and variable not in self._solved:
+                digit = digit if weight > 0 else T.sub(const(INT, span or 0), digit)
+                self._solved[variable] = _as_sort_of(variable, digit)
+
+    def _solve(self, term: Term, target: Term, slack: int) -> None:
+        system, poly = self._translated(substitute([term], self._solved)[0])
+        varying = {atom for atom in poly.atoms() if self._is_variable(system, Poly.atom(atom))}
+        rest = Poly({m: factor for m, factor in poly.terms.items() if varying.isdisjoint(m)})
+        by_stride: dict[Poly, list[_Digit]] = defaultdict(list)
+        for atom in sorted(varying):
+            factor = poly.divided(Poly.atom(atom))[0]
+            if varying.isdisjoint(factor.atoms()):
+                weight = content(factor) * (1 if factor.terms[max(factor.terms)] > 0 else -1)
+                span = high if isinstance(high := system.ranges[atom][1], int) else None
+                by_stride[factor.divided(Poly.of(weight))[0]].append(_Digit(weight, self._unknown(system, atom), span))
+        # Known multiples of a stride are taken off its digit, so that all accesses share one division by it.
+        strides = sorted((s for s in by_stride if not s.is_constant), key=lambda stride: -stride.degree)
+        known = {}
+        for stride in strides:
+            multiple = rest.divided(stride)[0].constant if len(stride.terms) == 1 else 0
+            known[stride], rest = multiple, rest - stride * multiple
+        lowest = by_stride.get(Poly.of(1), [])
+        target = T.sub(target, poly_term(system, rest - rest.constant if lowest else rest))
+        for stride in strides:
+            unit = gcd(known[stride], *[digit.weight for digit in by_stride[stride]])
+            divisor = poly_term(system, stride * unit)
+            above = T.sub(T.floordiv(target, divisor), const(INT, known[stride] // unit))
+            self._solve_digits([d._replace(weight=d.weight // unit) for d in by_stride[stride]], above, 0)
+            target = _remainder(target, divisor)
+        if lowest:
+            self._solve_digits(lowest, T.sub(target, const(INT, rest.constant)), slack)
+
+    def guess(self, offset: Term, size: int, target: Term) -> dict[Term, Term]:
+        """Values of the unknowns, in terms of the target and of what is known beforehand."""
+        wanted, equations = list(self._defaults), []
+        for _ in range(_MAX_SPLITS):
+            if (split := self._split(*self._translated(offset))) is None:
+                break
+            offset = substitute([offset], split[0])[0]
+            equations.append(split[1])
+        self._solve(offset, target, size - 1)
+        for dividend, whole in reversed(equations):
+            for digit in variables([whole]):
+                if digit in self._defaults:
+                    self._solved.setdefault(digit, self._defaults[digit])
+            self._solve(dividend, substitute([whole], self._solved)[0], 0)
+        return {unknown: self._solved.get(unknown, self._defaults[unknown]) for unknown in wanted}

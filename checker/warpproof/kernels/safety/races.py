@@ -1,0 +1,118 @@
+"""Two arbitrary threads stand for all: no two accesses of theirs conflict, unless a barrier lies between."""
+
+from dataclasses import replace
+from itertools import combinations_with_replacement
+
+from gpuspec.terms import TRUE, Term, const
+from gpuspec.terms import build as T
+from warpproof.kernels.coordinates import BLOCK, OTHER_BLOCK, OTHER_THREAD, THREAD, U32
+from warpproof.kernels.pointers import ADDRESS
+from warpproof.kernels.safety.analysis import Analysis
+from warpproof.kernels.safety.facts import Copy
+from warpproof.kernels.safety.tickets import Tickets
+from warpproof.kernels.safety.writers import OWN_BLOCK, covers, start_of
+from warpproof.kernels.summary import Access
+from warpproof.kernels.thread.transfers import inside
+
+
+def _used_parts(analysis: Analysis, access: Access) -> list[Access]:
+    """A read counts only for the elements whose value is used."""
+    if access in analysis.seeds:
+        return [replace(access, scope="device")]
+    if access.kind != "read" or analysis.used.issuperset(access.values):
+        return [access]
+    size = access.size // len(access.values)
+    return [
+        replace(access, offset=T.add(access.offset, const(ADDRESS, place * size)), size=size, values=(value,))
+        for place, value in enumerate(access.values)
+        if value in analysis.used
+    ]
+
+
+def _place(access: Access) -> tuple[object, ...]:
+    return access.guard, access.offset, access.size, access.phase, access.warp_phase, access.scope
+
+
+def _plainly_apart(a: Access, b: Access) -> bool:
+    if a.kind == b.kind == "read" or (a.scope == b.scope == "device" and a.size == b.size):
+        return True
+    if a.region.space != "shared":
+        return False
+    both_atomic = "thread" not in (a.scope, b.scope) and a.size == b.size
+    return both_atomic or (a.phase.value is not None and b.phase.value is not None and a.phase is not b.phase)
+
+
+class _Pair:
+    def __init__(self, analysis: Analysis, tickets: Tickets, a: Access, b: Access) -> None:
+        self._analysis, self._a, self._b = analysis, a, b
+        coordinates = analysis.coordinates
+        blocks = OWN_BLOCK if a.region.space == "shared" else dict(zip(BLOCK, OTHER_BLOCK, strict=True))
+        self._fixed = blocks | dict(zip(THREAD, OTHER_THREAD, strict=True))
+        self._tickets = tickets
+        self._same_block = T.all_of(T.eq(v, self._fixed[v]) for v in coordinates.block if v.value is None)
+
+    def _conflict(self, *values: Term) -> tuple[Term, Copy]:
+        analysis, a, b, same_block = self._analysis, self._a, self._b, self._same_block
+        coordinates = analysis.coordinates
+        # That each lies within its region has a check of its own. Here it shows that no index has wrapped.
+        reaches = [T.and_(each.guard, inside(each.region, each.offset, each.size)) for each in (a, b)]
+        terms = [reaches[1], start_of(b), b.phase, b.warp_phase, coordinates.number, *values]
+        copy = analysis.facts.copy(terms, self._fixed)
+        reached, start, phase, warp_phase, number = copy.terms[:5]
+        # Both are aligned, so one holds the other.
+        if a.size == b.size:
+            overlap = T.eq(start_of(a), start)
+        else:
+            overlap = covers(start_of(a), a.size, start) if a.size > b.size else covers(start, b.size, start_of(a))
+        same_warp = T.eq(coordinates.warp, T.udiv(number, const(U32, coordinates.lanes)))
+        ordered = [
+            T.eq(coordinates.number, number),
+            T.ne(a.phase, phase),
+            T.and_(T.ne(a.warp_phase, warp_phase), same_warp),
+        ]
+        if "thread" not in (a.scope, b.scope) and a.size == b.size:
+            ordered.append(TRUE)
+        distinct = self._tickets.distinct(copy, same_block)
+        unordered = T.not_(T.and_(same_block, T.any_of(ordered)))
+        return T.all_of([reaches[0], reached, copy.facts, distinct, overlap, unordered]), copy
+
+    def conflict(self) -> Term:
+        return self._conflict()[0]
+
+    def of_unlike_threads(self, *values: Term) -> tuple[Term, Copy]:
+        """For one store in two threads: they are not known to hold the same value."""
+        analysis, a = self._analysis, self._a
+        iterations = [loop.iteration for loop in a.loops]
+        conflict, copy = self._conflict(*iterations, *values)
+        if a is not self._b:
+            return conflict, copy
+        uniformity = analysis.uniformity
+        matter = const(U32, sum(bit for bit in uniformity.bits if not uniformity.ignores(a.values, bit)))
+        alike = T.eq(T.and_(analysis.coordinates.number, matter), T.and_(copy.terms[4], matter))
+        together = [T.eq(iteration, copy.renamed[iteration]) for iteration in iterations]
+        return T.and_(conflict, T.not_(T.all_of([self._same_block, alike, *together]))), copy
+
+    def of_unequal_values(self) -> Term:
+        mine, theirs = (T.concat(*reversed(each.values)) for each in (self._a, self._b))
+        conflict, copy = self.of_unlike_threads(theirs)
+        return T.and_(conflict, T.ne(mine, copy.terms[-1]))
+
+
+def _race(analysis: Analysis, tickets: Tickets, a: Access, b: Access) -> Term:
+    pair = _Pair(analysis, tickets, a, b)
+    if not (a.kind == b.kind == "write" and a.size == b.size):
+        return pair.conflict()
+    fails, settled = analysis.first_ruled_out(pair.conflict, *([lambda: pair.of_unlike_threads()[0]] if a is b else []))
+    return fails if settled else pair.of_unequal_values()
+
+
+def forbid_races(analysis: Analysis, tickets: Tickets) -> None:
+    for region, accesses in analysis.by_region.items():
+        parts = [part for access in accesses for part in _used_parts(analysis, access)]
+        for a, b in combinations_with_replacement(
+            {(_place(p), p.kind, p.values if p.kind == "write" else ()): p for p in parts}.values(), 2
+        ):
+            if not _plainly_apart(a, b):
+                line = f" at line {a.location.line}" if a.location else ""
+                message = f"a race on {region.name}: nothing orders this {b.kind} and another thread's {a.kind}{line}"
+                analysis.forbid(_race(analysis, tickets, a, b), "race", message, b.location)

@@ -1,0 +1,138 @@
+"""That a byte is not written, stated without a quantifier: it is enough that the likely writers do not write it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from gpuspec.terms import FALSE, INT, TRUE, Op, Symbol, Term, const, substitute, variables
+from gpuspec.terms import build as T
+from warpproof.analysis.integers.terms import ONE, ZERO
+from warpproof.analysis.integers.translation import ordered_conjuncts
+from warpproof.kernels.coordinates import BLOCK, THREAD, U32, Coordinates
+from warpproof.kernels.linear import as_sum
+from warpproof.kernels.safety.facts import Copy, Facts
+from warpproof.kernels.safety.inversion import Inversion
+from warpproof.kernels.safety.threads import Threads
+from warpproof.kernels.summary import Access
+
+_MAX_RANGES = 64
+_BYTE = Symbol("the byte that is looked for")
+OWN_BLOCK = {variable: variable for variable in BLOCK}
+
+
+def start_of(access: Access) -> Term:
+    return T.signed_value(access.offset)
+
+
+def covers(start: Term, size: int, byte: Term) -> Term:
+    return T.and_(T.sle(start, byte), T.slt(byte, T.add(start, const(INT, size))))
+
+
+class Writers:
+    def __init__(self, coordinates: Coordinates, threads: Threads, facts: Facts, context: Term) -> None:
+        self._coordinates, self._threads, self._facts, self._context = coordinates, threads, facts, context
+        self._guess = cache(self._guess)  # type: ignore[method-assign]
+
+    def copy(self, write: Access, fixed: dict[Term, Term], bare: Sequence[Term] = ()) -> Copy:
+        """Its guard, its start, and what `precedes` needs; and then the bare terms."""
+        place = [write.phase, write.warp_phase, self._coordinates.number, *[loop.iteration for loop in write.loops]]
+        return self._facts.copy([write.guard, start_of(write), *place], fixed, bare=bare)
+
+    def precedes(self, write: Access, copy: Copy, read: Access) -> Term:
+        """For a copy of the write in the reader's block."""
+        phase, warp_phase, number = copy.terms[2:5]
+        earlier = TRUE if write.order < read.order else FALSE
+        for loop in reversed([loop for loop in write.loops if loop in read.loops]):
+            iteration = copy.renamed[loop.iteration]
+            earlier = T.or_(T.slt(iteration, loop.iteration), T.and_(T.eq(iteration, loop.iteration), earlier))
+        same_warp = T.eq(T.udiv(number, const(U32, self._coordinates.lanes)), self._coordinates.warp)
+        in_warp = T.all_of([T.slt(warp_phase, read.warp_phase), same_warp])
+        return T.any_of([T.slt(phase, read.phase), in_warp, T.and_(T.eq(number, self._coordinates.number), earlier)])
+
+    def _first_thread(self, write: Access) -> dict[Term, Term]:
+        """The first that the guard lets through, as far as a thread's place decides that."""
+        own = T.all_of(part for part in ordered_conjuncts(write.guard) if self._threads.decide(part))
+        return self._coordinates.numbered(const(U32, int(self._threads.values(own).argmax())))
+
+    def _guess(self, write: Access, byte: Term, fixed: tuple[tuple[Term, Term], ...]) -> dict[Term, Term]:
+        given, iterations = dict(fixed), [loop.iteration for loop in write.loops]
+        defaults = self._first_thread(write) | dict.fromkeys(BLOCK, const(U32, 0)) | dict.fromkeys(iterations, ZERO)
+        unknowns = {variable: value for variable, value in defaults.items() if variable not in given}
+        bounds = [self._context, self._coordinates.valid, *[T.sle(ZERO, iteration) for iteration in iterations]]
+        inversion = Inversion(unknowns, bounds, lambda v: self._facts.is_local(v) and v not in given)
+        # The byte has a name of its own meanwhile, since it may mention the reader's coordinates.
+        name = T.var(_BYTE, INT)
+        guessed = inversion.guess(write.offset, write.size, name)
+        return dict(zip(guessed, substitute(list(guessed.values()), given | {name: byte}), strict=True)) | given
+
+    def _misses(self, write: Access, byte: Term, fixed: dict[Term, Term], read: Access | None) -> Term:
+        copy = self.copy(write, self._guess(write, byte, tuple(fixed.items())))
+        ordered = TRUE if read is None else self.precedes(write, copy, read)
+        return T.and_(copy.facts, T.not_(T.all_of([copy.terms[0], covers(copy.terms[1], write.size, byte), ordered])))
+
+    def unwritten(self, writes: Sequence[Access], byte: Term) -> Term:
+        """By the whole launch."""
+        return T.all_of(self._misses(write, byte, {}, None) for write in _certain(writes))
+
+    def _tabled(self, writes: Sequence[Access], byte: Term, read: Access) -> tuple[Term, list[Access]]:
+        """For writes whose threads and offsets are plain to see, the bytes that they cover. Also the other writes."""
+        threads, others = self._threads, []
+        ranges: dict[tuple[Term, Term], set[tuple[int, int]]] = defaultdict(set)
+        for write in writes:
+            whole = as_sum(write.offset.args[0] if write.offset.op is Op.SEXT else write.offset)
+            own = whole._replace(addends={a: f for a, f in whole.addends.items() if threads.decide(a)})
+            shift, parts = whole.plus(own, -1).term, ordered_conjuncts(write.guard)
+            when = T.all_of([*[part for part in parts if not threads.decide(part)], T.slt(write.phase, read.phase)])
+            running = [loop.iteration for loop in write.loops if loop in read.loops]
+            local = [v for v in variables([shift, when]) if self._facts.is_local(v) and v not in (*BLOCK, *running)]
+            if local or when is FALSE:
+                others.append(write)
+                continue
+            active = threads.values(T.all_of(part for part in parts if threads.decide(part))).astype(bool)
+            starts = threads.values(T.resize(own.term, 64, signed=True))[active].astype(np.int64)
+            ranges[when, shift] |= {(int(start), int(start) + write.size) for start in starts}
+        covered = []
+        for (when, shift), pieces in ranges.items():
+            relative = T.sub(byte, T.signed_value(shift))
+            inside = [covers(const(INT, low), high - low, relative) for low, high in _merged(pieces)[:_MAX_RANGES]]
+            covered.append(T.and_(when, T.any_of(inside)))
+        return T.not_(T.any_of(covered)), others
+
+    def unwritten_before(self, writes: Sequence[Access], byte: Term, read: Access, *, thorough: bool = False) -> Term:
+        """By the reader's block, in time for the read."""
+        writes = [w for w in _certain(writes, read) if w.order < read.order or set(w.loops) & set(read.loops)]
+        missed, others = self._tabled(writes, byte, read)
+        parts = [missed]
+        for write in writes if thorough else others:
+            running = [loop.iteration for loop in write.loops if loop in read.loops]
+            now = OWN_BLOCK | {iteration: iteration for iteration in running}
+            if write.order > read.order:
+                now[running[-1]] = T.sub(running[-1], ONE)
+            guesses = [now] if not thorough else [now, OWN_BLOCK, now | {variable: variable for variable in THREAD}]
+            parts += [self._misses(write, byte, fixed, read) for fixed in guesses if _may_guess(write, read, fixed)]
+        return T.all_of(parts)
+
+
+def _may_guess(write: Access, read: Access, fixed: dict[Term, Term]) -> bool:
+    """Of a loop whose guard is not exact, only the reader's own iteration is known to be reached, and only by a
+    thread that passes a barrier in it."""
+    inexact = [loop.iteration for loop in write.loops if not loop.is_exact]
+    return all(fixed.get(iteration) is iteration for iteration in inexact)
+
+
+def _certain(writes: Sequence[Access], read: Access | None = None) -> list[Access]:
+    """Those whose guard implies that they happen."""
+    running = () if read is None else read.loops
+    return [write for write in writes if all(loop.is_exact or loop in running for loop in write.loops)]
+
+
+def _merged(pieces: set[tuple[int, int]]) -> list[tuple[int, int]]:
+    merged: list[tuple[int, int]] = []
+    for low, high in sorted(pieces):
+        if merged and low <= merged[-1][1]:
+            merged[-1] = merged[-1][0], max(high, merged[-1][1])
+        else:
+            merged.append((low, high))
+    return merged
