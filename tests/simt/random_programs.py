@@ -50,6 +50,7 @@ class _Generator:
         parts = [self.store, self.load, self.exchange, self.equal_stores, self.unused_load, self.atomic]
         parts += [self.hand_over, self.branch, self.branch, self.loop, self.early_exit, self.early_exit, self.barrier]
         parts += [self.named_barrier, self.named_barrier, self.sync_warp, self.shuffle, self.ballot, self.expectation]
+        parts += [self.divergent_warp_operation]
         self.parts = [*rng.sample(parts, rng.randint(2, 5)), self.exchange]
         self.volatile = rng.choice([0, 0, 0, 0, 0.3, 1])
 
@@ -143,6 +144,12 @@ class _Generator:
 
     def sync_warp(self):
         return [SyncWarp(self.mask())]
+
+    def divergent_warp_operation(self):
+        """Lanes that go different ways, and may or may not meet."""
+        part = self.rng.choice([self.sync_warp, self.shuffle, self.ballot])
+        otherwise = self.rng.choice([part, part, self.sync_warp, list, lambda: [Exit()]])
+        return [If(self.thread_condition(), part(), otherwise()), *self.synchronisation()]
 
     def synchronisation(self):
         own = [part for part in self.parts if part in (self.named_barrier, self.sync_warp, self.shuffle)]
