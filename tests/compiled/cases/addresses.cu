@@ -240,3 +240,32 @@ WP_CLAIM_THREADS(loops_over_pointers_end, 4) {
   WP_ASSERT_EQ(fill_by_pointer(tile + threadIdx.x, tile + 400), 100u);
   WP_ASSERT_EQ(fill_by_pointer(own + threadIdx.x, own + 240), 60u);
 }
+
+// proved
+WP_CLAIM(unaligned_shared_bytes_by_short_address, unsigned char i, unsigned short v) {
+  __shared__ unsigned char bytes[256];
+  unsigned base = __cvta_generic_to_shared(bytes);
+  asm volatile("st.shared.u8 [%0], %1;" ::"r"(base + i), "h"(v) : "memory");
+  WP_ASSERT_EQ(bytes[i], v & 255);
+}
+
+// proved
+WP_CLAIM_THREADS(swizzle_of_an_aligned_short_address, 8) {
+  __shared__ alignas(128) int tile[32];
+  unsigned place = __cvta_generic_to_shared(tile + 4 * threadIdx.x);
+  asm volatile("st.shared.u32 [%0], %1;" ::"r"(place ^ (place >> 3 & 12)), "r"(threadIdx.x) : "memory");
+  WP_ASSERT_EQ(tile[4 * threadIdx.x + threadIdx.x / 2], threadIdx.x);
+}
+
+// proved
+WP_CLAIM(dynamic_memory_aligned_by_hand, int v) {
+  int* aligned = reinterpret_cast<int*>(number(dynamic_words) + 1023 & ~Address(1023));
+  *static_cast<volatile int*>(aligned + 3) = v;
+  WP_ASSERT_EQ(*static_cast<volatile int*>(aligned + 3), v);
+}
+
+// refuted, bounds: negative index
+WP_CLAIM(wild_index_is_not_hidden_by_the_layout, volatile int* a, volatile int* b, bool wild) {
+  WP_ASSUME(number(a) < number(b));
+  a[Address(wild) << 61] = b[Address(wild) << 61];
+}

@@ -57,7 +57,10 @@ class Addresses:
         base = T.shl(T.resize(T.xor(free, const(sort, ordinary)), 64), address(zeros))
         start = T.add(base, address(lowest))
         self._alignments[start], self._variables[free] = alignment, start
-        self._sums[base], self._zeros[base] = Sum({start: 1}, address(-lowest)), address(-lowest)
+        self._sums[free] = Sum({}, free, frozenset([start]))  # in case a rewrite takes the base apart
+        for form in (base, T.resize(base, 32)) if shared else (base,):
+            self._zeros[form] = const(form.sort, -lowest)
+            self._sums[form] = Sum({start: 1}, self._zeros[form])
         if shared:
             self._shared.add(start)
         return start

@@ -21,7 +21,7 @@ def move(operation: Operation, names: Names) -> list[ir.Instruction]:
 def _compares(definition: ptx.Instruction) -> Literal["equality", "distance", "order"] | None:
     if not definition.opcode.startswith(("setp.", "sub.")) or definition.source_types[0] not in _ADDRESS_TYPES:
         return None
-    if definition.writes_carry:
+    if definition.writes_carry or ".sat" in definition.opcode:
         return None
     if definition.opcode.startswith("sub."):
         return "distance"
