@@ -24,6 +24,7 @@ class e4m3(g.Float, format=floating(4, 4)): ...
 
 
 FLOATS = {g.f16: np.float16, g.bf16: ml_dtypes.bfloat16, e5m2: ml_dtypes.float8_e5m2, e4m3: ml_dtypes.float8_e4m3}
+FLOATS[g.f32] = np.float32
 
 
 def _binary(op, *, swap=False, compares=False):

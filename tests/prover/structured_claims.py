@@ -10,6 +10,7 @@ from gpuspec.terms import Symbol
 from gpuspec.terms import build as T
 from prover import identities
 from prover.expressions import Expr, Judge, constant, typed
+from prover.float_claims import networks, ranges, tolerances
 from prover.random_claims import (
     Maker,
     RandomClaim,
@@ -239,9 +240,10 @@ def _indices(random):
 
 
 MAKERS = {"loops": _loops, "lemmas": _lemmas, "arrays": _arrays, "selections": _selections, "indices": _indices}
+MAKERS |= {"ranges": ranges, "tolerances": tolerances, "networks": networks}
 
 
 def random_claim(seed):
-    """Two in five have one of these structures."""
+    """Half have one of these structures."""
     random = Random(f"structure {seed}")
-    return random.choice(list(MAKERS.values()))(random) if random.random() < 0.4 else plain_claim(seed)
+    return random.choice(list(MAKERS.values()))(random) if random.random() < 0.5 else plain_claim(seed)

@@ -20,9 +20,9 @@ from warpproof.prover.driver import Driver
 from warpproof.prover.goal import Case, Goal
 from warpproof.prover.lifting import LinearProver
 from warpproof.prover.lifting.leaves import refute_leaf
-from warpproof.prover.outcome import Found, GaveUp, Model, Proved
+from warpproof.prover.outcome import Found, GaveUp, Model, Proved, Simplified
 from warpproof.prover.schedule import STEPS
-from warpproof.prover.steps import splitting, trichotomy
+from warpproof.prover.steps import compiled_enumeration, float_bounds, splitting, thresholds, trichotomy
 from warpproof.prover.steps.ordering import Ordering
 from warpproof.solvers.protocol import Query
 from warpproof.solvers.session import Session
@@ -43,14 +43,27 @@ SEARCHES = {
 # A step that makes subgoals runs by itself, whether or not the schedule would pick it; these settle the subgoals.
 SPLITS = {"splitting": splitting.SPLITTING, "trichotomy": trichotomy.TRICHOTOMY}
 _AFTER_A_SPLIT = {"normalisation", "enumeration"}
+# These run by themselves too, on one check at a time.
+ALONE = {
+    "float ranges": float_bounds.FLOAT_RANGES,
+    "bisected float ranges": float_bounds.BISECTED_RANGES,
+    "error bounds": float_bounds.ERROR_BOUNDS,
+    "bisected error bounds": float_bounds.BISECTED_ERRORS,
+    "thresholds": thresholds.THRESHOLDS,
+    "compiled enumeration": compiled_enumeration.COMPILED_ENUMERATION,
+}
+_WORK_ALONE = 0.1  # in nominal seconds
 # How often each kind of claim takes each way.
 _LIFTED = {"lifted leaf": 8, "lifting": 2, "normalised lifting": 3}
 _DECIDED = {"bit-blasting": 2, "normalised bit-blasting": 3, "normalised enumeration": 6, "all but enumeration": 1}
 _WAYS = {
-    "integers": _LIFTED | _DECIDED | {"ordering": 1},
-    "lanes": _DECIDED | {"lifted leaf": 1, "ordering": 4},
-    "floats": _DECIDED | {"abstraction": 2, "ordering": 5},
+    "integers": _LIFTED | _DECIDED | {"ordering": 1, "compiled enumeration": 1},
+    "lanes": _DECIDED | {"lifted leaf": 1, "ordering": 4, "thresholds": 3},
+    "floats": _DECIDED | {"abstraction": 2, "ordering": 5, "bisected float ranges": 3, "compiled enumeration": 2},
     "planted": _LIFTED | {"normalised bit-blasting": 1, "all but enumeration": 1},
+    "ranges": {"float ranges": 3, "bisected float ranges": 2, "float narrowing": 3, "normalised enumeration": 1},
+    "tolerances": {"error bounds": 5, "bisected error bounds": 2, "normalised enumeration": 1},
+    "networks": {"thresholds": 4, "normalised enumeration": 1},
     "loops": _DECIDED,
     "lemmas": _DECIDED,
     "arrays": _DECIDED,
@@ -98,7 +111,34 @@ def _split(step, checks, session):
     return True
 
 
+def _alone(step, checks, session):
+    driver = Driver(session, frozenset({step.name}))
+    seconds = 60 if step is compiled_enumeration.COMPILED_ENUMERATION else _WORK_ALONE
+    for check in checks:
+        outcome = driver.run(step, Goal(facts=(check.reached,), cases=(Case(T.not_(check.holds)),)), seconds)
+        if isinstance(outcome, Model):
+            raise Found(outcome.point, outcome.method)
+        if not isinstance(outcome, Proved):
+            return False
+    return True
+
+
+def _narrowed_and_enumerated(checks, session):
+    driver = Driver(session, frozenset({"float ranges", "enumeration"}))
+    for check in checks:
+        goal = Goal(facts=(check.reached,), cases=(Case(T.not_(check.holds)),))
+        outcome = driver.run(float_bounds.FLOAT_NARROWING, goal, _WORK_ALONE)
+        left = outcome.goal if isinstance(outcome, Simplified) else goal
+        if not isinstance(outcome, Proved) and (found := driver.find([T.all_of(left.stated)])):
+            raise Found(found.point, found.method)
+    return True
+
+
 def _search(way, checks, session):
+    if way in ALONE:
+        return _alone(ALONE[way], checks, session)
+    if way == "float narrowing":
+        return _narrowed_and_enumerated(checks, session)
     if way in SPLITS:
         return _split(SPLITS[way], checks, session)
     if way in SEARCHES:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuspec.evaluator import Array, Program, storage
-from gpuspec.terms import Term
+from gpuspec.terms import BOOL, Term, const
 from gpuspec.terms import build as T
 from warpproof.analysis.intervals import Known, anything, runs_of_ones
 from warpproof.analysis.ranges import seeds
@@ -53,6 +53,25 @@ class Domain:
 
     def estimated_seconds(self) -> float:
         return self.size if math.isinf(self.size) else self.size * (evaluation_cost(self._facts) + 10) * 1e-9
+
+    def indexed(self, make_index: Callable[[int], Term]) -> tuple[Term, int, dict[Term, Term]]:
+        """An index, a count, and the variables as terms of the index, which cover the domain as it counts up.
+
+        Each axis but the longest takes whole bits of the index, so some points lie outside the domain.
+        """
+        axes = sorted(self._axes, key=lambda axis: axis.size)
+        widths = [(max(axis.size, 1) - 1).bit_length() for axis in axes]
+        index, low, places = make_index(32 if sum(widths) <= 32 else 64), 0, dict[Term, Term]()
+        for (variable, first, _, shift), width in zip(axes, widths, strict=True):
+            part = T.resize(T.extract(index, low, width), variable.sort.width) if width else None
+            if variable.sort is BOOL:
+                places[variable] = const(BOOL, first) if part is None else T.bit(part, 0)
+            else:
+                word = const(variable.sort, first) if part is None else T.add(part, const(variable.sort, first))
+                word = T.shl(word, const(variable.sort, shift))
+                places[variable] = T.or_(places[variable], word) if variable in places else word
+            low += width
+        return index, (axes[-1].size << sum(widths[:-1]) if axes else 1) * (self.size > 0), places
 
     def first_solution(self, check_time: Callable[[], None]) -> dict[Term, int] | None:
         program = Program([T.all_of(self._facts)])

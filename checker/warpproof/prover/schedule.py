@@ -6,7 +6,17 @@ from typing import NamedTuple
 from warpproof.prover.goal import Goal
 from warpproof.prover.steps.abstraction import ABSTRACTION, FLOAT_ARITHMETIC
 from warpproof.prover.steps.bit_blasting import BATCHED_BIT_BLASTING, BIT_BLASTING
+from warpproof.prover.steps.compiled_enumeration import COMPILED_ENUMERATION, compiled_seconds
 from warpproof.prover.steps.enumeration import ENUMERATION, estimated_seconds
+from warpproof.prover.steps.float_bounds import (
+    BISECTED_ERRORS,
+    BISECTED_RANGES,
+    ERROR_BOUNDS,
+    FLOAT_NARROWING,
+    FLOAT_RANGES,
+    has_few_inputs,
+)
+from warpproof.prover.steps.float_sampling import FLOAT_SAMPLING
 from warpproof.prover.steps.integers import INTEGERS
 from warpproof.prover.steps.lifting import LIFTING, is_nonlinear, needs_case_splits
 from warpproof.prover.steps.normalisation import NARROWING, NARROWING_BY_THE_CASE, REWRITING
@@ -14,6 +24,7 @@ from warpproof.prover.steps.ordering import ORDERING
 from warpproof.prover.steps.sampling import RESAMPLING, SAMPLING
 from warpproof.prover.steps.splitting import SPLITTING
 from warpproof.prover.steps.step import Step
+from warpproof.prover.steps.thresholds import THRESHOLDS
 from warpproof.prover.steps.trichotomy import TRICHOTOMY
 
 
@@ -35,6 +46,7 @@ class Row(NamedTuple):
 # A solver is often instant where a special step is hopeless, and the reverse, so it gets a moment before each.
 _GLANCE = 0.15
 _FEW_CASES = 6
+_BRIEF_COMPILED = 3.0
 
 
 def _several(now: Situation) -> bool:
@@ -62,6 +74,18 @@ def _enumerable(now: Situation) -> bool:
     return estimated_seconds(now.goal) < now.remaining / 3.5
 
 
+def _compilable(now: Situation) -> bool:
+    return compiled_seconds(now.goal) < now.remaining / 2
+
+
+def _half_of_compiled(now: Situation) -> float:
+    return compiled_seconds(now.goal) / 2
+
+
+def _too_many_floats_for_a_solver(now: Situation) -> bool:
+    return sum(term.op in FLOAT_ARITHMETIC for term in now.goal.terms) >= 12
+
+
 def _time_for_samples(now: Situation) -> float:
     """Where the solver is weak, samples are the better hope of a counterexample."""
     weak = is_nonlinear(now.goal) or any(term.op in FLOAT_ARITHMETIC for term in now.goal.terms)
@@ -78,6 +102,12 @@ AS_GIVEN = (
 TOGETHER = (
     Row(NARROWING),
     Row(ENUMERATION, 0.02),
+    Row(COMPILED_ENUMERATION, _BRIEF_COMPILED, when=_too_many_floats_for_a_solver),
+    Row(FLOAT_NARROWING, 3.0),
+    Row(FLOAT_SAMPLING, 0.5),
+    Row(ERROR_BOUNDS, 8.0),
+    Row(FLOAT_RANGES, 8.0, when=lambda now: not ERROR_BOUNDS.applies(now.goal)),
+    Row(THRESHOLDS, 10.0),
     Row(ABSTRACTION, 1.0),
     Row(BIT_BLASTING, _GLANCE, when=lambda now: _several(now) and _ordering_is_untried(now)),
     Row(ORDERING, 1.0, when=_several),
@@ -94,11 +124,17 @@ ONE_BY_ONE = (
     Row(NARROWING_BY_THE_CASE),
     Row(ENUMERATION, 0.02),
     Row(BIT_BLASTING, _GLANCE, when=_ordering_is_untried),
+    Row(BISECTED_ERRORS, 1.0, when=lambda now: has_few_inputs(now.goal)),
+    Row(BISECTED_RANGES, 1.0, when=lambda now: has_few_inputs(now.goal) and not ERROR_BOUNDS.applies(now.goal)),
     Row(ORDERING, lambda now: now.share * now.remaining / 2),
     Row(LIFTING, 2 * _GLANCE, when=lambda now: not needs_case_splits(now.goal)),
     Row(BIT_BLASTING, _GLANCE, when=lambda now: LIFTING.applies(now.goal)),
     Row(TRICHOTOMY, lambda now: now.share * now.remaining / 2),
+    Row(BIT_BLASTING, _half_of_compiled, when=lambda now: compiled_seconds(now.goal) < _BRIEF_COMPILED),
+    Row(COMPILED_ENUMERATION, _BRIEF_COMPILED),
     Row(LIFTING, lambda now: 0.7 * now.remaining),
+    Row(BIT_BLASTING, _half_of_compiled, when=_compilable),
+    Row(COMPILED_ENUMERATION, lambda now: now.remaining, when=_compilable),
     Row(BIT_BLASTING, lambda now: estimated_seconds(now.goal) / 2, when=_enumerable),
     Row(ENUMERATION, lambda now: now.remaining, when=_enumerable),
     Row(RESAMPLING, _time_for_samples),

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+from warpproof.solvers.native import enumerate_with_llvm
 from warpproof.solvers.protocol import Query, Reply
 
 
@@ -102,4 +103,5 @@ BACKENDS: dict[str, Callable[[Query], Reply]] = {
     "z3": solve_with_z3,
     "bitwuzla": solve_with_bitwuzla,
     "cvc5": solve_with_cvc5,
+    "llvmlite": enumerate_with_llvm,
 }

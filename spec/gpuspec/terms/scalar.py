@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from gpuspec.terms import softfloat
+from gpuspec.terms import elementary, softfloat
 from gpuspec.terms.node import Op, Term
 from gpuspec.terms.sorts import Sort
 
-# Computed in double precision and rounded again, so only the reference point of a bounded approximation.
+# For arrays, and perhaps a few ulps of a double out. `elementary` has the exact values.
 ELEMENTARY: dict[str, Callable[[Any], Any]] = {
     "exp2": np.exp2,
     "log2": np.log2,
@@ -53,11 +53,6 @@ def _to_bits(term: Term, x: float, nan_bits: int) -> int:
 
 def is_nan_pattern(sort: Sort, pattern: int) -> bool:
     return pattern & (sort.mask >> 1) > sort.infinity_bits
-
-
-def _elementary(term: Term, x: float) -> float:
-    with np.errstate(all="ignore"):
-        return softfloat.convert(term.sort, "rn", float(ELEMENTARY[term.param](np.float64(x))))
 
 
 def _float_to_signed(term: Term, x: float) -> int:
@@ -122,5 +117,5 @@ SEMANTICS: dict[Op, Callable[..., Any]] = {
     Op.SINT_TO_FLOAT: lambda t, a: softfloat.round_exact(t.sort, Fraction(_signed(t, a)), t.param),
     Op.FLOAT_TO_UINT: lambda t, a: softfloat.to_integer(t.param, a, 0, t.sort.mask),
     Op.FLOAT_TO_SINT: _float_to_signed,
-    Op.ELEMENTARY: _elementary,
+    Op.ELEMENTARY: lambda t, a: elementary.rounded(t.sort, t.param, a),
 }

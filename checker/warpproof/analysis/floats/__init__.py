@@ -1,0 +1,1 @@
+"""What can be known of floats without their bits: ranges with NaN and infinity, and bounds on rounding errors."""

@@ -1,0 +1,26 @@
+"""A budget in units of work, so that an analysis gets equally far on a loaded machine."""
+
+from collections.abc import Callable
+
+_BETWEEN_POLLS = 2000
+
+
+class OutOfWork(Exception):
+    pass
+
+
+class Work:
+    """A unit is about ten microseconds. `poll` is called now and then, and may raise."""
+
+    def __init__(self, units: float, poll: Callable[[], None] = lambda: None) -> None:
+        self.left = units
+        self._poll, self._until_poll = poll, _BETWEEN_POLLS
+
+    def spend(self, units: int = 1) -> None:
+        self.left -= units
+        if self.left < 0:
+            raise OutOfWork
+        self._until_poll -= units
+        if self._until_poll < 0:
+            self._until_poll = _BETWEEN_POLLS
+            self._poll()
