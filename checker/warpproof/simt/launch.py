@@ -34,6 +34,8 @@ class Launch:
     # What global and constant variables hold at the start, by symbol. It gains those that the host may have set,
     # so launches that share this dictionary see the same values; after one that writes, see `forget_written`.
     variables: dict[str, Initial] = field(default_factory=dict)
+    # The threads are one thread, or one warp of a row, at any place in a block of any shape. They share no memory.
+    is_part_of_a_block: bool = False
 
     @property
     def threads(self) -> int:

@@ -1,11 +1,12 @@
 """Where a thread is in its block, and the block in its grid."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, reduce
 from math import prod
 
 from gpuspec.terms import Symbol, Term, bits, const
 from gpuspec.terms import build as T
+from warpproof.core.errors import Unsupported
 from warpproof.core.obligation import Input
 from warpproof.simt.groups import PerThread, per_thread
 from warpproof.simt.program import Special
@@ -56,3 +57,36 @@ class Coordinates:
                 return self._grid("gridDim", axis)
             case "dynamic_shared_bytes":
                 return None
+
+
+class PartOfABlock(Coordinates):
+    """One thread, or one warp within a row. Its place and the block's shape are inputs. One thread has no lane."""
+
+    def _input(self, name: str) -> Term:
+        self.inputs[name] = Input(name=name, type="u32", variables=(T.var(Symbol(name), U32),), implicit=True)
+        return self.inputs[name].variables[0]
+
+    def _place_and_size(self, axis: int) -> tuple[Term, Term]:
+        """Of the first thread, and of the block. Their low bits are zero where a warp runs along the axis."""
+        letter, step, most = "xyz"[axis], self._shape[axis], self._target.max_threads
+        is_new = f"blockDim.{letter}" not in self.inputs
+        first = f"threadIdx.{letter}{' of lane 0' * (step > 1)}"
+        place, size = self._input(first), self._input(f"blockDim.{letter}")
+        if is_new:
+            sizes = [each.variables[0] for name, each in self.inputs.items() if name.startswith("blockDim.")]
+            limits = [T.ule(size, const(U32, self._target.max_block[axis])), T.ult(place, size)]
+            whole = [T.eq(T.and_(each, const(U32, step - 1)), const(U32, 0)) for each in (place, size)]
+            self._assume(T.all_of([*limits, *whole, T.ule(reduce(T.mul, sizes), const(U32, most))]))
+        return place, size
+
+    def read(self, special: Special) -> PerThread | None:
+        if special.kind == "lane" and prod(self._shape) == 1:
+            raise Unsupported("the lane of a thread that runs alone is not known")
+        if special.kind not in ("thread_index", "block_size"):
+            return super().read(special)
+        place, size = self._place_and_size(special.axis)
+        low = (self._shape[special.axis] - 1).bit_length()
+        if special.kind == "block_size" or not low:
+            return size if special.kind == "block_size" else place
+        high = T.extract(place, low, U32.width - low)
+        return {lane: T.concat(high, const(bits(low), lane)) for lane in range(self._shape[0])}

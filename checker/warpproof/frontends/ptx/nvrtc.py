@@ -55,6 +55,11 @@ def _installation() -> _Installation:
     raise UsageError(_MISSING)
 
 
+def include_dirs() -> list[Path]:
+    """Of CUDA's headers."""
+    return _installation().includes
+
+
 @cache
 def version() -> str:
     line = [*python_script(_SCRIPT), str(_installation().library)]

@@ -68,6 +68,22 @@ WP_DETAIL_INLINE void refuse_narrowing(Argument, Call) {
                 "the function would convert a parameter to a type that cannot hold it; change the type, or write the call");
 }
 
+// ---- Calls of a header's functions, whose arguments are put together from numbers
+
+template <class T> using Same = T;
+
+// Room for a T that runs no constructor.
+template <class T>
+struct Room {
+  alignas(T) unsigned char bytes[sizeof(T)];
+  WP_DETAIL_INLINE T& value() { return *reinterpret_cast<T*>(bytes); }
+};
+
+template <class Field, Word kOffset, class T>
+WP_DETAIL_INLINE Field& field(const T& whole) {
+  return *(Field*)(&(unsigned char&)whole + kOffset);
+}
+
 constexpr Word kOutput = 16;
 template <class T> struct Parameter {
   static constexpr Word code = Code<typename Plain<T>::type>::value;

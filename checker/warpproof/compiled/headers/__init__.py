@@ -1,0 +1,1 @@
+"""Claims that warpproof writes itself, one for each function of a header."""

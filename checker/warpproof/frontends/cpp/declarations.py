@@ -1,0 +1,163 @@
+"""The functions that a header defines, as libclang reads them. The user's compiler checks each type again."""
+
+import importlib.util
+import json
+import os
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from warpproof.core.errors import UsageError
+from warpproof.core.options import CompileOptions
+from warpproof.frontends.cpp import INCLUDE_DIR
+from warpproof.frontends.cpp.headers import search_path
+from warpproof.frontends.cpp.processes import run_compilers
+from warpproof.frontends.cpp.sources import SourceFile, read_text
+
+_SCRIPT = Path(__file__).with_name("libclang_process.py")
+_SHARED_FLAGS = re.compile(r"-[DU].*|--?std=.*")
+_FUNCTION_BODY = re.compile(r"\)[\s\w]*(->[^;{]*)?\{")
+# clang's wrapper for CUDA includes these, though CUDA 13 has dropped the first and only cuRAND has the second.
+_EMPTY_HEADERS = ("texture_fetch_functions.h", "curand_mtgp32_kernel.h")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Field:
+    """One number of a value."""
+
+    path: str  # such as ".corner[1].x"; empty where the value is the number
+    type: str
+    offset: int
+    is_hidden: bool  # private or protected
+
+
+@dataclass(frozen=True, kw_only=True)
+class Value:
+    """A parameter, the object of a member function, or a result."""
+
+    name: str
+    type: str  # without qualifiers, and without the pointer or reference
+    size: int
+    passing: Literal["value", "reference", "pointer"]
+    is_const: bool
+    fields: tuple[Field, ...]
+    default: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Call:
+    kind: Literal["free", "member", "constructor"]  # a static member is free; a member's first parameter is "this"
+    callee: str  # qualified
+    type: str  # of the function
+    parameters: tuple[Value, ...]
+    result: Value | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Function:
+    name: str  # a member's has its class before it
+    scope: str  # such as "cutlass::FastDivmod::"
+    parameter_types: str
+    is_const: bool
+    instance: str  # as it was asked for; else empty
+    is_template: bool
+    file: str
+    line: int
+    last_line: int
+    call: Call | None = None
+    reason: str = ""  # why it has no call
+
+
+@dataclass(frozen=True, kw_only=True)
+class Declarations:
+    functions: tuple[Function, ...]
+    dropped: tuple[tuple[int, int], ...]  # the first and last lines of what the preprocessor leaves out
+    errors: tuple[tuple[str, int, str], ...]  # file, line and message; the file is empty for `source_for`
+
+    def why_no_instance(self, place: int) -> str:
+        """For the instance at this place in the list that was asked for."""
+        said = [message for file, line, message in self.errors if (file, line) == ("", place + 2)]
+        return said[0] if said else "it names no function"
+
+    def notes(self, header: Path) -> Iterator[str]:
+        """What the list may lack."""
+        code = SourceFile(read_text(header)).code
+        spans = [
+            f"{first}-{last}"
+            for first, last in self.dropped
+            if _FUNCTION_BODY.search("\n".join(code[first:last]))
+            and not any(each.line <= first <= each.last_line for each in self.functions if not each.instance)
+        ]
+        if spans:
+            yield f"the preprocessor drops the functions in lines {', '.join(spans)}"
+        for file, line, message in self.errors:
+            if file == str(header.resolve()) or "file not found" in message:
+                yield f"functions may be missing from the list, since libclang says: {file}:{line}: {message}"
+                break
+
+
+def _libclang_folder() -> Path:
+    found = importlib.util.find_spec("clang")
+    folder = Path(found.origin).with_name("native") if found and found.origin else None
+    if folder is None or not (folder / "resource").is_dir():
+        raise UsageError("listing a header's functions needs libclang: pip install 'warpproof[headers]'")
+    return folder
+
+
+def _cuda_flags(arch: str, toolkit: Sequence[Path]) -> list[str]:
+    number = arch.removeprefix("sm_").rstrip("af")
+    macros = [f"__CUDA_ARCH__={number}0", "_NV_RSQRT_SPECIFIER="]
+    macros += [f"__CUDA_ARCH_FAMILY_SPECIFIC__={number}0"] * arch.endswith(("a", "f"))
+    macros += [f"__CUDA_ARCH_SPECIFIC__={number}0", f"__CUDA_ARCH_FEAT_SM{number}_ALL"] * arch.endswith("a")
+    folders = [_libclang_folder() / "resource/include/cuda_wrappers", *toolkit]
+    return [
+        *("-x", "cuda", "--cuda-device-only", "-nocudainc", "-nocudalib", "--cuda-gpu-arch=sm_90", "-U__CUDA_ARCH__"),
+        *(f"-D{macro}" for macro in macros),
+        *(word for folder in folders for word in ("-isystem", str(folder))),
+        *("-include", "__clang_cuda_runtime_wrapper.h"),
+    ]
+
+
+def _flags(options: CompileOptions, toolkit: Sequence[Path]) -> list[str]:
+    forced = [flag.removeprefix("-include=") for flag in options.flags if flag.startswith("-include=")]
+    return [
+        *("-w", "-ferror-limit=0", "-std=c++20"),
+        *_cuda_flags(options.arch, toolkit),
+        *(f"-I{folder}" for folder in (*search_path(options), INCLUDE_DIR)),
+        *(f"-D{define}" for define in options.defines),
+        *filter(_SHARED_FLAGS.fullmatch, options.flags),
+        *(word for file in forced for word in ("-include", file)),
+    ]
+
+
+def source_for(header: Path, instances: Sequence[str]) -> str:
+    """What libclang reads."""
+    lines = [f'#include "{header.resolve()}"']
+    for number, instance in enumerate(" ".join(each.split()) for each in instances):
+        lines.append(f"__attribute__((annotate({json.dumps(instance)}))) auto wp_instance_{number} = &{instance};")
+    return "\n".join(lines) + "\n"
+
+
+def read_declarations(
+    header: Path, instances: Sequence[str], options: CompileOptions, toolkit: Sequence[Path]
+) -> Declarations:
+    """`toolkit` has the folders of CUDA's headers. Raises `UsageError`."""
+    flags = _flags(options, toolkit)
+
+    def prepare(folder: Path, output: Path) -> list[str]:
+        for name in _EMPTY_HEADERS:
+            (folder / name).touch()
+        (folder / "unit.cu").write_bytes(os.fsencode(source_for(header, instances)))
+        files = map(str, (_SCRIPT, header.resolve(), folder / "unit.cu", output))
+        return [sys.executable, "-P", *files, *flags, f"-idirafter{folder}"]
+
+    (done,) = run_compilers([prepare], str(header), options.memory_mb)
+    if done.status or done.output is None:
+        said = done.log.strip().splitlines()[-1:] or ["it crashed"]
+        raise UsageError(f"{header}: libclang cannot list its functions: {said[0]}")
+    return msgspec.convert(json.loads(done.output), Declarations)
