@@ -24,6 +24,7 @@ def command(
     fast_math: P.FastMath = False,
     flags: P.Flags = None,
     no_debug_build: P.NoDebugBuild = False,
+    check_ub: P.CheckUb = False,
     max_turns: P.MaxTurns = CompileOptions.max_turns,
 ) -> None:
     """Write each obligation as SMT-LIB, as stated and as finally sent to a solver."""
@@ -36,7 +37,7 @@ def command(
     from warpproof.solvers.process import require_solvers
 
     compiling = P.compile_options(
-        includes, defines, archs, compiler, standard, fast_math, flags, no_debug_build, max_turns
+        includes, defines, archs, compiler, standard, fast_math, flags, no_debug_build, max_turns, check_ub=check_ub
     )
     options = Options(timeout=timeout, compile=compiling)
     require_solvers(recheck=False)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
-from warpproof.core.compiler_flags import ARCHITECTURE, split_flags
+from warpproof.core.compiler_flags import ARCHITECTURE, ARCHITECTURE_EXAMPLES, split_flags
 from warpproof.core.errors import UsageError
 from warpproof.core.options import CompileOptions
 
@@ -24,14 +24,17 @@ def _positive(seconds: float) -> float:
 
 Paths = Annotated[
     list[Path] | None,
-    Argument(metavar="[PATH]...", help=".py, .cu and .ptx files, or folders. Default: the catalogue."),
+    Argument(metavar="[PATH]...", help=".py, .cu, .hip, .cpp and .ptx files, or folders. Default: the catalogue."),
 ]
 Keyword = Annotated[str, Option("-k", metavar="TEXT", help="Only claims whose name contains TEXT.", show_default=False)]
 Timeout = Annotated[float, Option("--timeout", metavar="SECONDS", callback=_positive, help="The limit for each claim.")]
 Jobs = Annotated[int | None, Option("--jobs", "-j", min=1, metavar="N", help="Default: one a core.")]
 Includes = Annotated[list[Path] | None, Option("-I", metavar="DIR", help="An include folder.")]
 Defines = Annotated[list[str] | None, Option("-D", metavar="NAME[=VALUE]", help="Define a macro.")]
-Archs = Annotated[list[str] | None, Option("--arch", metavar="sm_NN[a|f]", help="Repeatable. Default: sm_90.")]
+Archs = Annotated[
+    list[str] | None,
+    Option("--arch", metavar="ARCH", help="sm_NN[a|f], gfxNNN, sycl16, sycl32 or host. Repeatable. Default: sm_90."),
+]
 CompilerChoice = Annotated[
     Compiler, Option("--compiler", help="nvcc takes headers that need the real standard library.")
 ]
@@ -39,6 +42,7 @@ Standard = Annotated[str | None, Option("--std", "-std", metavar="c++NN", help="
 FastMath = Annotated[bool, Option("--use_fast_math", "--use-fast-math", help="As the compiler's flag.")]
 Flags = Annotated[list[str] | None, Option("--compiler-flag", "-X", metavar="FLAG", help="Any other compiler flag.")]
 NoDebugBuild = Annotated[bool, Option("--no-debug-build", help="Skip the -G build, which shows undefined behaviour.")]
+CheckUb = Annotated[bool, Option("--check-ub", help="Also fail on C++'s undefined behaviour. Needs clang.")]
 MaxTurns = Annotated[int, Option("--max-turns", min=1, metavar="N", help="The most iterations of one CUDA loop.")]
 JsonFile = Annotated[Path | None, Option("--json", metavar="FILE", help="Write the results as JSON.")]
 JunitFile = Annotated[Path | None, Option("--junit", metavar="FILE", help="Write JUnit XML.")]
@@ -58,10 +62,12 @@ def compile_options(
     no_debug_build: bool = False,
     max_turns: int = CompileOptions.max_turns,
     memory_mb: int | None = None,
+    *,
+    check_ub: bool = False,
 ) -> CompileOptions:
     for arch in archs or []:
         if not ARCHITECTURE.fullmatch(arch):
-            raise UsageError(f"--arch {arch}: write it as in sm_90, sm_90a or sm_100f")
+            raise UsageError(f"--arch {arch}: write it as in {ARCHITECTURE_EXAMPLES}")
     named = [f"-std={standard}"] * (standard is not None) + ["--use_fast_math"] * fast_math
     try:
         in_flags, others = split_flags([*named, *(flags or ())])
@@ -74,6 +80,7 @@ def compile_options(
             compiler="nvcc" if compiler is Compiler.NVCC else "nvrtc",
             flags=others if archs else (*named, *(flags or ())),
             debug_build=not no_debug_build,
+            check_ub=check_ub,
             max_turns=max_turns,
             memory_mb=memory_mb,
         )

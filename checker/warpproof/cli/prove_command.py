@@ -47,6 +47,7 @@ def command(
     fast_math: P.FastMath = False,
     flags: P.Flags = None,
     no_debug_build: P.NoDebugBuild = False,
+    check_ub: P.CheckUb = False,
     max_turns: P.MaxTurns = CompileOptions.max_turns,
 ) -> None:
     """Prove the catalogue, or the claims in your files."""
@@ -64,7 +65,17 @@ def command(
         recheck=recheck,
         cache_dir=None if no_cache else cache_dir() / "results",
         compile=P.compile_options(
-            includes, defines, archs, compiler, standard, fast_math, flags, no_debug_build, max_turns, memory
+            includes,
+            defines,
+            archs,
+            compiler,
+            standard,
+            fast_math,
+            flags,
+            no_debug_build,
+            max_turns,
+            memory,
+            check_ub=check_ub,
         ),
     )
     outputs = Outputs(json=json, junit=junit, html=html, sarif=sarif, markdown=markdown)

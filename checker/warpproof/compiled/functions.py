@@ -1,4 +1,4 @@
-"""A CUDA function as a Python callable, for claims and for NumPy arrays."""
+"""A compiled function as a Python callable, for claims and for NumPy arrays."""
 
 import inspect
 import os
@@ -21,20 +21,20 @@ from gpuspec.values.base import Fault, merge_faults
 from warpproof.compiled import wrappers
 from warpproof.compiled.loops import provably_never
 from warpproof.compiled.settings import Folder, Settings, several, stop_for
-from warpproof.compiled.wrappers import Sources, Unit, Variable, Wrapper
+from warpproof.compiled.wrappers import Sources, Together, Variable, Wrapper
 from warpproof.core.errors import Unsupported, UsageError
 from warpproof.core.options import CompileOptions
-from warpproof.frontends.ptx.program import PtxProgram
+from warpproof.frontends.cpp.sanitizer import SANITISED
 from warpproof.frontends.python.tracer import Tracer, active_tracer
 from warpproof.goals import calls
 from warpproof.goals.goal import Goal
+from warpproof.simt import program as ir
 from warpproof.simt.launch import Launch
 from warpproof.simt.machine import execute
 from warpproof.simt.memory import initial
 from warpproof.simt.memory.contents import Initial
 from warpproof.simt.memory.regions import AddressSpace
-
-MAX_THREADS = 1024
+from warpproof.simt.target import Target
 
 
 @dataclass
@@ -42,7 +42,7 @@ class _Calls:
     """What the calls in one trace of a claim have in common."""
 
     # Looked up once, so that the claim is about one version of each header.
-    units: dict["CudaFunction", tuple[Wrapper, Unit]] = field(default_factory=dict)
+    units: dict["CudaFunction", tuple[Wrapper, Together]] = field(default_factory=dict)
     variables: dict[tuple[tuple[str, ...], CompileOptions], dict[str, Initial]] = field(default_factory=dict)
 
 
@@ -130,16 +130,16 @@ class CudaFunction:
         lanes: Any = Lanes
         return Binding({p.name: lanes[p.type] if p.in_lanes else p.type for p in wrapper.parameters}, given, None)
 
-    def _loaded(self, options: CompileOptions) -> tuple[Wrapper, Unit]:
+    def _loaded(self, options: CompileOptions) -> tuple[Wrapper, Together]:
         wrapper = self._wrapper or wrappers.inferred(self._sources, self._code, options)
         return wrapper, wrappers.compiled(self._sources, self._settings, wrapper, options)
 
-    def _launch(self, kernel: str, binding: Binding, options: CompileOptions) -> Launch:
+    def _launch(self, kernel: str, binding: Binding, options: CompileOptions, target: Target) -> Launch:
         values = list(binding.arguments.values())
-        threads = next((len(value) for value in values if isinstance(value, Lanes)), 32 if self._warp else 1)
-        if threads > MAX_THREADS:
+        threads = next((len(value) for value in values if isinstance(value, Lanes)), target.lanes if self._warp else 1)
+        if threads > target.max_threads:
             raise ValueError(
-                f"{self.__name__} runs in one block, of at most {MAX_THREADS} threads; the last axis is the lane"
+                f"{self.__name__} runs in one block, of at most {target.max_threads} threads; the last axis is the lane"
             )
         return Launch(
             kernel=kernel,
@@ -149,26 +149,27 @@ class CudaFunction:
         )
 
     def _run(
-        self, wrapper: Wrapper, binding: Binding, programs: list[PtxProgram], launch: Launch
+        self, wrapper: Wrapper, binding: Binding, programs: dict[str, ir.Program], launch: Launch
     ) -> tuple[list[list[Value]], bool]:
         """Each result of the first program in each thread, with the faults of all; and whether a loop was cut short."""
         values = binding.arguments.values()
         faults = [each.faults for value in values for each in (value if isinstance(value, Lanes) else [value])]
-        executions = [execute(program, launch) for program in programs]
-        for execution in executions:
+        executions = {build: execute(program, launch) for build, program in programs.items()}
+        # Undefined behaviour is reported at its own line, before whatever it leads to.
+        for _, execution in sorted(executions.items(), key=lambda item: item[0] != SANITISED):
             goal = calls.call_returns(execution)
             _record(goal, active_tracer())
             faults.append(calls.faults(goal, wrappers.UNIT))
             execution.memory.forget_written()
             if _is_in_induction() and any(region.symbol for region in execution.memory.written_buffers()):
                 raise Unsupported(f"{self.__name__} writes a global variable, which a loop's invariant cannot follow")
-        merged = merge_faults(*faults)
+        merged, first = merge_faults(*faults), next(iter(executions.values()))
         kinds = [*filter(None, [wrapper.returns]), *[output.type for output in wrapper.outputs]]
         results = [
-            [calls.result(executions[0], i, kind, t).with_faults(merged) for t in range(launch.threads)]
+            [calls.result(first, i, kind, t).with_faults(merged) for t in range(launch.threads)]
             for i, kind in enumerate(kinds)
         ]
-        return results, any(execution.pruned for execution in executions)
+        return results, any(execution.pruned for execution in executions.values())
 
     def _shaped(self, results: list[list[Value]], change: Callable[[Value], Value]) -> Any:
         shaped = [Lanes(map(change, threads)) if self._warp else change(threads[0]) for threads in results]
@@ -179,13 +180,15 @@ class CudaFunction:
         shared = _calls_of(tracer)
         if self not in shared.units:
             shared.units[self] = self._loaded(options)
-        wrapper, unit = shared.units[self]
+        wrapper, (unit, kernels) = shared.units[self]
         masked = "masked" not in [p.name for p in wrapper.parameters] and kwargs.pop("masked", False)
         binding = self._bind(wrapper, args, kwargs)
-        launch = self._launch(unit.kernels[wrapper], binding, options)
+        launch = self._launch(kernels[wrapper], binding, options, unit.program("optimised").target)
         # Where the claim is traced for one build only, a function that needs the other's guards runs in both.
-        builds = [tracer.build] if tracer and options.debug_build else unit.compiled.builds(launch.kernel)
-        programs = [unit.program(build) for build in builds]
+        builds = [tracer.build] if tracer and options.debug_build else unit.builds(launch.kernel)
+        if options.check_ub and builds == ["optimised"]:
+            builds = [*builds, SANITISED]
+        programs = {build: unit.program(build) for build in builds}
         if tracing.current() is None and not any(map(is_symbolic, [*args, *kwargs.values()])):
             with tracing.tracing():
                 launch = replace(launch, rules_out=partial(_no_element_meets, binding))
@@ -202,13 +205,13 @@ class CudaFunction:
             variables=shared.variables.setdefault((self._sources.headers, options), {}),
         )
         results, cut_short = self._run(wrapper, binding, programs, launch)
-        for note in unit.compiled.trusts(launch.kernel):
+        for note in unit.trusts(launch.kernel):
             tracing.trust(note)
         if tracer is not None:
             tracer.calls_compiled_code = True
             tracer.archs[options.arch] = None
-            tracer.tools |= unit.compiled.tools
-            tracer.warnings |= dict.fromkeys(unit.compiled.warnings)
+            tracer.tools |= unit.tools
+            tracer.warnings |= dict.fromkeys(unit.warnings)
         beyond = {
             Fault(
                 "limit", "a loop was unrolled only as far as the assumptions at the call need", limit="iterations"
@@ -241,7 +244,9 @@ def cuda_function(
     defines: Iterable[str] = (),
     flags: Iterable[str] = (),
 ) -> CudaFunction:
-    """Real CUDA code as a function of typed values inside a claim, and of numbers and arrays outside one.
+    """Real code as a function of typed values inside a claim, and of numbers and arrays outside one.
+
+    It is CUDA, unless `arch` or the run's architecture is one of HIP's, of SYCL's, or "host".
 
     `code` is a function's name, an expression, or statements. `parameters` and `outputs` give the names and types
     of its variables; a named function is passed both, in that order. A call gives what the code returns and then the

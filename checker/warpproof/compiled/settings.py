@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from warpproof.core.compiler_flags import split_flags
 from warpproof.core.errors import Skipped, Stopped, UsageError
 from warpproof.core.options import CompileOptions
+from warpproof.frontends.cpp.errors import CompileError
 from warpproof.frontends.cpp.headers import find_header
-from warpproof.frontends.ptx.compiler import CompileError
 
 Folder = str | os.PathLike[str]
 

@@ -1,6 +1,5 @@
-"""From a .cu or .ptx file to its tasks."""
+"""From a source file or a .ptx file to its tasks."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,39 +9,43 @@ from gpuspec import tracing
 from gpuspec.terms import Symbol, Term
 from gpuspec.terms import build as T
 from warpproof.compiled.loops import provably_never
-from warpproof.core.errors import Stopped
+from warpproof.compiled.units import Unit, load_unit
+from warpproof.core.compiler_flags import family_of
+from warpproof.core.errors import Stopped, UsageError
 from warpproof.core.obligation import Check, Input, Obligation, Problem, Task
 from warpproof.core.options import CompileOptions
 from warpproof.core.results import Result, Verdict
 from warpproof.frontends.cpp.c_types import CType
+from warpproof.frontends.cpp.claims import Kernel
+from warpproof.frontends.cpp.sanitizer import SANITISED
 from warpproof.frontends.cpp.sources import Quoter, read_text
 from warpproof.frontends.ptx import host_code
-from warpproof.frontends.ptx.compiler import Compiled, compile_unit
-from warpproof.frontends.ptx.listing import Guard
-from warpproof.frontends.ptx.manifest import Kernel, read_claims
+from warpproof.frontends.ptx.manifest import read_claims
 from warpproof.frontends.ptx.parsing.module import Module
 from warpproof.frontends.ptx.program import PtxProgram
-from warpproof.goals.assertions import assertions_hold
+from warpproof.goals.assertions import assertions_hold, without_assertions
 from warpproof.simt.launch import Launch
 from warpproof.simt.machine import execute
 from warpproof.simt.memory import initial
 from warpproof.simt.memory.regions import AddressSpace
+from warpproof.simt.program import Program
 
 _BARE_PTX = "this PTX as given: with no unoptimised build, undefined behaviour that was folded away is not seen"
+_ARCHITECTURES = {".hip": "gfx90a, gfx1100 or the like", ".cpp": "host, sycl16, sycl32, or gfx90a or the like"}
 
 
 class _Build(NamedTuple):
     name: str
-    module: Module
-    program: PtxProgram
+    program: Program
     claims: dict[str, Kernel]
 
 
-class _Unit(NamedTuple):
+class _File(NamedTuple):
     builds: list[_Build]
     options: CompileOptions
     quoter: Quoter
-    compiled: Compiled | None  # None for PTX made elsewhere
+    compiled: Unit | None  # None for PTX made elsewhere
+    arch: str
     tools: dict[str, str]
 
 
@@ -66,11 +69,13 @@ def _quoted(check: Check, quoter: Quoter) -> Check:
     return replace(check, location=check.location and quoter.located(check.location))
 
 
-def _builds_and_trusts(name: str, unit: _Unit) -> tuple[list[_Build], list[str]]:
+def _builds_and_trusts(name: str, unit: _File) -> tuple[list[_Build], list[str]]:
     if unit.compiled is None:
         return unit.builds, [_BARE_PTX]
     entry = next(build.claims[name].entry for build in unit.builds if name in build.claims)
-    return [build for build in unit.builds if build.name in unit.compiled.builds(entry)], unit.compiled.trusts(entry)
+    builds = [build for build in unit.builds if build.name in unit.compiled.builds(entry)]
+    # Undefined behaviour is reported at its own line, before whatever it leads to.
+    return sorted(builds, key=lambda build: build.name != SANITISED), unit.compiled.trusts(entry)
 
 
 def _unless_the_host_differs(obligations: list[Obligation]) -> tuple[Obligation, ...]:
@@ -84,14 +89,14 @@ def _unless_the_host_differs(obligations: list[Obligation]) -> tuple[Obligation,
     return tuple(replace(each, checks=tuple(map(narrowed, each.checks))) if guards else each for each in obligations)
 
 
-def _problem(name: str, unit: _Unit) -> Problem:
+def _problem(name: str, unit: _File) -> Problem:
     builds, trusts = _builds_and_trusts(name, unit)
     obligations, assumptions = [], []
     models: list[str] = []
     caveats: list[str] = []
     for build in builds:
         if name not in build.claims:
-            raise Stopped(f"the claim is missing from the {build.name} build; is it under #if __CUDACC_DEBUG__?")
+            raise Stopped(f"the claim is missing from the {build.name} build; is it under an #if for the compiler?")
         kernel = build.claims[name]
         launch = Launch(
             kernel=kernel.entry,
@@ -109,6 +114,8 @@ def _problem(name: str, unit: _Unit) -> Problem:
                 raise
         has_pointers = any(kind.is_pointer for _, kind in kernel.parameters)
         goal = assertions_hold(execution, has_pointers=has_pointers, is_last_build=build is builds[-1])
+        if build.name == SANITISED:
+            goal = without_assertions(goal)
         obligation = goal.obligation([_input(*parameter) for parameter in kernel.parameters], build.name)
         obligations.append(replace(obligation, checks=tuple(_quoted(check, unit.quoter) for check in goal.checks)))
         assumptions += [unit.quoter.located(place).text for place in execution.assumptions]
@@ -125,20 +132,24 @@ def _problem(name: str, unit: _Unit) -> Problem:
     )
 
 
-def _build(name: str, module: Module, guards: Sequence[Guard] = (), debug_ptx: str = "") -> _Build:
-    return _Build(name, module, PtxProgram(module, guards, debug_ptx), read_claims(module))
-
-
-def _load(path: Path, options: CompileOptions) -> _Unit:
+def _load(path: Path, options: CompileOptions) -> _File:
     text = read_text(path)
     if path.suffix == ".ptx":
+        if options.check_ub:
+            raise UsageError(
+                f"{path}: --check-ub needs the source, since PTX no longer shows C++'s undefined behaviour"
+            )
         module = Module(text, str(path))
         tools = {"ptx compiler": module.compiler_version} if module.compiler_version else {}
-        return _Unit([_build("", module)], options, Quoter(path), None, tools)
-    compiled = compile_unit(text, str(path), options)
-    guards, debug_ptx = compiled.guards, compiled.ptx.get("debug", "")
-    builds = [_build(name, Module(ptx, f"the PTX of {path}"), guards, debug_ptx) for name, ptx in compiled.ptx.items()]
-    return _Unit(builds, options, Quoter(path, text), compiled, compiled.tools)
+        builds = [_Build("", PtxProgram(module), read_claims(module))]
+        return _File(builds, options, Quoter(path), None, module.target, tools)
+    if path.suffix in _ARCHITECTURES and family_of(options.arch) == "cuda":
+        raise UsageError(
+            f"{path}: say what it is for, with --arch {_ARCHITECTURES[path.suffix]}; CUDA goes in a .cu file"
+        )
+    compiled = load_unit(text, str(path), options)
+    builds = [_Build(name, compiled.program(name), compiled.claims(name)) for name in compiled.all_builds]
+    return _File(builds, options, Quoter(path, text), compiled, options.arch, compiled.tools)
 
 
 def load_tasks(path: Path, options: CompileOptions) -> list[Task]:
@@ -147,16 +158,18 @@ def load_tasks(path: Path, options: CompileOptions) -> list[Task]:
     kernels: dict[str, Kernel] = {}
     for build in unit.builds:
         kernels |= {name: kernel for name, kernel in build.claims.items() if name not in kernels}
-    is_ptx, tasks = path.suffix == ".ptx", []
+    tasks = []
     for name, kernel in kernels.items():
         start = unit.quoter.claim_start(kernel.location)
+        if unit.arch == "host" and kernel.shape != (1, 1, 1):
+            raise UsageError(f"{start.file}:{start.line}: {name}: a claim about host code has one thread")
         draft = Result(
             name=name,
             verdict=Verdict.UNKNOWN,
             expected=Verdict.REFUTED if kernel.expects_refutation else Verdict.PROVED,
             location=start,
-            origin="ptx" if is_ptx else "cuda",
-            arch=unit.builds[0].module.target if is_ptx else options.arch,
+            origin="ptx" if unit.compiled is None else "cuda" if family_of(unit.arch) == "cuda" else "llvm",
+            arch=unit.arch,
             description=unit.quoter.comment_above(start),
             statement=unit.quoter.statement(start),
             warnings=list(unit.compiled.warnings) if unit.compiled else [],

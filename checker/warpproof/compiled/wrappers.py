@@ -1,25 +1,23 @@
-"""The kernels that let Python call a CUDA function, and their compilation."""
+"""The kernels that let Python call a compiled function, and their compilation."""
 
 import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import NamedTuple
 
 from gpuspec import Value, bf16, boolean, f16, f32, f64, sint, uint
+from warpproof.compiled.units import Unit, load_unit
+from warpproof.core.compiler_flags import Family, family_of
 from warpproof.core.errors import UsageError
 from warpproof.core.options import CompileOptions
 from warpproof.frontends.cpp import INCLUDE_DIR
 from warpproof.frontends.cpp.c_types import CType
-from warpproof.frontends.ptx.compiler import MAX_REMEMBERED_UNITS, Compiled, CompileError, compile_unit
-from warpproof.frontends.ptx.parsing.module import Module
-from warpproof.frontends.ptx.parsing.syntax import parts
-from warpproof.frontends.ptx.program import PtxProgram
+from warpproof.frontends.cpp.errors import CompileError
 
 _C_NAMES: dict[type[Value], str] = {
     boolean: "bool",
-    f16: "__half",
-    bf16: "__nv_bfloat16",
+    f16: "wp_half",
+    bf16: "wp_bfloat16",
     f32: "float",
     f64: "double",
     uint(128): "unsigned __int128",
@@ -27,12 +25,18 @@ _C_NAMES: dict[type[Value], str] = {
     **{uint(width): f"uint{width}_t" for width in (8, 16, 32, 64)},
     **{sint(width): f"int{width}_t" for width in (8, 16, 32, 64)},
 }
+# Each family's own 16-bit floats, and the headers that they need.
+_NARROW_FLOATS: dict[Family, tuple[str, str, tuple[str, ...]]] = {
+    "cuda": ("__half", "__nv_bfloat16", ("cuda_fp16.h", "cuda_bf16.h")),
+    "hip": ("__half", "hip_bfloat16", ("hip/hip_runtime.h", "hip/hip_fp16.h", "hip/hip_bfloat16.h")),
+    "sycl": ("sycl::half", "sycl::ext::oneapi::bfloat16", ("sycl/sycl.hpp",)),
+    "host": ("_Float16", "__nv_bfloat16", ()),
+}
 _FUNCTION_NAME = re.compile(r"(::)?\w+(<[^;()]*>)?(::\w+(<[^;()]*>)?)*")
 _IS_OUTPUT = 16  # in a type's code, from wp_function.cuh
-_PTX_NAME = "a CUDA function's PTX"
 _CONVERTED = "Each `return` must give the type declared as the result, or a constant that it holds; cast the others."
 # A compiler looks for headers beside the source first. This place has none of the user's, unlike the working folder.
-UNIT = str(INCLUDE_DIR / "cuda_function.cu")
+UNIT = str(INCLUDE_DIR / "cuda_function")
 
 
 class Variable(NamedTuple):
@@ -47,13 +51,13 @@ class Sources(NamedTuple):
     headers: tuple[str, ...]
     preamble: str
 
-    def text(self) -> str:
-        includes = ["<stdint.h>", "<cuda_fp16.h>", "<cuda_bf16.h>", *(f'"{header}"' for header in self.headers)]
+    def text(self, family: Family) -> str:
+        half, bfloat16, theirs = _NARROW_FLOATS[family]
+        includes = [*(f"<{each}>" for each in ("stdint.h", *theirs)), *(f'"{header}"' for header in self.headers)]
         # A header that is missing stops the compiler before it has spent seconds on the others.
         probes = "".join(f'#if !__has_include("{header}")\n#include "{header}"\n#endif\n' for header in self.headers)
-        return (
-            probes + "".join(f"#include {each}\n" for each in [*includes, "<wp_function.cuh>"]) + self.preamble + "\n"
-        )
+        included = "".join(f"#include {each}\n" for each in [*includes, "<wp_function.cuh>"])
+        return f"{probes}{included}using wp_half = {half};\nusing wp_bfloat16 = {bfloat16};\n{self.preamble}\n"
 
 
 def c_name(kind: type[Value]) -> str:
@@ -102,34 +106,29 @@ class Wrapper:
             return f"wp::detail::show([&]() -> wp::detail::Returned<{result}> {{\n{code}\n}}().value);"
         return f"wp::detail::show(wp::detail::exactly<{result}>((\n{code}\n)));"
 
-    def kernel(self, name: str) -> str:
+    def kernel(self, name: str, family: Family) -> str:
         # A compiler may take a kernel's parameters to be the same in every thread, so lanes come in arrays.
         formal = [f"{c_name(p.type)}{' const*' * p.in_lanes} wp_{p.name}" for p in self.parameters]
-        lines = [f"{c_name(p.type)} {p.name} = wp_{p.name}{'[threadIdx.x]' * p.in_lanes};" for p in self.parameters]
+        lane = "[threadIdx.x]" if family == "cuda" else "[wp::detail::thread_index()]"
+        lines = [f"{c_name(p.type)} {p.name} = wp_{p.name}{lane * p.in_lanes};" for p in self.parameters]
         lines += [f"{c_name(output.type)} {output.name};" for output in self.outputs]
         if self._is_named_function():
             lines += map(self._argument_check, range(len(self.parameters)))
         lines += [self._statement(), *(f"wp::detail::show({output.name});" for output in self.outputs)]
         body = "\n".join([*lines, 'asm volatile("// warpproof.results 0;");'])
-        return f'extern "C" __global__ void {name}({", ".join(formal)}) {{\n{body}\n}}\n'
+        head = f'extern "C" __global__ void {name}(' if family == "cuda" else f"WP_CLAIM({name}, "
+        return f"{head}{', '.join(formal)}) {{\n{body}\n}}\n"
 
 
-class Unit:
-    """Wrappers that were compiled together."""
+class Together(NamedTuple):
+    """Wrappers that were compiled as one unit."""
 
-    def __init__(self, compiled: Compiled, kernels: dict[Wrapper, str]) -> None:
-        self.compiled, self.kernels = compiled, kernels
-        self._programs: dict[str, PtxProgram] = {}
-
-    def program(self, build: str) -> PtxProgram:
-        if build not in self._programs:
-            ptx, guards = self.compiled.ptx, self.compiled.guards
-            self._programs[build] = PtxProgram(Module(ptx[build], _PTX_NAME), guards, ptx.get("debug", ""))
-        return self._programs[build]
+    unit: Unit
+    kernels: dict[Wrapper, str]  # each one's symbol
 
 
 _declared: dict[tuple[Sources, object], dict[Wrapper, None]] = defaultdict(dict)
-_units: dict[tuple[Sources, Wrapper, CompileOptions], Unit] = {}
+_units: dict[tuple[Sources, Wrapper, CompileOptions], Together] = {}
 
 
 def declare(sources: Sources, settings: object, wrapper: Wrapper) -> None:
@@ -137,17 +136,19 @@ def declare(sources: Sources, settings: object, wrapper: Wrapper) -> None:
     _declared[sources, settings][wrapper] = None
 
 
-def compiled(sources: Sources, settings: object, wrapper: Wrapper, options: CompileOptions) -> Unit:
+def compiled(sources: Sources, settings: object, wrapper: Wrapper, options: CompileOptions) -> Together:
     """A unit that has the wrapper, and is made of the headers as they are now."""
 
     def compile_together(wrappers: list[Wrapper]) -> None:
-        kernels = {each: f"wp_function_{number}" for number, each in enumerate(wrappers)}
-        text = sources.text() + "".join(each.kernel(name) for each, name in kernels.items())
-        unit = Unit(compile_unit(text, UNIT, options), kernels)
-        _units.update({(sources, each, options): unit for each in kernels})
+        kernels, family = {each: f"wp_function_{n}" for n, each in enumerate(wrappers)}, family_of(options.arch)
+        text = sources.text(family) + "".join(each.kernel(name, family) for each, name in kernels.items())
+        unit = load_unit(text, UNIT, options)
+        if family != "cuda":
+            kernels = {each: unit.claims("optimised")[name].entry for each, name in kernels.items()}
+        _units.update({(sources, each, options): Together(unit, kernels) for each in kernels})
 
     known = _units.get((sources, wrapper, options))
-    if known is None or not known.compiled.headers.are_unchanged():
+    if known is None or not known.unit.headers.are_unchanged():
         try:
             compile_together(list(_declared[sources, settings] | {wrapper: None}))
         except CompileError:
@@ -161,22 +162,17 @@ def compiled(sources: Sources, settings: object, wrapper: Wrapper, options: Comp
 
 def inferred(sources: Sources, name: str, options: CompileOptions) -> Wrapper:
     """The wrapper of a function with plain parameters. Each pointer or reference to something mutable is an output."""
-    record = f'extern "C" {{ __device__ auto wp_signature = wp::detail::signature(decltype(&{name})()); }}'
     try:
-        ptx = compile_unit(sources.text() + record, UNIT, replace(options, debug_build=False)).ptx["optimised"]
+        text = f"{sources.text(family_of(options.arch))}WP_DETAIL_SIGNATURE(decltype(&{name}))"
+        unit = load_unit(text, UNIT, replace(options, debug_build=False, check_ub=False))
     except CompileError as error:
         hint = "For a template, or an overloaded or member function, give `parameters` and `returns`."
         raise CompileError(error.name, error.log, "" if error.missing_header else hint) from None
-    return _wrapper_from_signature(name, ptx)
+    return _wrapper_from_signature(name, unit.signature())
 
 
-@lru_cache(MAX_REMEMBERED_UNITS)
-def _wrapper_from_signature(name: str, ptx: str) -> Wrapper:
-    declaration = Module(ptx, _PTX_NAME).variable("wp_signature")
-    assert declaration is not None and declaration.initial is not None
-    numbers = [value for value in parts(declaration.initial, "{") if isinstance(value, int)]
-    data = b"".join(number.to_bytes(declaration.width // 8, "little", signed=number < 0) for number in numbers)
-    result, *codes = [int.from_bytes(data[at : at + 8], "little") for at in range(0, declaration.size or 0, 8)]
+def _wrapper_from_signature(name: str, signature: list[int]) -> Wrapper:
+    result, *codes = signature
     types = {kind.__name__: kind for kind in _C_NAMES}
     parameters: list[Variable] = []
     outputs: list[Variable] = []

@@ -2,8 +2,17 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import Literal
 
-ARCHITECTURE = re.compile(r"sm_\d{2,3}[af]?")
+Family = Literal["cuda", "hip", "sycl", "host"]
+_FAMILIES: dict[Family, str] = {
+    "cuda": r"sm_\d{2,3}[af]?",
+    "hip": r"gfx(9|1\d)\d[\da-f]",
+    "sycl": "sycl(16|32)",
+    "host": "host",
+}
+ARCHITECTURE = re.compile("|".join(_FAMILIES.values()))
+ARCHITECTURE_EXAMPLES = "sm_90, sm_90a, sm_100f, gfx90a, gfx1100, sycl16, sycl32 or host"
 # Each flag that takes a value, in each of its spellings, and how warpproof writes it before the value.
 WITH_VALUE = {
     spelling: written
@@ -32,6 +41,10 @@ WITH_VALUE = {
 _SETS_ARCH_MACRO = re.compile(r"(?:^|[=, ])-[DU]\s*(__CUDA_ARCH\w*)")
 
 
+def family_of(arch: str) -> Family:
+    return next(family for family, pattern in _FAMILIES.items() if re.fullmatch(pattern, arch))
+
+
 def one_word(flag: str, following: Iterator[str]) -> str:
     """A flag together with its value, which may be the next word."""
     name, *attached = re.split("[= ]", flag, maxsplit=1)
@@ -45,7 +58,7 @@ def one_word(flag: str, following: Iterator[str]) -> str:
 
 def architecture_in(flag: str) -> str | None:
     """The one that this flag compiles for. `-code` only picks what PTX is assembled for, and gives None."""
-    found = re.fullmatch(r"-arch=(.*)|-gencode=(?:.*,)?arch=([^,]*).*", flag)
+    found = re.fullmatch(r"(?:-arch|--offload-arch)=(.*)|-gencode=(?:.*,)?arch=([^,]*).*", flag)
     if found is None:
         return None
     arch = (found[1] or found[2] or "").replace("compute_", "sm_")

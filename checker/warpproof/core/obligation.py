@@ -93,7 +93,7 @@ class Obligation:
     inputs: tuple[Input, ...]
     checks: tuple[Check, ...]  # in the order of execution: the first that fails is the one reported
     witness: Term  # every assumption holds and an assertion is reached
-    build: str = ""  # "optimised" or "debug", for compiled code
+    build: str = ""  # "optimised", "debug" or "sanitised", for compiled code
     routes: tuple[Route, ...] = ()
     # The same claim with its invariants and lemmas in place of unrolled loops. Proving these proves `checks`.
     aided_checks: tuple[Check, ...] | None = None

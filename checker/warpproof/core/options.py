@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from warpproof.core.compiler_flags import ARCHITECTURE, refuse_architecture_macros, split_flags
+from warpproof.core.compiler_flags import ARCHITECTURE, ARCHITECTURE_EXAMPLES, refuse_architecture_macros, split_flags
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,6 +15,7 @@ class CompileOptions:
     compiler: Literal["nvrtc", "nvcc"] = "nvrtc"
     flags: tuple[str, ...] = ()  # -std=..., --use_fast_math; one that names an architecture sets `arch` instead
     debug_build: bool = True  # also check the -G build, which keeps what the optimiser folds away
+    check_ub: bool = False  # also check a build in which C++'s own undefined behaviour fails
     max_turns: int = 4096  # the most iterations of one loop
     memory_mb: int | None = field(default=None, compare=False)  # for each of the compiler's processes
 
@@ -26,7 +27,7 @@ class CompileOptions:
         object.__setattr__(self, "arch", archs[0] if archs else self.arch)
         object.__setattr__(self, "flags", flags)
         if not ARCHITECTURE.fullmatch(self.arch):
-            raise ValueError(f"write the architecture as in sm_90, sm_90a or sm_100f, not {self.arch!r}")
+            raise ValueError(f"write the architecture as in {ARCHITECTURE_EXAMPLES}, not {self.arch!r}")
         refuse_architecture_macros([*flags, *(f"-D{define}" for define in self.defines)])
 
     def arguments(self) -> list[str]:
@@ -38,6 +39,7 @@ class CompileOptions:
         for name in ("arch", "compiler", "max_turns"):
             if getattr(self, name) != getattr(default, name):
                 words += [f"--{name.replace('_', '-')}", str(getattr(self, name))]
+        words += ["--check-ub"] * self.check_ub
         return words if self.debug_build else [*words, "--no-debug-build"]
 
 

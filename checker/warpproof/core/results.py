@@ -118,7 +118,7 @@ class Counterexample:
     first_failing: Annotated[bool, _doc("The one input that matters is shown to have no smaller failing value.")] = (
         False
     )
-    build: Annotated[str, _doc('"optimised" or "debug".')] = ""
+    build: Annotated[str, _doc('"optimised", "debug" or "sanitised".')] = ""
     cause: Annotated[Cause | None, _doc("None only in a file from a version that did not record it.")] = None
     launch: LaunchFault | None = None
 
@@ -160,7 +160,7 @@ class Result:
     hint: Annotated[str, _doc("What to try.")] = ""
     message_location: Location | None = None
     location: Annotated[Location | None, _doc("Of the claim.")] = None
-    origin: Literal["catalogue", "python", "cuda", "ptx"] = "python"
+    origin: Literal["catalogue", "python", "cuda", "ptx", "llvm"] = "python"
     arch: str | None = None
     description: str = ""
     statement: Annotated[str, _doc("The claim's source text.")] = ""

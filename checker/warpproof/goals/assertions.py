@@ -1,5 +1,7 @@
 """A claim that is written in the code itself."""
 
+from dataclasses import replace
+
 from warpproof.goals.goal import Goal
 from warpproof.simt.launch import Execution
 
@@ -12,3 +14,9 @@ def assertions_hold(execution: Execution, *, has_pointers: bool, is_last_build: 
     # The optimiser removes an assert() that holds, so whether any check is reached is left to the -G build.
     witness = execution.witness if execution.has_assertions or is_last_build else execution.assumed
     return Goal(execution=execution, checks=execution.checks, witness=witness, own_trusts=trusts)
+
+
+def without_assertions(goal: Goal) -> Goal:
+    """Only that nothing is undefined, for a build whose assertions another build answers for."""
+    checks = tuple(check for check in goal.checks if check.kind != "assertion")
+    return replace(goal, checks=checks, witness=goal.execution.assumed)

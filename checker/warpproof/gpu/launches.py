@@ -8,9 +8,10 @@ from gpuspec.terms import Term
 from gpuspec.terms.walk import Arrays
 from warpproof.core.obligation import Obligation
 from warpproof.core.options import CompileOptions
+from warpproof.frontends.cpp.claims import Kernel
 from warpproof.frontends.cpp.sources import read_text
 from warpproof.frontends.ptx.compiler import compile_ptx
-from warpproof.frontends.ptx.manifest import Kernel, read_claims
+from warpproof.frontends.ptx.manifest import read_claims
 from warpproof.frontends.ptx.parsing.module import Module
 
 MAX_ARRAY_BYTES = 1 << 28  # bytes

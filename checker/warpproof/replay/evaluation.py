@@ -28,6 +28,7 @@ def parse_arguments(words: Sequence[str], folder: Path = Path()) -> CompileOptio
     parser.add_argument("--compiler", choices=("nvrtc", "nvcc"), default=CompileOptions.compiler)
     parser.add_argument("--max-turns", type=int, default=CompileOptions.max_turns)
     parser.add_argument("--no-debug-build", dest="debug_build", action="store_false")
+    parser.add_argument("--check-ub", action="store_true")
     try:
         given, unknown = parser.parse_known_args(words)
     except argparse.ArgumentError as error:
@@ -69,7 +70,7 @@ def source_of(result: Result) -> Path | None:
 
 def options_of(result: Result) -> CompileOptions:
     options = parse_arguments(result.compile_args)
-    return replace(options, arch=result.arch) if result.arch and result.origin == "cuda" else options
+    return replace(options, arch=result.arch) if result.arch and result.origin in ("cuda", "llvm") else options
 
 
 def _outcome(draft: Result, problem: Problem, example: Counterexample) -> Result:

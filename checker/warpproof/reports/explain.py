@@ -65,7 +65,7 @@ def _others_are_zero(example: Counterexample) -> bool:
 
 
 def thread_noun(result: Result) -> str:
-    return "thread" if result.origin in ("cuda", "ptx") else "lane"
+    return "thread" if result.origin in ("cuda", "ptx", "llvm") else "lane"
 
 
 def _choice_text(choice: Choice) -> str:

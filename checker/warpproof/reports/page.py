@@ -24,7 +24,13 @@ _SECTIONS = {
     "crosscheck": ("Cross-checks", "Concrete inputs on which nothing was found. These are tests, and prove nothing."),
     "skipped": ("Skipped", ""),
 }  # fmt: skip
-_ORIGINS = {"catalogue": "The catalogue", "python": "Python claims", "cuda": "CUDA claims", "ptx": "PTX claims"}
+_ORIGINS = {
+    "catalogue": "The catalogue",
+    "python": "Python claims",
+    "cuda": "CUDA claims",
+    "ptx": "PTX claims",
+    "llvm": "HIP, SYCL and host claims",
+}
 
 
 class Section(NamedTuple):

@@ -30,7 +30,7 @@ def _compiled_tasks(path: Path, each_arch: Sequence[CompileOptions]) -> list[Tas
 
 FRONT_ENDS = {
     ".py": FrontEnd(python_tasks, Survey.python_may_hold_claims),
-    ".cu": FrontEnd(_compiled_tasks, Survey.cpp_may_hold_claims, for_each_arch=True),
+    **dict.fromkeys((".cu", ".hip", ".cpp"), FrontEnd(_compiled_tasks, Survey.cpp_may_hold_claims, for_each_arch=True)),
     ".ptx": FrontEnd(_compiled_tasks, Survey.ptx_may_hold_claims),
 }
 # Files in which a `WP_CLAIM` may be written.

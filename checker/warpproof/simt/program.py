@@ -215,6 +215,7 @@ class Barrier(Instruction):
     aligned: bool = True  # all threads of a warp must be at this very instruction
     predicate: Operand | None = None
     reduce: Callable[[list[Term]], Term] | None = None  # of all predicates
+    orders_memory: bool = True  # else its threads only wait for each other
     destinations: tuple[Destination, ...] = ()
 
 
@@ -274,7 +275,7 @@ class Require(Instruction):
 
     condition: Operand
     message: str
-    otherwise: Literal["undefined", "unsupported"] = "undefined"
+    otherwise: Cause | Literal["unsupported"] = "undefined"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

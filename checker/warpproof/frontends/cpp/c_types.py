@@ -1,5 +1,6 @@
 """The C types of parameters and of shown values, as warpproof.cuh encodes them."""
 
+import struct
 from dataclasses import dataclass
 from functools import cache
 
@@ -8,6 +9,11 @@ from gpuspec.terms import build as T
 
 _PREFIXES = ("u", "u", "s", "", "f", "bf")  # in the order of wp::detail::Kind; a struct is shown as its bits
 _RAW, _BOOLEAN, _POINTER = 0, 3, 8
+
+
+def words_of(data: bytes) -> list[int]:
+    """The numbers in a record of warpproof.cuh's."""
+    return [word for (word,) in struct.iter_unpack("<Q", data)]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """CUDA source to PTX, by NVRTC or by the user's nvcc. Neither needs a GPU."""
 
-import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -10,17 +9,20 @@ from typing import NamedTuple
 from warpproof.core.errors import UsageError
 from warpproof.core.options import CompileOptions
 from warpproof.frontends.cpp import INCLUDE_DIR
+from warpproof.frontends.cpp.errors import CompileError
 from warpproof.frontends.cpp.headers import Headers, search_path
 from warpproof.frontends.cpp.processes import Command, run_compilers
+from warpproof.frontends.cpp.remembered import Remembered
+from warpproof.frontends.cpp.sanitizer import SANITISED
 from warpproof.frontends.cpp.sources import Quoter
 from warpproof.frontends.ptx import guards, host_code, host_functions, nvcc, nvrtc
-from warpproof.frontends.ptx.diagnostics import CompileError, Diagnostic, diagnostics, is_the_users
+from warpproof.frontends.ptx.diagnostics import Diagnostic, diagnostics, is_the_users
 from warpproof.frontends.ptx.listing import Guard, Listing
 from warpproof.frontends.ptx.parsing.module import source_files
+from warpproof.frontends.ptx.sanitised import WITHOUT_LIBDEVICE, compile_sanitised, lacks_libdevice
 
 __all__ = ["CompileError", "Compiled", "compile_ptx", "compile_unit", "compiler_version"]
 
-MAX_REMEMBERED_UNITS = 64
 _NOT_PASSED_ON = re.compile(
     r"-I.*|-isystem=.*"  # these are in the search path
     r"|-w|--disable-warnings|-diag-suppress=.*|-Xcudafe=.*diag_suppress.*"  # these would hide warnings that matter
@@ -63,7 +65,7 @@ _NOTHING_INLINED = """\
 class Compiled:
     """A source in each build, and what a proof about it rests on."""
 
-    ptx: dict[str, str]  # "optimised"; and "debug", if the options ask for it or some kernel needs it
+    ptx: dict[str, str]  # "optimised"; and "debug", if the options ask for it or some kernel needs it; and "sanitised"
     guards: tuple[Guard, ...]  # those in the debug build, by their numbers
     guarded: frozenset[str]  # kernels that may reach host code, or code that the compiler warned of
     debug_build: bool
@@ -74,7 +76,7 @@ class Compiled:
 
     def builds(self, kernel: str) -> list[str]:
         """Those on which a claim about this kernel must hold, the optimised one first."""
-        return ["optimised", "debug"] if self.debug_build or kernel in self.guarded else ["optimised"]
+        return [build for build in self.ptx if build != "debug" or self.debug_build or kernel in self.guarded]
 
     def trusts(self, kernel: str) -> list[str]:
         skipped = "the optimised build alone: undefined behaviour that the optimiser folded away is not seen"
@@ -98,9 +100,9 @@ class _Output(NamedTuple):
 class _Unit:
     """A source, and the fix-ups that it has turned out to need."""
 
-    def __init__(self, source: str, name: str, options: CompileOptions) -> None:
+    def __init__(self, source: str, name: str, options: CompileOptions, headers: Headers) -> None:
         self.source, self.name, self.options = source.removeprefix("\ufeff"), name, options
-        self.headers = Headers(source, Path(name).parent, options)  # read first, so that an edit meanwhile is noticed
+        self.headers = headers
         self.unannotated_on_the_device = False
         self.host_on_the_device = False
         self.quoter = Quoter(Path(name), self.source)
@@ -246,44 +248,39 @@ def _compile_unit(unit: _Unit) -> Compiled:
     unit.headers.add([file for text in ptx.values() for file in source_files(text).values() if is_the_users(file)])
     stated = re.search(r"Cuda compilation tools, .*V([\d.]+)", ptx["optimised"])
     version = stated[1] if stated else compiler_version(unit.options.compiler)
+    tools: dict[str, str] = {unit.options.compiler: version}
+    notes, warned = [*_notes(unit, version, outputs[0][1])], [*map(str, warnings)]
+    if unit.options.check_ub:
+        has_host_code = unit.unannotated_on_the_device or unit.host_on_the_device
+        ptx[SANITISED], tools["clang"] = compile_sanitised(
+            unit.source, unit.name, unit.options, has_host_code=has_host_code
+        )
+        warned += [WITHOUT_LIBDEVICE] * lacks_libdevice(ptx[SANITISED])
+        notes.append(f"the checks of clang {tools['clang']} for undefined behaviour, in the branches that clang takes")
     return Compiled(
         ptx=ptx,
         guards=tuple(added),
         guarded=guarded,
         debug_build=unit.options.debug_build,
-        warnings=tuple(map(str, warnings)),
-        tools={unit.options.compiler: version},
-        notes=tuple(_notes(unit, version, outputs[0][1])),
+        warnings=tuple(warned),
+        tools=tools,
+        notes=tuple(notes),
         headers=unit.headers,
     )
 
 
-_remembered: dict[tuple[str, str, str, CompileOptions], tuple[Headers, Compiled | CompileError]] = {}
+_remembered = Remembered[Compiled]()
 
 
 def compile_unit(source: str, name: str, options: CompileOptions) -> Compiled:
-    """`source`, as if it were the file `name`. Raises `UsageError`.
-
-    The outcome is remembered, and given again for as long as every header has the same contents.
-    """
-    key = source, name, os.getcwd(), options
-    if key not in _remembered or not _remembered[key][0].are_unchanged():
-        unit = _Unit(source, name, options)
-        try:
-            _remembered[key] = unit.headers, _compile_unit(unit)
-        except CompileError as error:
-            _remembered[key] = unit.headers, error
-        if len(_remembered) > MAX_REMEMBERED_UNITS:
-            del _remembered[next(each for each in _remembered if each != key)]
-    outcome = _remembered[key][1]
-    if isinstance(outcome, CompileError):
-        raise outcome.with_traceback(None)
-    return outcome
+    """`source`, as if it were the file `name`. Raises `UsageError`."""
+    return _remembered.get(source, name, options, lambda headers: _compile_unit(_Unit(source, name, options, headers)))
 
 
 def compile_ptx(source: str, name: str, options: CompileOptions, *, debug: bool = False) -> str:
     """One build as the compiler made it, without guards: to run, and not to prove. Raises `UsageError`."""
-    return _Unit(source, name, options).compile(lambda: [_Build(debug)])[0][0]
+    unit = _Unit(source, name, options, Headers(source, Path(name).parent, options))
+    return unit.compile(lambda: [_Build(debug)])[0][0]
 
 
 def compiler_version(compiler: str) -> str:

@@ -1,6 +1,5 @@
 """How to run NVRTC, with shims for the standard headers that it lacks."""
 
-import importlib.util
 import os
 import re
 from functools import cache
@@ -9,6 +8,7 @@ from typing import NamedTuple
 
 from warpproof.core.errors import UsageError
 from warpproof.core.options import CompileOptions
+from warpproof.frontends.cpp import cuda_toolkit
 from warpproof.frontends.cpp.headers import Headers, find_header
 from warpproof.frontends.cpp.processes import Command, python_script, run_compilers
 
@@ -37,20 +37,12 @@ class _Installation(NamedTuple):
     includes: list[Path]
 
 
-def _homes() -> list[Path]:
-    wheels = importlib.util.find_spec("nvidia")
-    homes = [Path(place, "cu13") for place in (wheels and wheels.submodule_search_locations) or ()]
-    homes += [Path(os.environ[name]) for name in ("CUDA_HOME", "CUDA_PATH") if os.environ.get(name)]
-    return [*homes, Path("/usr/local/cuda")]
-
-
 @cache
 def _installation() -> _Installation:
-    """A library and headers from one place. CUDA 12's wheels, as PyTorch installs them, have too few headers."""
-    for home in _homes():
-        libraries = sorted(home.glob("lib*/libnvrtc.so.[0-9]*"))
-        includes = [home / "include", home / "include/cccl"]
-        if libraries and any((folder / "cuda/std/cstdint").exists() for folder in includes):
+    """A library and headers from one place."""
+    for home in cuda_toolkit.homes():
+        libraries, includes = sorted(home.glob("lib*/libnvrtc.so.[0-9]*")), cuda_toolkit.include_dirs(home)
+        if libraries and includes:
             return _Installation(libraries[0], includes)
     raise UsageError(_MISSING)
 

@@ -36,7 +36,7 @@ def _advice(draft: Result, stop: Stopped, session: Session) -> str:
         return _VACUOUS
     if not isinstance(stop, LimitReached) or stop.limit is None:
         return ""
-    if stop.limit == "iterations" and draft.origin in ("cuda", "ptx"):
+    if stop.limit == "iterations" and draft.origin in ("cuda", "ptx", "llvm"):
         return _LOOP_IN_COMPILED_CODE
     if stop.limit == "time" and not session.uses_bitwuzla():
         return f"{ADVICE['time']} This may need Bitwuzla: pip install bitwuzla."

@@ -191,7 +191,8 @@ class Barriers:
         if first.needed is not None and first.needed > 1:
             self._check_count(members, others, warps, first.needed)
         self._check_reuse(first, warps)
-        self._order(first, warps, alone=alone)
+        if all(each.instruction.orders_memory for each in members):
+            self._order(first, warps, alone=alone)
         self._reduce(members)
 
     def _is_whole(self, group: Group) -> bool:

@@ -1,4 +1,4 @@
-// Claims about CUDA code, for `warpproof prove`. Needs C++17, and includes nothing.
+// Claims about CUDA, HIP, SYCL and host code, for `warpproof prove`. Needs C++17, and includes nothing.
 //
 //   WP_CLAIM(name, parameters...) { ... }                    one thread
 //   WP_CLAIM_THREADS(name, threads, parameters...) { ... }   one block; threads is 96, (32, 4) or (8, 4, 2)
@@ -14,7 +14,7 @@
 //   wp::wide, wp::uwide               128-bit integers, in which 64-bit sums and products are exact
 //   wp::quotient(a, b), wp::remainder(a, b)   their / and %, for a of either type
 //
-// A claim is a kernel: `extern "C" __global__ void wp_claim_NAME(parameters...)`, or for a list a template of
+// In CUDA a claim is a kernel: `extern "C" __global__ void wp_claim_NAME(parameters...)`, or for a list a template of
 // that name on T or N. Ordinarily the macros leave comments in its PTX, and launching it does nothing useful.
 //
 // With -DWP_RUN they check for real, on a GPU. Launch the kernel with one block of the claim's shape, then read
@@ -34,8 +34,22 @@ __device__ unsigned wp_outcome[4];
 
 namespace wp {
 namespace detail {
+// warpproof defines WP_DETAIL_LLVM where it reads LLVM IR and not PTX.
+#ifndef WP_DETAIL_LLVM
+#define WP_DETAIL_DEVICE __device__
 #define WP_DETAIL_INLINE __device__ __forceinline__
 #define WP_DETAIL_CONSTEXPR __host__ __device__ constexpr
+#define WP_DETAIL_WIDE "l"
+#else
+#ifdef __HIP_DEVICE_COMPILE__
+#define WP_DETAIL_DEVICE __attribute__((device))
+#else
+#define WP_DETAIL_DEVICE
+#endif
+#define WP_DETAIL_INLINE WP_DETAIL_DEVICE inline __attribute__((always_inline))
+#define WP_DETAIL_CONSTEXPR constexpr
+#define WP_DETAIL_WIDE "r"
+#endif
 using Word = unsigned long long;
 
 // ---- Types, as the checker is told of them
@@ -51,6 +65,9 @@ template <class A, class B> constexpr bool is_same = false;
 template <class A> constexpr bool is_same<A, A> = true;
 template <class T, class... Options> constexpr bool is_one_of = (is_same<T, Options> || ...);
 template <class T> constexpr bool is_float = is_one_of<T, float, double, __half, __nv_bfloat16>;
+#ifdef WP_DETAIL_LLVM
+template <> constexpr bool is_float<_Float16> = true;
+#endif
 
 template <class T>
 WP_DETAIL_CONSTEXPR Word kind_of() {
@@ -148,7 +165,7 @@ WP_DETAIL_INLINE void require(bool holds, const char* message) {
 #ifdef WP_RUN
   require<kLine>(holds);
 #else
-  asm volatile("// warpproof.assert_with_message %0, %1, %2;" ::"n"(kLine), "r"(unsigned(holds)), "l"(message));
+  asm volatile("// warpproof.assert_with_message %0, %1, %2;" ::"n"(kLine), "r"(unsigned(holds)), WP_DETAIL_WIDE(message));
 #endif
 }
 
@@ -187,6 +204,15 @@ template <> struct Unsigned<2> { using type = unsigned short; };
 template <> struct Unsigned<4> { using type = unsigned; };
 template <> struct Unsigned<8> { using type = Word; };
 
+template <Word kBytes, class To, class From>
+WP_DETAIL_INLINE void copy(To* to, const From* from) {
+#ifdef WP_DETAIL_LLVM
+  __builtin_memcpy(to, from, kBytes);
+#else
+  memcpy(to, from, kBytes);
+#endif
+}
+
 // A value's bits, in the widest words that fill it.
 template <class T>
 struct Bits {
@@ -198,7 +224,7 @@ struct Bits {
 template <class T>
 WP_DETAIL_INLINE Bits<T> bits_of(const T& value) {
   Bits<T> bits;
-  memcpy(&bits, &value, sizeof(T));
+  copy<sizeof(T)>(&bits, &value);
   return bits;
 }
 
@@ -208,16 +234,33 @@ WP_DETAIL_INLINE void show(const T& value) {
 #ifndef WP_RUN
   constexpr Word kCode = Code<T>::value & kPointer ? Code<Word>::value : Code<T>::value;
   if constexpr (kCode == Code<bool>::value || ((kCode & 7) == kUnsigned || (kCode & 7) == kSigned) && sizeof(T) <= 4) {
-    asm volatile("// warpproof.show %0, 32, %1;" ::"n"(kCode), "r"(unsigned(Word(value))));
+    asm volatile("// warpproof.show %0, %1, %2;" ::"n"(kCode), "n"(32), "r"(unsigned(Word(value))));
   } else {
     const Bits<T> bits = bits_of(value);
 #pragma unroll
     for (int i = 0; i < Bits<T>::kCount; ++i)
-      asm volatile("// warpproof.show %0, %1, %2;" ::"n"(kCode), "n"(8 * Bits<T>::kStep), "l"(Word(bits.words[i])));
+      asm volatile("// warpproof.show %0, %1, %2;" ::"n"(kCode), "n"(8 * Bits<T>::kStep),
+                   WP_DETAIL_WIDE(Word(bits.words[i])));
   }
 #endif
 }
 
+#ifdef WP_DETAIL_LLVM
+template <class To, class From>
+WP_DETAIL_INLINE To widen(const From& value) {
+  if constexpr (is_same<From, __half>) return To(__builtin_bit_cast(_Float16, bits_of(value)));
+  else if constexpr (is_same<From, __nv_bfloat16>) return __builtin_bit_cast(float, unsigned(bits_of(value).words[0]) << 16);
+  else return To(value);
+}
+
+// The marker compares as IEEE 754 does, whatever the flags.
+template <class T>
+WP_DETAIL_INLINE bool equal_floats(T a, T b) {
+  unsigned same;
+  asm volatile("// warpproof.equal" : "=r"(same) : "r"(bits_of(a).words[0]), "r"(bits_of(b).words[0]));
+  return same;
+}
+#else
 // C++'s conversion to float or double, spelt out because fast math would flush a subnormal on the way.
 template <class To, class From>
 WP_DETAIL_INLINE To widen(const From& value) {
@@ -236,17 +279,21 @@ WP_DETAIL_INLINE To widen(const From& value) {
   }
 }
 
+WP_DETAIL_INLINE bool equal_floats(float a, float b) {
+  unsigned same;
+  asm("{ .reg .pred p; setp.eq.f32 p, %1, %2; selp.u32 %0, 1, 0, p; }" : "=r"(same) : "f"(a), "f"(b));
+  return same;
+}
+WP_DETAIL_INLINE bool equal_floats(double a, double b) { return a == b; }
+#endif
+
 template <class A, class B>
 WP_DETAIL_INLINE bool equal(const A& a, const B& b) {
   constexpr bool kNumbers = (is_float<A> || !__is_class(A)) && (is_float<B> || !__is_class(B));
   if constexpr (kNumbers && is_one_of<double, A, B>) {
-    return widen<double>(a) == widen<double>(b);
+    return equal_floats(widen<double>(a), widen<double>(b));
   } else if constexpr (kNumbers && (is_one_of<float, A, B> || (is_float<A> && is_same<A, B>))) {
-    unsigned same;
-    asm("{ .reg .pred p; setp.eq.f32 p, %1, %2; selp.u32 %0, 1, 0, p; }"
-        : "=r"(same)
-        : "f"(widen<float>(a)), "f"(widen<float>(b)));
-    return same;
+    return equal_floats(widen<float>(a), widen<float>(b));
   } else {
     return a == b;
   }
@@ -275,7 +322,7 @@ WP_DETAIL_INLINE void require_same_bits(A got, B wanted) {
 
 template <int kRemainder, class Wide>
 WP_DETAIL_INLINE Wide divide(Wide a, Wide b) {
-#ifdef WP_RUN
+#if defined(WP_RUN) || defined(WP_DETAIL_LLVM)
   return kRemainder ? a % b : a / b;
 #else
   constexpr int kSigned = Wide(-1) < Wide(1);
@@ -323,17 +370,21 @@ template <class B> WP_DETAIL_INLINE auto remainder(uwide a, B b) { return detail
 #define WP_DETAIL_JOIN(...) WP_DETAIL_DROP_##__VA_ARGS__
 #define WP_DETAIL_DROP(...) WP_DETAIL_JOIN(__VA_ARGS__)
 #define WP_DETAIL_BLOCK(threads) ::wp::detail::block(WP_DETAIL_DROP(WP_DETAIL_TUPLE threads))
-#define WP_DETAIL_RECORD(name, members, labels, ...)                                                  \
-  extern "C" {                                                                                        \
-  __device__ char wp_text_##name[] = __FILE__ "\n" WP_DETAIL_TEXT(__LINE__) "\n" labels "\n" #__VA_ARGS__; \
-  __device__ auto wp_members_##name = members;                                                        \
-  }
 
 #define WP_CLAIM(name, ...) WP_DETAIL_CLAIM(name, 1, __VA_ARGS__)
 #define WP_CLAIM_THREADS(name, threads, ...) WP_DETAIL_CLAIM(name, threads, __VA_ARGS__)
 #define WP_CLAIM_TYPES(name, types, threads, ...) WP_DETAIL_FAMILY(name, class, T, types, threads, __VA_ARGS__)
 #define WP_CLAIM_SIZES(name, sizes, threads, ...) WP_DETAIL_FAMILY(name, int, N, sizes, threads, __VA_ARGS__)
 #define WP_EXPECT_REFUTED(name) WP_DETAIL_EXPECT_REFUTED(name)
+
+#ifdef WP_DETAIL_LLVM
+#include <wp_llvm.h>
+#else
+#define WP_DETAIL_RECORD(name, members, labels, ...)                                                  \
+  extern "C" {                                                                                        \
+  __device__ char wp_text_##name[] = __FILE__ "\n" WP_DETAIL_TEXT(__LINE__) "\n" labels "\n" #__VA_ARGS__; \
+  __device__ auto wp_members_##name = members;                                                        \
+  }
 
 #define WP_DETAIL_EXPECT_REFUTED(name)   \
   extern "C" {                           \
@@ -353,3 +404,4 @@ template <class B> WP_DETAIL_INLINE auto remainder(uwide a, B b) { return detail
   }                                                                                                        \
   WP_DETAIL_RECORD(name, (wp_list_##name<WP_DETAIL_OPEN values>()), WP_DETAIL_TEXT(WP_DETAIL_OPEN values), __VA_ARGS__) \
   template <Sort variable> __global__ void wp_claim_##name(__VA_ARGS__)
+#endif

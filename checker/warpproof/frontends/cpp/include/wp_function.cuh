@@ -15,13 +15,15 @@ template <class To, class From>
 WP_DETAIL_INLINE To exactly(From value) {
   static_assert(gives<To, From>, "the code does not give the type declared as its result; change one of them, or cast");
   To result;
-  memcpy(&result, &value, sizeof(To));
+  copy<sizeof(To)>(&result, &value);
   return result;
 }
 
 // A struct that converts to the type could mean either its value or its bits.
 template <class To, class From>
 constexpr bool is_ambiguous = is_object<From> && !is_same<To, From> && __is_constructible(To, From);
+
+WP_DETAIL_DEVICE void is_not_exact();  // a call of it is no constant expression
 
 // What statements return. Of another type it takes only a constant that loses nothing, as in `return 0;`.
 template <class To>
@@ -32,8 +34,8 @@ struct Returned {
   WP_DETAIL_INLINE Returned(From given) : value(exactly<To>(given)) {}
 #ifdef __cpp_consteval
   template <class From, typename Only<!gives<To, From> && !is_object<From> && !is_object<To>>::type = 0>
-  __device__ consteval Returned(From given) : value(given) {
-    if (From(value) != given || (To(0) < value) != (From(0) < given)) __trap();  // which is no constant expression
+  WP_DETAIL_DEVICE consteval Returned(From given) : value(given) {
+    if (From(value) != given || (To(0) < value) != (From(0) < given)) is_not_exact();
   }
 #endif
 };
@@ -48,15 +50,15 @@ WP_DETAIL_CONSTEXPR bool holds_every() {
 
 // These convert to any number, and to any that holds every `From`.
 struct AnyNumber {
-  template <class To, IfScalar<To> = 0> __device__ operator To() const;
+  template <class To, IfScalar<To> = 0> WP_DETAIL_DEVICE operator To() const;
 };
 template <class From>
 struct WideEnough {
   template <class To, IfScalar<To> = 0, typename Only<holds_every<To, From>()>::type = 0>
-  __device__ operator To() const;
+  WP_DETAIL_DEVICE operator To() const;
 };
 
-template <class T> __device__ T some();
+template <class T> WP_DETAIL_DEVICE T some();
 template <class Call, class Argument, class = void> constexpr bool accepts = false;
 template <class Call, class Argument>
 constexpr bool accepts<Call, Argument, decltype(some<Call>()(some<Argument>()))> = true;
@@ -120,3 +122,18 @@ WP_DETAIL_INLINE decltype(auto) pass(Result (*)(Parameters...), Given& value) {
   return pass_as<kPlace, Given, Result, Parameters...>(value);
 }
 }  // namespace wp::detail
+
+// Leaves the types of a function's result and parameters where the checker reads them.
+#ifdef WP_DETAIL_LLVM
+#define WP_DETAIL_SIGNATURE(...)                                                          \
+  struct wp_types {                                                                       \
+    using Function = __VA_ARGS__;                                                         \
+    static constexpr auto value = wp::detail::signature(Function());                      \
+  };                                                                                      \
+  extern "C" WP_DETAIL_KEPT void wp_signature() {                                         \
+    asm volatile("// warpproof.signature" ::"r"(&wp_types::value));                       \
+  }
+#else
+#define WP_DETAIL_SIGNATURE(...) \
+  extern "C" { __device__ auto wp_signature = wp::detail::signature(__VA_ARGS__()); }
+#endif

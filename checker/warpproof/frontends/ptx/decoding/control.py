@@ -3,6 +3,7 @@
 from gpuspec.terms import BOOL
 from gpuspec.terms import build as T
 from warpproof.core.errors import Unsupported
+from warpproof.frontends.cpp.sanitizer import sanitizer_failure
 from warpproof.frontends.ptx.decoding.operands import U32, U64, Names
 from warpproof.frontends.ptx.parsing.blocks import Operation
 from warpproof.frontends.ptx.parsing.parser import MalformedError
@@ -27,6 +28,8 @@ def call(operation: Operation, names: Names) -> list[ir.Instruction]:
     if callee == Name("__assertfail"):
         text = arguments[0] if arguments and arguments[0].size == 8 else None
         return [ir.Fail(cause="assertion", message="an assert() fails", detail=text)]
+    if isinstance(callee, Name) and (failure := sanitizer_failure(callee.text)) is not None:
+        return [ir.Fail(cause="undefined", message=failure)]
     if callee == Name("vprintf"):
         return []
     if len(arguments) < len(given):

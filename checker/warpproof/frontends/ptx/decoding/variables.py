@@ -8,6 +8,7 @@ from typing import cast
 from gpuspec.terms import Term, bits, const
 from gpuspec.terms import build as T
 from warpproof.core.errors import Stopped
+from warpproof.frontends.cpp.names import source_name
 from warpproof.frontends.ptx.decoding.operands import U64, literal
 from warpproof.frontends.ptx.parsing.module import Module
 from warpproof.frontends.ptx.parsing.parser import MalformedError
@@ -18,23 +19,12 @@ from warpproof.simt.program import Space, Variable
 _MADE_BY_THE_COMPILER = re.compile(r"\$str|__const_\$|__unnamed_\d|_Z[^Z]\w*\$\d+$")
 
 
-def _source_name(symbol: str) -> str:
-    """A mangled variable ends in its own name, after that name's length. Empty for what the compiler made up."""
-    if not symbol.startswith("_Z"):
-        return "" if symbol.startswith("__") or "$" in symbol else symbol
-    for digits in re.finditer(r"(?=([1-9]\d*)([^\W\d]\w*))", symbol):
-        length, rest = int(digits[1]), digits[2]
-        if len(rest) >= length and re.fullmatch(r"E?(_\d+)?", rest[length:]):
-            return rest[:length]
-    return ""
-
-
 def _described(declaration: Declaration) -> str:
     if declaration.space in ("local", "param"):
         return "a local variable"
     if declaration.space == "shared" and declaration.size is None:
         return "dynamic shared memory"
-    kind, name = "constant" if declaration.space == "const" else declaration.space, _source_name(declaration.name)
+    kind, name = "constant" if declaration.space == "const" else declaration.space, source_name(declaration.name)
     return f"the {kind} variable {name}" if name else f"a {kind} variable"
 
 

@@ -1,0 +1,112 @@
+"""One source in each of its builds, whichever front end reads it."""
+
+from abc import ABC, abstractmethod
+
+from warpproof.core.compiler_flags import family_of
+from warpproof.core.options import CompileOptions
+from warpproof.frontends.cpp.c_types import words_of
+from warpproof.frontends.cpp.claims import Kernel
+from warpproof.frontends.cpp.headers import Headers
+from warpproof.frontends.llvm import compiler as llvm_compiler
+from warpproof.frontends.llvm.manifest import read_signature
+from warpproof.frontends.llvm.program import LlvmProgram
+from warpproof.frontends.ptx import compiler as ptx_compiler
+from warpproof.frontends.ptx.manifest import read_claims
+from warpproof.frontends.ptx.parsing.module import Module
+from warpproof.frontends.ptx.parsing.syntax import parts
+from warpproof.frontends.ptx.program import PtxProgram
+from warpproof.simt.program import Program
+
+
+class Unit(ABC):
+    all_builds: list[str]  # the optimised one first
+    warnings: tuple[str, ...]
+    tools: dict[str, str]
+    headers: Headers
+
+    @abstractmethod
+    def builds(self, kernel: str) -> list[str]:
+        """Those on which a claim about this kernel must hold."""
+
+    @abstractmethod
+    def trusts(self, kernel: str) -> list[str]: ...
+
+    @abstractmethod
+    def program(self, build: str) -> Program: ...
+
+    @abstractmethod
+    def claims(self, build: str) -> dict[str, Kernel]:
+        """Raises `UsageError`."""
+
+    @abstractmethod
+    def signature(self) -> list[int]:
+        """The codes of the types that WP_DETAIL_SIGNATURE has left."""
+
+
+class PtxUnit(Unit):
+    def __init__(self, compiled: ptx_compiler.Compiled, name: str) -> None:
+        self.compiled, self._name = compiled, name
+        self.all_builds, self.headers = list(compiled.ptx), compiled.headers
+        self.warnings, self.tools = compiled.warnings, compiled.tools
+        self._modules: dict[str, Module] = {}
+        self._programs: dict[str, PtxProgram] = {}
+
+    def builds(self, kernel: str) -> list[str]:
+        return self.compiled.builds(kernel)
+
+    def trusts(self, kernel: str) -> list[str]:
+        return self.compiled.trusts(kernel)
+
+    def module(self, build: str) -> Module:
+        if build not in self._modules:
+            self._modules[build] = Module(self.compiled.ptx[build], f"the PTX of {self._name}")
+        return self._modules[build]
+
+    def program(self, build: str) -> PtxProgram:
+        if build not in self._programs:
+            debug_ptx = self.compiled.ptx.get("debug", "")
+            self._programs[build] = PtxProgram(self.module(build), self.compiled.guards, debug_ptx)
+        return self._programs[build]
+
+    def claims(self, build: str) -> dict[str, Kernel]:
+        return read_claims(self.module(build))
+
+    def signature(self) -> list[int]:
+        declaration = self.module("optimised").variable("wp_signature")
+        assert declaration is not None and declaration.initial is not None
+        numbers = [value for value in parts(declaration.initial, "{") if isinstance(value, int)]
+        data = b"".join(number.to_bytes(declaration.width // 8, "little", signed=number < 0) for number in numbers)
+        return words_of(data.ljust(declaration.size or 0, b"\0"))
+
+
+class LlvmUnit(Unit):
+    def __init__(self, compiled: llvm_compiler.Compiled, arch: str) -> None:
+        self.compiled = compiled
+        self.all_builds, self.headers = list(compiled.modules), compiled.headers
+        self.warnings, self.tools = compiled.warnings, compiled.tools
+        self._programs = {
+            build: LlvmProgram(module, arch, is_unoptimised=build != "optimised")
+            for build, module in compiled.modules.items()
+        }
+
+    def builds(self, kernel: str) -> list[str]:
+        return self.all_builds
+
+    def trusts(self, kernel: str) -> list[str]:
+        return list(self.compiled.notes)
+
+    def program(self, build: str) -> LlvmProgram:
+        return self._programs[build]
+
+    def claims(self, build: str) -> dict[str, Kernel]:
+        return self._programs[build].claims
+
+    def signature(self) -> list[int]:
+        return read_signature(self._programs["optimised"].module)
+
+
+def load_unit(source: str, name: str, options: CompileOptions) -> PtxUnit | LlvmUnit:
+    """`source`, as if it were the file `name`, compiled for the options' architecture. Raises `UsageError`."""
+    if family_of(options.arch) == "cuda":
+        return PtxUnit(ptx_compiler.compile_unit(source, name, options), name)
+    return LlvmUnit(llvm_compiler.compile_unit(source, name, options), options.arch)

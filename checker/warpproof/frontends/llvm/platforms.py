@@ -1,0 +1,43 @@
+"""The targets that LLVM IR is read for."""
+
+from functools import cache
+
+from gpuspec.ptx import without_fusion
+from warpproof.core.compiler_flags import family_of
+from warpproof.frontends.llvm.decoding import amdgpu, library, spirv
+from warpproof.frontends.llvm.decoding.frame import Platform
+from warpproof.simt.target import Target
+
+
+def _lock_step(lanes: int, shared_kib: int) -> Target:
+    return Target(
+        lanes=lanes,
+        independent_threads=False,
+        max_block=(1024, 1024, 1024),
+        max_shared_bytes=shared_kib * 1024,
+        max_static_shared_bytes=shared_kib * 1024,
+        barriers=1,
+        seen_by_others=without_fusion,
+    )
+
+
+@cache
+def platform_of(arch: str) -> Platform:
+    match family_of(arch):
+        case "hip":
+            return Platform(
+                triple="amdgcn",
+                target=_lock_step(64 if arch.startswith("gfx9") else 32, 160 if arch == "gfx950" else 64),
+                spaces={0: "global", 1: "global", 3: "shared", 4: "const", 5: "local"},
+                functions=amdgpu.function,
+            )
+        case "sycl":
+            return Platform(
+                triple="spir64",
+                target=_lock_step(int(arch.removeprefix("sycl")), 64),
+                spaces={0: "local", 1: "global", 2: "const", 3: "shared", 4: "local"},
+                functions=spirv.function,
+                variables=spirv.variable,
+            )
+    target = Target(lanes=1, independent_threads=False, max_threads=1, max_block=(1, 1, 1), max_grid=(1, 1, 1))
+    return Platform(triple="x86_64", target=target, spaces={0: "global"}, functions=library.function)

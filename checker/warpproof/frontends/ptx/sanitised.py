@@ -1,0 +1,50 @@
+"""The build that `--check-ub` adds to CUDA. NVIDIA's compilers have no such checks, so clang makes this PTX."""
+
+import re
+from dataclasses import replace
+
+from warpproof.core.options import CompileOptions
+from warpproof.frontends.cpp import clang, cuda_toolkit
+from warpproof.frontends.cpp.errors import CompileError
+from warpproof.frontends.cpp.processes import run_compilers
+from warpproof.frontends.cpp.sanitizer import sanitizer_flags
+
+_SHARED_WITH_NVCC = re.compile(r"-[DUI].*|-(isystem|include)=.*|--?std=.*")
+_FLUSHES = ("--use_fast_math", "-use_fast_math", "--ftz=true")
+_ALL_ON_THE_DEVICE = "#pragma clang force_cuda_host_device begin\n"
+# clang 19's newest. A later architecture gets this code generator, with its own __CUDA_ARCH__.
+_NEWEST_ARCH, _PTX_VERSION = 90, "--cuda-feature=+ptx80"
+_HINT = "--check-ub has clang compile the source too, and clang refuses it."
+WITHOUT_LIBDEVICE = "--check-ub has no model of CUDA's intrinsics without libdevice: pip install nvidia-nvvm"
+
+
+def lacks_libdevice(ptx: str) -> bool:
+    return re.search(r"^\.extern \.func.*\b__nv_", ptx, re.M) is not None
+
+
+def _architecture_flags(arch: str) -> list[str]:
+    number = int(arch.removeprefix("sm_").rstrip("af"))
+    if number <= _NEWEST_ARCH:
+        return [f"--cuda-gpu-arch={arch}"]
+    macros = [f"__CUDA_ARCH__={number}0"]
+    macros += [f"__CUDA_ARCH_FAMILY_SPECIFIC__={number}0"] * arch.endswith(("a", "f"))
+    macros += [f"__CUDA_ARCH_SPECIFIC__={number}0", f"__CUDA_ARCH_FEAT_SM{number}_ALL"] * arch.endswith("a")
+    return [f"--cuda-gpu-arch=sm_{_NEWEST_ARCH}", "-U__CUDA_ARCH__", *(f"-D{macro}" for macro in macros)]
+
+
+def compile_sanitised(source: str, name: str, options: CompileOptions, *, has_host_code: bool) -> tuple[str, str]:
+    """The PTX, and clang's version. `has_host_code` says that device code calls functions without __device__."""
+    program, library = clang.find_clang("--check-ub"), cuda_toolkit.libdevice()
+    shared = replace(options, flags=tuple(filter(_SHARED_WITH_NVCC.fullmatch, options.flags)))
+    line = [
+        *(program, *clang.cuda_flags(program), "--cuda-device-only", _PTX_VERSION, *_architecture_flags(options.arch)),
+        *("-S", "-O0", "-gline-tables-only", "-w", *sanitizer_flags(options)),
+        *(["-Xclang", "-mlink-builtin-bitcode", "-Xclang", str(library)] if library else []),
+        *(["-fgpu-flush-denormals-to-zero"] if any(flag in _FLUSHES for flag in options.flags) else []),
+        *clang.common_flags(shared),
+    ]
+    command = clang.command(line, source, name, _ALL_ON_THE_DEVICE if has_host_code else "")
+    (done,) = run_compilers([command], name, options.memory_mb)
+    if done.status or done.output is None:
+        raise CompileError(name, done.log, _HINT)
+    return re.sub(r"(?m)^\.target sm_\w+", f".target {options.arch}", done.output), clang.version(program)
