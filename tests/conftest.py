@@ -69,3 +69,28 @@ def nvrtc():
 @pytest.fixture(scope="session")
 def nvcc():
     return _needs("nvcc")
+
+
+@pytest.fixture(scope="session")
+def llvmlite():
+    return pytest.importorskip("llvmlite.binding", reason="needs llvmlite: pip install 'warpproof[llvm]'")
+
+
+@pytest.fixture
+def compiler_for(request):
+    """Skips the test, saying what to install, unless code can be compiled for an architecture."""
+    from warpproof.core.options import CompileOptions
+    from warpproof.frontends.cpp.clang import find_clang
+    from warpproof.frontends.llvm.toolchains import toolchain_for
+
+    def require(arch, *, check_ub=False):
+        request.getfixturevalue("nvrtc" if arch.startswith("sm_") else "llvmlite")
+        try:
+            if check_ub:
+                find_clang("--check-ub")
+            if not arch.startswith("sm_"):
+                toolchain_for("", "", CompileOptions(arch=arch))
+        except UsageError as error:
+            pytest.skip(str(error))
+
+    return require
