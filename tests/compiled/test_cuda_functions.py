@@ -216,8 +216,8 @@ def test_a_missing_header_skips_a_claim_and_raises_outside_one(nvrtc):
 
 def test_functions_of_one_header_share_a_compile_but_not_a_fault(load, monkeypatch):
     compiles = []
-    real = wrappers.compile_unit
-    monkeypatch.setattr(wrappers, "compile_unit", lambda *a, **k: compiles.append(a) or real(*a, **k))
+    real = wrappers.load_unit
+    monkeypatch.setattr(wrappers, "load_unit", lambda *a, **k: compiles.append(a) or real(*a, **k))
     one, two = (load(f"a + {n}", {"a": u32}, u32, preamble="// shared") for n in (1, 2))
     assert (one(1), two(1), one(2), len(compiles)) == (2, 3, 3, 1)
     broken, sound = (load(code, {"a": u32}, u32, preamble="// mixed") for code in ("nonsense(a)", "~a"))

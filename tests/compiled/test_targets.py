@@ -57,7 +57,7 @@ def test_a_failure_is_at_the_users_line(compiler_for, run, name, line):
     written, compiled, options = RUNS[run]
     compiler_for(options.arch, check_ub=options.check_ub)
     (result,) = check(CASES / compiled, options, *next(case for case in cases(CASES / written) if case[-1] == name))
-    place = result.counterexample.location if result.counterexample else result.stopped_at
+    place = result.counterexample.location if result.counterexample else result.message_location
     assert place.text == line
 
 
