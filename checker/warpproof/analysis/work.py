@@ -10,7 +10,7 @@ class OutOfWork(Exception):
 
 
 class Work:
-    """A unit is about ten microseconds. `poll` is called now and then, and may raise."""
+    """A unit is about fifteen microseconds. `poll` is called now and then, and may raise."""
 
     def __init__(self, units: float, poll: Callable[[], None] = lambda: None) -> None:
         self.left = units

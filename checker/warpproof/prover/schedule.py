@@ -14,7 +14,7 @@ from warpproof.prover.steps.float_bounds import (
     ERROR_BOUNDS,
     FLOAT_NARROWING,
     FLOAT_RANGES,
-    has_few_inputs,
+    is_worth_bisecting,
 )
 from warpproof.prover.steps.float_sampling import FLOAT_SAMPLING
 from warpproof.prover.steps.integers import INTEGERS
@@ -46,7 +46,7 @@ class Row(NamedTuple):
 # A solver is often instant where a special step is hopeless, and the reverse, so it gets a moment before each.
 _GLANCE = 0.15
 _FEW_CASES = 6
-_BRIEF_COMPILED = 3.0
+_BRIEF_COMPILED = 1.5
 
 
 def _several(now: Situation) -> bool:
@@ -75,11 +75,13 @@ def _enumerable(now: Situation) -> bool:
 
 
 def _compilable(now: Situation) -> bool:
-    return compiled_seconds(now.goal) < now.remaining / 2
+    return compiled_seconds(now.goal) < now.remaining / 2.5
 
 
-def _half_of_compiled(now: Situation) -> float:
-    return compiled_seconds(now.goal) / 2
+def _before_compiling(now: Situation) -> float:
+    """A solver often needs far less. It leaves twice the estimate, for a machine that is busy."""
+    seconds = compiled_seconds(now.goal)
+    return min(2 * seconds, now.remaining - 2 * seconds)
 
 
 def _too_many_floats_for_a_solver(now: Situation) -> bool:
@@ -124,16 +126,16 @@ ONE_BY_ONE = (
     Row(NARROWING_BY_THE_CASE),
     Row(ENUMERATION, 0.02),
     Row(BIT_BLASTING, _GLANCE, when=_ordering_is_untried),
-    Row(BISECTED_ERRORS, 1.0, when=lambda now: has_few_inputs(now.goal)),
-    Row(BISECTED_RANGES, 1.0, when=lambda now: has_few_inputs(now.goal) and not ERROR_BOUNDS.applies(now.goal)),
+    Row(BISECTED_ERRORS, 1.0, when=lambda now: is_worth_bisecting(now.goal)),
+    Row(BISECTED_RANGES, 1.0, when=lambda now: is_worth_bisecting(now.goal) and not ERROR_BOUNDS.applies(now.goal)),
     Row(ORDERING, lambda now: now.share * now.remaining / 2),
     Row(LIFTING, 2 * _GLANCE, when=lambda now: not needs_case_splits(now.goal)),
     Row(BIT_BLASTING, _GLANCE, when=lambda now: LIFTING.applies(now.goal)),
     Row(TRICHOTOMY, lambda now: now.share * now.remaining / 2),
-    Row(BIT_BLASTING, _half_of_compiled, when=lambda now: compiled_seconds(now.goal) < _BRIEF_COMPILED),
+    Row(BIT_BLASTING, _before_compiling, when=lambda now: compiled_seconds(now.goal) < _BRIEF_COMPILED),
     Row(COMPILED_ENUMERATION, _BRIEF_COMPILED),
     Row(LIFTING, lambda now: 0.7 * now.remaining),
-    Row(BIT_BLASTING, _half_of_compiled, when=_compilable),
+    Row(BIT_BLASTING, _before_compiling, when=_compilable),
     Row(COMPILED_ENUMERATION, lambda now: now.remaining, when=_compilable),
     Row(BIT_BLASTING, lambda now: estimated_seconds(now.goal) / 2, when=_enumerable),
     Row(ENUMERATION, lambda now: now.remaining, when=_enumerable),

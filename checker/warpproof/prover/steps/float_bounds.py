@@ -18,11 +18,12 @@ from warpproof.prover.outcome import GaveUp, Outcome, Proved, Simplified
 from warpproof.prover.steps.abstraction import FLOAT_ARITHMETIC
 from warpproof.prover.steps.step import Budget, Step
 
-UNITS_A_SECOND = 100_000
+UNITS_A_SECOND = 60_000
 OUT_OF_WORK = GaveUp("it needs more work than this step may do", "time")
 MAX_TERMS = 40_000  # each has a mask of the terms under it
 _MAX_SPLIT_DEPTH = 4  # beside bisection
 _FINE_PIECES = 45
+_HARD = 4  # operations
 _FLOAT_TESTS = (Op.FLT, Op.FLE, Op.FEQ, Op.IS_NAN, Op.EQ)
 
 # Of a scope and some cases, those that cannot be excluded.
@@ -151,19 +152,31 @@ def has_float_arithmetic(goal: Goal) -> bool:
     return len(goal.terms) <= MAX_TERMS and any(term.op in operations for term in goal.terms)
 
 
+def _tests(goal: Goal) -> list[Term]:
+    """The conditions that the cases are made of, and not those inside their values."""
+    return postorder(goal.failures, {term for term in postorder(goal.failures) if term.sort is not BOOL})
+
+
+def _is_about_ranges(goal: Goal) -> bool:
+    """Ranges cannot show two computed values equal."""
+    equations = [term for term in goal.analysed(_tests) if term.op in (Op.EQ, Op.FEQ)]
+    return goal.analysed(has_float_arithmetic) and all(term.args[1].value is not None for term in equations)
+
+
 def _has_a_tolerance(goal: Goal) -> bool:
     if not goal.analysed(has_float_arithmetic):
         return False
-    terms, computed = postorder(goal.failures), set[Term]()
-    for term in terms:
+    computed = set[Term]()
+    for term in postorder(goal.failures):
         if term.op in FLOAT_ARITHMETIC or term.op in (Op.FCONVERT, Op.ELEMENTARY) or not computed.isdisjoint(term.args):
             computed.add(term)
-    tests = postorder(goal.failures, {term for term in terms if term.sort is not BOOL})
-    return any(term.op in (Op.FLT, Op.FLE) and term in computed for term in tests)
+    return any(term.op in (Op.FLT, Op.FLE) and term in computed for term in goal.analysed(_tests))
 
 
-def has_few_inputs(goal: Goal) -> bool:
-    return bool(splits.bisected(goal.terms))
+def is_worth_bisecting(goal: Goal) -> bool:
+    """Few inputs, and more arithmetic than a solver is good at."""
+    weight = sum((term.op in FLOAT_ARITHMETIC) + _HARD * (term.op is Op.ELEMENTARY) for term in goal.terms)
+    return weight >= _HARD and bool(splits.bisected(goal.terms))
 
 
 FLOAT_NARROWING = Step(
@@ -173,8 +186,8 @@ FLOAT_NARROWING = Step(
     run=_narrow,
     keeps_to_budget=True,
 )
-FLOAT_RANGES = replace(FLOAT_NARROWING, run=partial(_search, still_open=_open_by_ranges))
-BISECTED_RANGES = replace(FLOAT_NARROWING, run=partial(_search, still_open=_open_by_ranges, bisects=True))
+FLOAT_RANGES = replace(FLOAT_NARROWING, applies=_is_about_ranges, run=partial(_search, still_open=_open_by_ranges))
+BISECTED_RANGES = replace(FLOAT_RANGES, run=partial(_search, still_open=_open_by_ranges, bisects=True))
 ERROR_BOUNDS = Step(
     name="error bounds",
     trusts="warpproof's ranges of floats and bounds on rounding errors, and mpmath for exp2 and the like",
