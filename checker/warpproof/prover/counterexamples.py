@@ -132,6 +132,10 @@ def explain_confirmed(confirmed: Confirmed, attempt: Attempt) -> Counterexample 
     return explain(obligation, attempt.point, arrays, {*scalars, *[(a, i) for a, held in chosen.items() for i in held]})
 
 
+def _fits(term: Term, value: int) -> bool:
+    return term.sort.kind == "int" or 0 <= value <= term.sort.mask
+
+
 def restore(obligation: Obligation, saved: Counterexample) -> tuple[dict[Term, int], dict[Symbol, dict[int, int]]]:
     """A saved counterexample as a point and arrays of this obligation."""
     point: dict[Term, int] = {}
@@ -151,12 +155,13 @@ def restore(obligation: Obligation, saved: Counterexample) -> tuple[dict[Term, i
     nondeterministic = {(choice.kind, choice.serial, choice.index): int(choice.bits, 16) for choice in saved.choices}
     for term in postorder(check.fails for check in obligation.checks):
         if term.op is Op.VAR and term.param.kind != "input":
-            point[term] = nondeterministic.get((term.param.kind, term.param.serial, None), 0)
+            value = nondeterministic.get((term.param.kind, term.param.serial, None), 0)
+            point[term] = value if _fits(term, value) else 0  # its number may once have been another's
         elif term.op is Op.ELEMENT and term.param.kind != "input":
             mine = {i: v for (kind, serial, i), v in nondeterministic.items() if (kind, serial) == term.param[1:]}
-            arrays[term.param] = {index: value for index, value in mine.items() if index is not None}
+            arrays[term.param] = {i: value for i, value in mine.items() if i is not None and _fits(term, value)}
     for variable, value in point.items():
-        if variable.sort.kind != "int" and not 0 <= value <= variable.sort.mask:
+        if not _fits(variable, value):
             raise UsageError(f"the saved value of {variable.param.name} does not fit its type")
     return point, arrays
 

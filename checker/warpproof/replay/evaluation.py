@@ -9,10 +9,11 @@ from typing import Any
 
 from gpuspec.terms import evaluate
 from warpproof.core.errors import LimitReached, Stopped, Unsupported, UsageError
-from warpproof.core.obligation import Problem, Task
+from warpproof.core.obligation import Obligation, Problem, Task
 from warpproof.core.options import CompileOptions
 from warpproof.core.results import Counterexample, Result, Verdict
 from warpproof.prover import counterexamples
+from warpproof.replay.search import failure_at_other_values
 from warpproof.run.discovery import find_tasks
 
 NO_LONGER_FAILS = "the saved input no longer fails"
@@ -73,12 +74,21 @@ def options_of(result: Result) -> CompileOptions:
     return replace(options, arch=result.arch) if result.arch and result.origin in ("cuda", "llvm") else options
 
 
+def _failure(obligation: Obligation, example: Counterexample) -> Counterexample | None:
+    try:
+        return counterexamples.replay(obligation, example) or failure_at_other_values(obligation, example)
+    except LimitReached:
+        if example.choices:
+            raise
+        return None  # it was saved as failing at the ordinary values, and there it does not
+
+
 def _outcome(draft: Result, problem: Problem, example: Counterexample) -> Result:
     """The input passes only if it fails on no build, and runs to the end on each."""
     met = False
     for stated in sorted(problem.obligations, key=lambda obligation: obligation.build != example.build):
         obligation = counterexamples.concretised(stated, example)
-        if (again := counterexamples.replay(obligation, example)) is not None:
+        if (again := _failure(obligation, example)) is not None:
             return replace(draft, verdict=Verdict.REFUTED, counterexample=again)
         assignment = counterexamples.restore(obligation, example)
         if (check := counterexamples.first_failure(obligation, *assignment)) is not None:

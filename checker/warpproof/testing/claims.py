@@ -63,7 +63,7 @@ def assert_holds(
 ) -> None:
     """Assert that one claim of a file, or with None of the catalogue, does not fail at these raw bits.
 
-    It needs no solver and no GPU. `warpproof replay --output` writes such calls: `choices` are the outcomes that the
+    It needs no GPU. `warpproof replay --output` writes such calls: `choices` are the outcomes that the
     vendor leaves open, each as (kind, serial, index, bits), and `arguments` are compile options of `warpproof prove`.
     """
     __tracebackhide__ = True
