@@ -14,7 +14,7 @@ _COLLECTED = (
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("warpproof_collect", "Collect each @claim in a test file as a test.", type="bool", default=True)
     parser.addini("warpproof_timeout", "The seconds that one claim may take.", default="60")
-    parser.addini("warpproof_fail_on_skip", "Fail a claim that lacks its headers.", type="bool", default=False)
+    parser.addini("warpproof_fail_on_skip", "Fail a claim that is skipped.", type="bool", default=False)
 
 
 def pytest_configure(config: pytest.Config) -> None:

@@ -150,9 +150,28 @@ def test_cuda_claims_behind_macros_encodings_and_conditions(nvrtc):
             "unrelated.cu": "this does not compile",
         }
     )
-    assert [task.draft.name for task in found.tasks] == ["by_macro", "false_one"]
+    assert [task.draft.name for task in found.tasks] == ["by_macro", "false_one", "hidden"]
     assert [result.name for result in found.broken] == ["c.cu"]
-    assert [(note[:4], note.split()[-1]) for note in found.notes] == [("b.cu", "hidden")]
+    assert unmade(found) == {"hidden": "skipped"}
+
+
+def unmade(found):
+    results = [run_task(task, Options()) for task in found.tasks if task.draft.description.startswith("not run")]
+    return {result.name: result.verdict for result in results}
+
+
+def test_a_claim_that_the_preprocessor_drops_is_skipped(nvrtc):
+    def on_hopper(name):
+        return f"#if __CUDA_ARCH__ >= 900\nWP_CLAIM({name}) {{ WP_ASSERT(true); }}\n#endif\n"
+
+    renamed = "#define NAME other\nWP_CLAIM(\n  NAME, int a) { WP_ASSERT(a); }\n"
+    either = "#if 1\nWP_CLAIM(either) {}\n#else\nWP_CLAIM(either) {}\n#endif\n"
+    write({"a.cu": CU + '#include "b.cuh"\n' + on_hopper("new") + renamed + either, "b.cuh": on_hopper("in_a_header")})
+    options = CompileOptions(debug_build=False)
+    assert unmade(discover([Path("a.cu")], options, archs=["sm_80"])) == {"new": "skipped", "in_a_header": "skipped"}
+    assert unmade(discover([Path("a.cu")], options, archs=["sm_80", "sm_90"])) == {}
+    write({"stray.cuh": CU + "WP_CLAIM(either) {}"})  # a claim of its name runs, but not this one
+    assert [result.name for result in discover([Path()], options).broken] == ["stray.cuh"]
 
 
 def doubling(factor):
@@ -243,8 +262,38 @@ def on_ada(): return pinned() < 900
     ]
 
 
-def test_a_claim_whose_definition_never_runs_is_noted():
-    guarded = "if __name__ == '__main__':\n    @claim(expect='refuted')\n    def guarded(n: u8): return n == 1\n"
-    files = {"a.py": PY + TRUE + guarded, "makers.py": PY + FACTORY}
-    assert [note.split()[-1] for note in search(files).notes] == ["guarded", "false"]
-    assert [note.split()[-1] for note in search({"b.py": "import makers\nmakers.differs(1)"}).notes] == ["guarded"]
+UNMADE = """
+import functools
+def wrapped(function):
+    return functools.wraps(function)(lambda n: function(n))
+@claim
+@wrapped
+def under_a_wrapper(n: u8): return n == n
+def lemma_for(k):
+    @claim
+    def lemma(n: u8): return n + k == k + n
+    return lemma
+@claim
+def with_a_lemma(n: u8): return lemma_for(1) is not None
+if not functools:
+    @claim
+    def conditional(n: u8): return n == 1
+def test_it():
+    @claim
+    def for_pytest(n: u8): return n == 1
+def make():
+    @claim
+    def for_the_script(n: u8): return n == 1
+def main(): make()
+if __name__ == "__main__":
+    main()
+    @claim(expect="refuted")
+    def guarded(n: u8): return n == 1
+"""
+
+
+def test_a_claim_whose_definition_never_runs_gets_a_result():
+    expected = {"conditional": "skipped", "for_pytest": "skipped"}
+    expected |= {"for_the_script": "unsupported", "guarded": "unsupported"}
+    assert unmade(search({"a.py": PY + UNMADE, "makers.py": PY + FACTORY})) == expected | {"false": "unsupported"}
+    assert unmade(search({"b.py": "import makers\nmakers.differs(1)"})) == expected

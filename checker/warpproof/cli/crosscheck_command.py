@@ -82,7 +82,7 @@ def command(
         options = replace(options, arch=options.arch if archs else f"sm_{device.sm}")
         gpu = Backend(device, options, sweep=sweep)
     found = discover(paths or [], options)
-    show_problems(found.broken, found.notes)
+    show_problems(found.broken)
     groups = grouped(find_checks(found.tasks, gpu, keyword, with_models=not paths))
     if gpu is not None and record is not None:
         record.write_bytes(gpu.record(keyword, seed))

@@ -42,7 +42,7 @@ def command(
     options = Options(timeout=timeout, compile=compiling)
     require_solvers(recheck=False)
     found = discover(paths or [], compiling, archs=archs or (), keyword=keyword)
-    show_problems(found.broken, found.notes)
+    show_problems(found.broken)
     tasks = found.tasks
     try:
         output.mkdir(parents=True, exist_ok=True)

@@ -27,5 +27,5 @@ def command(
     for draft in drafts:
         summary = " ".join(draft.description.split("\n\n")[0].split())
         print(text.printable(f"{text.title(draft):{width}}  {draft.expected:8} {summary}".rstrip()))
-    show_problems(found.broken, found.notes)
+    show_problems(found.broken)
     raise Exit(2 if found.broken else 0)

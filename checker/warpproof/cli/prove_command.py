@@ -30,7 +30,7 @@ def command(
     solver: Annotated[Solver, Option(help="auto puts Bitwuzla first where it is installed.")] = Solver.AUTO,
     recheck: Annotated[bool, Option("--recheck", help="Check each proof with a second solver, and as stated.")] = False,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Prove on a Dask cluster.")] = None,
-    fail_on_skip: Annotated[bool, Option("--fail-on-skip", help="Fail if a claim lacks its headers.")] = False,
+    fail_on_skip: Annotated[bool, Option("--fail-on-skip", help="Fail if a claim is skipped.")] = False,
     verbose: Annotated[
         bool, Option("--verbose", "-v", help="Also explain expected results; show the prover's steps.")
     ] = False,
@@ -82,7 +82,7 @@ def command(
     outputs = ready_outputs(outputs, paths or ())
     require_solvers(recheck=recheck)
     found = discover(paths or [], options.compile, archs=archs or (), keyword=keyword)
-    show_problems(found.broken, found.notes)
+    show_problems(found.broken)
     tasks = found.tasks
     if fail_on_skip:
         tasks = [replace(task, draft=replace(task.draft, fail_on_skip=True)) for task in tasks]

@@ -40,9 +40,9 @@ def ready_outputs(outputs: Outputs, inputs: Sequence[Path]) -> Outputs:
     return replace(outputs, stdout=streams.reserve_stdout()) if outputs.uses_stdout() else outputs
 
 
-def show_problems(broken: Sequence[Result], notes: Sequence[str] = ()) -> None:
-    for line in [*(result.message for result in broken), *(f"note: {note}" for note in notes)]:
-        print(f"warpproof: {printable_block(line)}", file=sys.stderr)
+def show_problems(broken: Sequence[Result]) -> None:
+    for result in broken:
+        print(f"warpproof: {printable_block(result.message)}", file=sys.stderr)
 
 
 def run_and_report(

@@ -1,6 +1,5 @@
 """From paths to tasks. A file that cannot be loaded costs only its own claims; none is passed over in silence."""
 
-import ast
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,8 +11,9 @@ from warpproof.core.obligation import Task
 from warpproof.core.options import CompileOptions
 from warpproof.core.results import Location, Result, Verdict
 from warpproof.run.architectures import tasks_for_each_arch
-from warpproof.run.python_files import ImportedTask, catalogue_claims, python_tasks, written_claims
+from warpproof.run.python_files import ImportedTask, catalogue_claims, python_tasks
 from warpproof.run.survey import Survey, files_under
+from warpproof.run.unmade import dropped_task, unmade_python_tasks
 
 
 class FrontEnd(NamedTuple):
@@ -44,9 +44,6 @@ _WHERE_CLAIMS_LIVE = "claims live in {} and {} files; include a header from a .c
 class Found:
     tasks: list[Task] = field(default_factory=list)
     broken: list[Result] = field(default_factory=list)  # one for each file whose claims cannot run
-    notes: list[str] = field(
-        default_factory=list
-    )  # on claims that are written, but that loading the file does not make
 
     def add_broken(self, path: Path, message: str, arch: str | None = None) -> None:
         if all(message != known.message for known in self.broken):
@@ -92,10 +89,19 @@ def _load(file: Path, each_arch: Sequence[CompileOptions], found: Found) -> list
     return [task for tasks in loaded for task in tasks] if loaded else None
 
 
-def _left_out(file: Path, tasks: Sequence[Task], survey: Survey) -> list[str]:
-    running = {task.draft.name.partition("[")[0].rpartition("::")[2] for task in tasks}
-    written = survey.written_claims(file) if file.suffix.lower() in _CPP_SUFFIXES else []
-    return [name for name in dict.fromkeys(written) if name not in running]
+def _left_out(file: Path, tasks: Sequence[Task], survey: Survey) -> dict[str, int]:
+    """The name and line of each claim that a C++ file spells out, and that is not among the tasks."""
+    written = survey.written_claims(file) if file.suffix not in (".py", ".ptx") else []
+    drafts = [task.draft for task in tasks] if written else []
+    own = [
+        (d.name, d.location.line)
+        for d in drafts
+        if d.location and os.path.realpath(d.location.file) == str(file.resolve())
+    ]
+    # A macro may give a claim another name than is written, and the two sides of an #if may have one each.
+    lines = {line for _, line in own}
+    names = {name.partition("[")[0] for name, _ in own} | {name for name, line in written if line in lines}
+    return {name: line for name, line in written if name not in names}
 
 
 def _without_repeats(tasks: Sequence[Task], loaded: Sequence[Path]) -> list[Task]:
@@ -107,54 +113,54 @@ def _without_repeats(tasks: Sequence[Task], loaded: Sequence[Path]) -> list[Task
 def _search(paths: Sequence[Path], each_arch: Sequence[CompileOptions], found: Found) -> None:
     files = _files(paths, found)
     named = {os.path.realpath(path) for path in paths}
-    has_folders = any(path.is_dir() for path in paths)
     survey, not_loaded, included = Survey(files, each_arch[0]), [], set[Path]()
     loaded: list[Path] = []
+    unread: set[Path] = set()  # the headers of files that do not compile
     for file in files:
         is_named = os.path.realpath(file) in named
         try:
             if not (is_named or (file.suffix in FRONT_ENDS and FRONT_ENDS[file.suffix].may_hold_claims(survey, file))):
                 not_loaded.append(file)
                 continue
-            if file.suffix in _CPP_SUFFIXES and has_folders:
-                included.update(survey.included_by(file))
+            headers = survey.included_by(file) if file.suffix in _CPP_SUFFIXES else []
+            included.update(headers)
             if (tasks := _load(file, each_arch, found)) is None:
+                unread.update(headers)
                 continue
             found.tasks += tasks
-            loaded.append(file)
-            left_out = ", ".join(_left_out(file, tasks, survey))
+            left_out = "" if tasks else ", ".join(_left_out(file, tasks, survey))
             if not tasks and (is_named or left_out):
                 found.add_broken(
                     file, f"no claims in {file}" + (f": the preprocessor drops {left_out}" if left_out else "")
                 )
-            elif left_out:
-                found.notes.append(f"{file}: not run, since the preprocessor drops them: {left_out}")
+            else:
+                loaded.append(file)
         except OSError as error:
             found.add_unreadable(file, error)
     found.tasks = _without_repeats(found.tasks, loaded)
-    _note_unmade_claims([file for file in loaded if file.suffix == ".py"], found)
-    _report_stray_claims(not_loaded, included, survey, found)
+    _add_unmade_claims(loaded, not_loaded, included, unread, survey, found)
 
 
-def _note_unmade_claims(files: Sequence[Path], found: Found) -> None:
-    """Those in a function that nothing calls, or under a condition that is false."""
-    made = {(task.draft.location.file, task.draft.location.line) for task in found.tasks if task.draft.location}
-    for file in files:
-        path, written = str(file.resolve()), written_claims(ast.parse(file.read_bytes()))
-        if names := ", ".join(each.name for each in written if (path, each.lineno) not in made):
-            found.notes.append(f"{file}: not run, since loading the file does not define them: {names}")
-
-
-def _report_stray_claims(files: Sequence[Path], included: set[Path], survey: Survey, found: Found) -> None:
-    for file in files:
+def _add_unmade_claims(
+    loaded: Sequence[Path],
+    not_loaded: Sequence[Path],
+    included: set[Path],
+    unread: set[Path],
+    survey: Survey,
+    found: Found,
+) -> None:
+    unmade = unmade_python_tasks([file for file in loaded if file.suffix == ".py"], found.tasks)
+    compiled = {file.resolve(): file for file in [*sorted(included), *loaded] if file.resolve() not in unread}
+    for file in [*compiled.values(), *(file for file in not_loaded if file.resolve() not in included)]:
         try:
-            left_out = ", ".join(_left_out(file, found.tasks, survey))
+            left_out = _left_out(file, found.tasks, survey)
         except OSError:
             continue  # a header that a claim needs is reported by the compiler
-        if left_out and file.resolve() in included:
-            found.notes.append(f"{file}: not run, since no file that includes it gives them: {left_out}")
+        if file.resolve() in compiled:
+            unmade += [dropped_task(name, Location(str(file), line)) for name, line in left_out.items()]
         elif left_out:
-            found.add_broken(file, f"{file}: nothing runs {left_out}: {_WHERE_CLAIMS_LIVE}")
+            found.add_broken(file, f"{file}: nothing runs {', '.join(left_out)}: {_WHERE_CLAIMS_LIVE}")
+    found.tasks += unmade
 
 
 def discover(paths: Sequence[Path], options: CompileOptions, *, archs: Sequence[str] = (), keyword: str = "") -> Found:

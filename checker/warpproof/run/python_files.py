@@ -7,7 +7,7 @@ import importlib.util
 import pkgutil
 import sys
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -79,19 +79,6 @@ def _idle_imports(module: ModuleType, source: bytes) -> list[tuple[Claim, Path]]
         elif type(value) is ModuleType and registered(value):
             claims += [(claim, Path(value.__file__ or "")) for claim in module_claims(value)]
     return list({identity(claim): (claim, home) for claim, home in claims}.values())
-
-
-def written_claims(node: ast.AST) -> Iterator[ast.FunctionDef]:
-    """The functions under `@claim`, whether or not their definitions run. One inside another is its lemma."""
-    for child in ast.iter_child_nodes(node):
-        if isinstance(child, ast.FunctionDef) and any(map(_is_claim_decorator, child.decorator_list)):
-            yield child
-        elif not isinstance(child, ast.expr):
-            yield from written_claims(child)
-
-
-def _is_claim_decorator(node: ast.expr) -> bool:
-    return ast.unparse(node.func if isinstance(node, ast.Call) else node) in ("claim", "warpproof.claim")
 
 
 def _build_in(scope: ImportScope, task: Task) -> Problem:

@@ -20,7 +20,7 @@ _INCLUDE = re.compile(r'(?m)^[ \t]*#[ \t]*include[ \t]*[<"]([^>"\n]+)')
 _COMPUTED_INCLUDE = re.compile(r"(?m)^[ \t]*#[ \t]*include[ \t]+\w")
 _CLAIM_MACRO = re.compile(r"\bWP_\w*CLAIM")
 _NOT_CODE = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:[^"\\\n]|\\.)*"|^[ \t]*#(?:\\\r?\n|[^\n])*', re.S | re.M)
-_WRITTEN_CLAIM = re.compile(r"\bWP_CLAIM\w*\s*\(\s*(\w+)")
+_WRITTEN_CLAIM = re.compile(r"\bWP_CLAIM(?:_THREADS|_TYPES|_SIZES)?\s*\(\s*(\w+)")
 
 
 def files_under(folder: Path, visited: set[Path], failed: Callable[[Path, OSError], None]) -> Iterator[Path]:
@@ -99,10 +99,11 @@ class Survey:
             return _reachable(path, self._includes)
         return []
 
-    def written_claims(self, path: Path) -> list[str]:
-        """The names of the claims that C++ source spells out, whether or not the preprocessor keeps them."""
+    def written_claims(self, path: Path) -> list[tuple[str, int]]:
+        """The name and line of each claim that C++ source spells out, whether or not the preprocessor keeps it."""
         text = self.text(path)
-        return _WRITTEN_CLAIM.findall(_NOT_CODE.sub("", text)) if "WP_CLAIM" in text else []
+        code = _NOT_CODE.sub(lambda found: "\n" * found[0].count("\n"), text) if "WP_CLAIM" in text else ""
+        return [(found[1], code.count("\n", 0, found.start()) + 1) for found in _WRITTEN_CLAIM.finditer(code)]
 
     def python_may_hold_claims(self, path: Path) -> bool:
         if re.search(r"\bwarpproof\b", self.text(path)) or _CLAIM_DECORATOR.search(self.text(path)):

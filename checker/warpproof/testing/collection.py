@@ -1,6 +1,5 @@
 """The pytest nodes that the plugin makes."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -90,8 +89,6 @@ class FilesCollector(pytest.Collector):
             found = discover(files.paths, files.options, archs=files.archs)
         except UsageError as error:
             raise self.CollectError(str(error)) from None
-        for note in found.notes:
-            warnings.warn(note, stacklevel=1)
         broken = [
             BrokenFileItem.from_parent(self, name=f"load[{Path(each.name).name}]", message=each.message)
             for each in found.broken
