@@ -272,3 +272,11 @@ def test_the_label_is_the_architecture_compiled_for(results, nvcc, monkeypatch):
     monkeypatch.setenv("NVCC_APPEND_FLAGS", "-arch=compute_80")
     with pytest.raises(UsageError, match="PTX for sm_80, not for sm_90"):
         results(text, compiler="nvcc", debug_build=False)
+
+
+def test_the_compilers_wide_division_is_trusted_only_where_it_runs(results):
+    claims = "WP_CLAIM(own, unsigned long long a, unsigned b) { WP_ASSERT((wp::uwide(a) << 9) % (b | 1) <= ~0u); }\n"
+    claims += "WP_CLAIM(exact, unsigned long long a) { WP_ASSERT(wp::remainder(wp::uwide(a) << 9, 7) < 7); }\n"
+    own, exact = results(HEAD + claims).values()
+    assert (own.verdict, exact.verdict) == ("proved", "proved")
+    assert [any("routine for / and %" in note for note in each.trusts) for each in (own, exact)] == [True, False]

@@ -10,16 +10,17 @@ import pytest
 import sympy
 
 from gpuspec.evaluator import Program
-from gpuspec.terms import BOOL, Op, bits, const, make, substitute
+from gpuspec.terms import BOOL, Op, bits, const, evaluate, make, substitute
 from gpuspec.terms import build as T
 from spec.terms.brute_force import on_every_input
 from spec.terms.random_terms import Recipes, random_constant, variable, whole_operations
 from warpproof.analysis.polynomials import Poly
 from warpproof.core.options import Options
 from warpproof.prover import sampling
-from warpproof.prover.lifting import LinearProver
+from warpproof.prover.lifting import LinearProver, simplex, stalls
 from warpproof.prover.lifting.branch import Branch, Impossible, Split
 from warpproof.prover.lifting.leaves import refute_leaf
+from warpproof.prover.lifting.simplex import contradiction
 from warpproof.prover.outcome import Found
 from warpproof.solvers.session import Session
 
@@ -128,3 +129,31 @@ def test_tight_bounds_are_often_proved_and_their_twins_never(width):
             assert not lifted([fact], T.ule(greatest, term)), (fact, term)
             answers[lifted([fact], T.ult(greatest, term))] += 1
     assert answers[True] > answers[False]
+
+
+def test_the_simplex_agrees_with_z3():
+    session, answers = Session(Options(timeout=600)), Counter()
+    for random in map(Random, range(200)):
+        rows = [random_poly(random) + random.randint(-3, 3) for _ in range(random.randint(1, 14))]
+        core, _ = contradiction(rows)
+        needed = [rows[index] for index in core] or rows
+        assert LinearProver(session).refutes_formula(needed, "true", []) == bool(core), rows
+        answers[bool(core)] += 1
+    assert min(answers[True], answers[False]) > 40
+
+
+@pytest.mark.parametrize("multipliers", [{0: 1}, {0: 1, 1: 1}, {0: -1, 1: -1}])
+def test_multipliers_that_are_no_certificate_refute_nothing(monkeypatch, multipliers):
+    monkeypatch.setattr(simplex, "_multipliers", lambda rows: (multipliers, 0))
+    assert contradiction([Poly.atom(0) - 1, -Poly.atom(0) + 3])[0] == []
+
+
+def test_intervals_cover_their_range_once():
+    x = variable("x", bits(4))
+    for random in map(Random, range(100)):
+        low, high = sorted(random.choices(range(16), k=2))
+        cuts = random.choices(range(18), k=3)
+        parts = stalls.intervals(x, low, high, cuts)
+        assert bool(parts) == any(low < cut <= high for cut in cuts)
+        for value in range(16) if parts else ():
+            assert sum(evaluate(parts, {x: value})) == (low <= value <= high)

@@ -46,6 +46,16 @@ CASES = {
         [node(op, less(a, b), *arms) for less in (T.ult, T.slt) for arms in ((a, b), (b, a))],
         [node(op, T.ult(a, b), a, n), node(op, T.flt(x, y), x, y), node(op, T.eq(a, b), a, b)],
     ),
+    "update_inside_a_branch": lambda op: (
+        [
+            node(op, T.and_(p, T.ult(a, b)), T.sub(a, b), T.ite(p, a, n)),
+            node(op, T.and_(T.not_(p), T.ult(a, b)), T.sub(a, b), T.ite(p, n, a)),
+        ],
+        [
+            node(op, T.or_(p, T.ult(a, b)), T.sub(a, b), T.ite(p, a, n)),
+            node(op, T.and_(p, T.ult(a, b)), T.sub(a, b), T.ite(p, n, a)),
+        ],
+    ),
     "selection_between_floats": lambda op: (
         [node(op, p, u_bits, v_bits), node(op, p, u_bits, n), node(op, p, 15, u_bits)],
         [node(op, p, a, b), node(op, p, T.to_bits(x, y.args[0]), T.to_bits(variable("z", floating(2, 4)), y.args[0]))],

@@ -16,8 +16,9 @@ from prover.trials import try_claim, try_seed
 from warpproof.analysis import intervals
 from warpproof.core.options import Options
 from warpproof.frontends.python import induction, tracer
-from warpproof.prover import memory
+from warpproof.prover import bit_sums, memory
 from warpproof.prover.lifting.branch import Branch
+from warpproof.prover.long_division import lemmas
 from warpproof.prover.normal import folds
 from warpproof.prover.outcome import Subgoals
 from warpproof.prover.steps import splitting, trichotomy
@@ -124,6 +125,20 @@ def _equal_factors_are_left_out(monkeypatch):
     monkeypatch.setitem(trials.SPLITS, "trichotomy", replace(step, run=two_cases))
 
 
+def _guesses_go_unproved(monkeypatch):
+    monkeypatch.setattr(lemmas.Lemmas, "_is_impossible", lambda *_: True)
+
+
+def _a_first_remainder_may_be_any_size(monkeypatch):
+    equation = lemmas.Equation
+    monkeypatch.setattr(lemmas, "Equation", lambda reading, divisor, all_: equation(reading, divisor, all_[:2]))
+
+
+def _fields_may_just_overflow(monkeypatch):
+    bounds = bit_sums._bounds
+    monkeypatch.setattr(bit_sums, "_bounds", lambda total: (bounds(total)[0], bounds(total)[1] - 1))
+
+
 STRUCTURAL_FAULTS = {
     "an invariant need not start true": ("loops", _without_obligation("starts")),
     "an invariant need not be kept": ("loops", _without_obligation("keep")),
@@ -134,6 +149,9 @@ STRUCTURAL_FAULTS = {
     "all reads at unknown indices alias": ("arrays", _reads_always_alias),
     "a split leaves out a value": ("selections", _the_last_value_is_left_out),
     "a split leaves out an order": ("indices", _equal_factors_are_left_out),
+    "a step of a division is taken on sight": ("divisions", _guesses_go_unproved),
+    "a division may start from any remainder": ("divisions", _a_first_remainder_may_be_any_size),
+    "a field may overflow by one": ("fields", _fields_may_just_overflow),
 }
 
 
@@ -141,7 +159,8 @@ STRUCTURAL_FAULTS = {
 def test_a_planted_fault_in_a_rule_gives_a_false_proof_that_is_noticed(fault, monkeypatch):
     kind, plant = STRUCTURAL_FAULTS[fault]
     plant(monkeypatch)
-    way = {"selections": "splitting", "indices": "trichotomy"}.get(kind, "normalised enumeration")
+    ways = {"selections": "splitting", "indices": "trichotomy", "divisions": "long division", "fields": "bit sums"}
+    way = ways.get(kind, "normalised enumeration")
     claims = (MAKERS[kind](Random(seed)) for seed in range(2000))
     false_claims = (claim for claim in claims if claim.truth == "refuted")
     outcomes = (outcome for claim in false_claims for outcome in try_claim(claim, [way], Options(timeout=600)))

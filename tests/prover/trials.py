@@ -38,6 +38,8 @@ SEARCHES = {
     "normalisation": {"normalisation"},
     "abstraction": {"normalisation", "abstraction"},
     "lifting": {"lifting"},
+    "long division": {"normalisation", "long division", "bit-blasting"},
+    "bit sums": {"normalisation", "bit sums"},
     "normalised lifting": {"normalisation", "lifting"},
 }
 # A step that makes subgoals runs by itself, whether or not the schedule would pick it; these settle the subgoals.
@@ -67,6 +69,8 @@ _WAYS = {
     "loops": _DECIDED,
     "lemmas": _DECIDED,
     "arrays": _DECIDED,
+    "divisions": {"long division": 4, "all but enumeration": 1},
+    "fields": {"bit sums": 3, "all but enumeration": 2},
     "selections": {"splitting": 1},
     "indices": {"trichotomy": 3, "all but enumeration": 1},
 }

@@ -80,7 +80,7 @@ def test_a_solver_that_refuses_a_query_is_named_in_an_error(tmp_path, monkeypatc
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")]))
     process.stop_solvers()
     try:
-        result = decide(lifted, timeout=600)
+        result = decide(easy, timeout=600)
     finally:
         process.stop_solvers()
     assert result.verdict == "error"

@@ -58,8 +58,8 @@ class Driver:
         """A model, if one is found in time. None proves nothing."""
         if self.session.options.recheck:
             # Nothing here needs a second opinion, so nothing here may be remembered as proved.
-            brief = replace(self.session.options, recheck=False, timeout=min(seconds, self.session.remaining))
-            return Driver(Session(brief), self.steps).glance(targets, seconds)
+            brief = replace(self.session.options, recheck=False, timeout=self.session.seconds_left)
+            return Driver(Session(brief), self.steps).glance(targets, min(seconds, self.session.remaining))
         with self.session.at_most(seconds), contextlib.suppress(LimitReached):
             return self.find(targets)
         return None

@@ -52,5 +52,5 @@ class Questions:
 
 
 def feasible(term: Term, seconds: float) -> bool | None:
-    """`Questions.feasible`, for one question."""
-    return Questions(Options(timeout=seconds)).feasible(term, seconds)
+    """`Questions.feasible`, for one question. The seconds are work, as in every budget."""
+    return Questions(Options(timeout=max(seconds, Options().timeout))).feasible(term, seconds)

@@ -1,11 +1,13 @@
-"""The order of the steps, and the time that each gets. To add a step, write its file in `steps` and give it a row."""
+"""The order of the steps, and the work that each gets. To add a step, write its file in `steps` and give it a row."""
 
+import math
 from collections.abc import Callable, Container
 from typing import NamedTuple
 
 from warpproof.prover.goal import Goal
 from warpproof.prover.steps.abstraction import ABSTRACTION, FLOAT_ARITHMETIC
 from warpproof.prover.steps.bit_blasting import BATCHED_BIT_BLASTING, BIT_BLASTING
+from warpproof.prover.steps.bit_sums import BIT_SUMS
 from warpproof.prover.steps.compiled_enumeration import COMPILED_ENUMERATION, compiled_seconds
 from warpproof.prover.steps.enumeration import ENUMERATION, estimated_seconds
 from warpproof.prover.steps.float_bounds import (
@@ -19,6 +21,7 @@ from warpproof.prover.steps.float_bounds import (
 from warpproof.prover.steps.float_sampling import FLOAT_SAMPLING
 from warpproof.prover.steps.integers import INTEGERS
 from warpproof.prover.steps.lifting import LIFTING, is_nonlinear, needs_case_splits
+from warpproof.prover.steps.long_division import LONG_DIVISION
 from warpproof.prover.steps.normalisation import NARROWING, NARROWING_BY_THE_CASE, REWRITING
 from warpproof.prover.steps.ordering import ORDERING
 from warpproof.prover.steps.sampling import RESAMPLING, SAMPLING
@@ -30,7 +33,7 @@ from warpproof.prover.steps.trichotomy import TRICHOTOMY
 
 class Situation(NamedTuple):
     goal: Goal
-    remaining: float  # seconds
+    remaining: float  # nominal seconds, as all here are
     share: float  # the part of them that this goal may take, while other cases wait
     used: Container[str]  # the steps that have proved something of this claim
 
@@ -110,12 +113,13 @@ TOGETHER = (
     Row(ERROR_BOUNDS, 8.0),
     Row(FLOAT_RANGES, 8.0, when=lambda now: not ERROR_BOUNDS.applies(now.goal)),
     Row(THRESHOLDS, 10.0),
+    Row(LONG_DIVISION, lambda now: now.remaining / 3),
     Row(ABSTRACTION, 1.0),
     Row(BIT_BLASTING, _GLANCE, when=lambda now: _several(now) and _ordering_is_untried(now)),
     Row(ORDERING, 1.0, when=_several),
     Row(BIT_BLASTING, _GLANCE, when=lambda now: now.goal.depth == 0 and SPLITTING.applies(now.goal)),
     Row(SPLITTING, lambda now: 0.6 * now.remaining),
-    Row(BIT_BLASTING, _GLANCE, when=_cases_share_their_splits),
+    Row(BIT_BLASTING, _GLANCE / 3, when=_cases_share_their_splits),
     Row(LIFTING, lambda now: 0.7 * now.remaining, when=_cases_share_their_splits),
     Row(BIT_BLASTING, _cost_one_by_one, when=_many_linear_cases),
     Row(BATCHED_BIT_BLASTING, 1.0),
@@ -125,6 +129,7 @@ TOGETHER = (
 ONE_BY_ONE = (
     Row(NARROWING_BY_THE_CASE),
     Row(ENUMERATION, 0.02),
+    Row(BIT_SUMS, 1.0),
     Row(BIT_BLASTING, _GLANCE, when=_ordering_is_untried),
     Row(BISECTED_ERRORS, 1.0, when=lambda now: is_worth_bisecting(now.goal)),
     Row(BISECTED_RANGES, 1.0, when=lambda now: is_worth_bisecting(now.goal) and not ERROR_BOUNDS.applies(now.goal)),
@@ -140,7 +145,7 @@ ONE_BY_ONE = (
     Row(BIT_BLASTING, lambda now: estimated_seconds(now.goal) / 2, when=_enumerable),
     Row(ENUMERATION, lambda now: now.remaining, when=_enumerable),
     Row(RESAMPLING, _time_for_samples),
-    Row(BIT_BLASTING, lambda now: now.share * now.remaining),
+    Row(BIT_BLASTING, lambda now: now.share * now.remaining if now.share < 1 else math.inf),
 )
 
 STEPS = frozenset([INTEGERS.name, *[row.step.name for row in (*AS_GIVEN, *TOGETHER, *ONE_BY_ONE)]])

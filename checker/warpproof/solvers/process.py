@@ -3,6 +3,7 @@
 import atexit
 import contextlib
 import importlib.util
+import math
 import os
 import pickle
 import select
@@ -21,6 +22,8 @@ from warpproof.solvers.protocol import Query, Reply
 
 _POLL = 0.05
 _OVERRUN = 0.5  # a solver gets this long to honour its own timeout, which saves restarting it
+# Some of a solver's phases count no work and cannot be stopped. So it is killed at this multiple, in CPU time.
+_CPU_SECONDS_FOR_WORK = {"bitwuzla": 1, "z3": 5}
 _START_UP = 60.0
 _RECYCLE_MB = 300  # solvers keep memory from earlier queries
 _DISTRIBUTIONS = {"z3": "z3-solver"}
@@ -64,6 +67,7 @@ class SolverProcess:
             env=os.environ | {"PYTHONPATH": os.pathsep.join(search_path)},
         )
         self._ready = False
+        self._cpu_at_first_look: float | None = None
 
     def fileno(self) -> int:
         assert self.child.stdout is not None
@@ -72,6 +76,7 @@ class SolverProcess:
     def send(self, query: Query) -> None:
         """A process that has died shows as such in `receive`."""
         assert self.child.stdin is not None
+        self._cpu_at_first_look = None
         if not self._ready:
             self._ready = True
             if select.select([self], [], [], _START_UP)[0]:
@@ -96,6 +101,16 @@ class SolverProcess:
             return psutil.Process(self.child.pid).memory_info().rss / 2**20
         except psutil.Error:
             return 0.0
+
+    def has_overrun(self, work: float) -> bool:
+        """Counted from the first time that this is asked of a query, so that quick ones cost no look at /proc."""
+        try:
+            used = sum(psutil.Process(self.child.pid).cpu_times()[:2])
+        except psutil.Error:
+            return False
+        if self._cpu_at_first_look is None:
+            self._cpu_at_first_look = used
+        return used - self._cpu_at_first_look > work * _CPU_SECONDS_FOR_WORK.get(self.solver, math.inf) + _OVERRUN
 
     def kill(self) -> None:
         self.child.kill()
@@ -149,11 +164,13 @@ def race(solvers: Sequence[str], query: Query, memory_mb: int, head_start: float
                 active.remove(process)
                 if query.logic == "ALL":
                     _recycle(process)
-                if reply.status != "unknown":
+                if reply.status != "unknown" or (reply.reason == "time" and process.solver == solvers[0]):
                     return process.solver, reply
                 if reply.reason == "time":
                     waiting.clear()
                 outcome = process.solver, reply
+            if active and active[0].has_overrun(query.work):
+                return active[0].solver, Reply("unknown", reason="time")
             for process in [process for process in active if process.megabytes() > memory_mb]:
                 process.kill()
                 active.remove(process)

@@ -5,10 +5,12 @@ from typing import Literal, NamedTuple
 
 class Query(NamedTuple):
     text: str  # SMT-LIB declarations and assertions
-    seconds: float
+    seconds: float  # by the wall clock
     logic: Literal["ALL", "QF_LRA", "QF_LIA", "QF_NIA"] = "ALL"
     values: tuple[str, ...] = ()  # constants to report from a model
     switches: tuple[str, ...] = ()  # Boolean constants to assume; an unsat reply names those that it needed
+    work: float = float("inf")  # in nominal seconds, which a busy machine does not use up any faster
+    series: int = 0  # a solver keeps nothing from a query of another series
 
 
 class Reply(NamedTuple):

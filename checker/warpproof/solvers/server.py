@@ -16,7 +16,7 @@ def _failure(solver: str, error: Exception) -> Reply:
     said = " ".join(str(error).split())
     if isinstance(error, MemoryError) or "out of memory" in said:
         return Reply("unknown", reason="memory")
-    if "canceled" in said:
+    if "canceled" in said or "resource limit" in said:
         return Reply("unknown", reason="time")
     return Reply("unknown", reason=f"{solver} refused the query: {said[:200]}", refused=True)
 

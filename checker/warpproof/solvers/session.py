@@ -1,5 +1,10 @@
-"""One claim's use of the solvers: its deadline, who is asked, second opinions, and a record of the proof."""
+"""One claim's use of the solvers: its deadline, who is asked, second opinions, and a record of the proof.
 
+Only the claim's timeout is wall time. A step's budget is work, in nominal seconds: each query and each round of a
+step's loop is charged an amount that follows from its size and its outcome. So load changes no step's result.
+"""
+
+import itertools
 import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,6 +20,9 @@ from warpproof.solvers.smtlib import Script
 Point = dict[Term, int]
 _TESTED_FLOATS = {F16, BF16, F32, F64}  # Z3 answers wrongly on some others, such as float(4, 30)
 _HEAD_START = 12.0  # Bitwuzla's; after that Z3 runs beside it
+_SERIES = itertools.count(1)
+_WORK_OF_A_ROUND = 0.001
+_WORK_OF_A_QUERY, _WORK_OF_A_CHARACTER = 0.003, 1e-6
 
 
 class Answer(NamedTuple):
@@ -31,31 +39,45 @@ class Session:
     def __init__(self, options: Options, *, keep_queries: bool = False) -> None:
         self.options = options
         self.deadline = time.monotonic() + options.timeout
-        self._step_deadlines: list[float] = []
+        self._work = 0.0
+        self._work_limits: list[float] = []
+        self._series = next(_SERIES)
         self.refusal = ""  # the first error of a solver on a query that no other answered
         self.tools: dict[str, str] = {}
         self.final_queries: list[tuple[Query, str]] | None = [] if keep_queries else None
         self._unsatisfiable: set[str] = set()
 
     @property
+    def seconds_left(self) -> float:
+        return self.deadline - time.monotonic()
+
+    @property
+    def _work_left(self) -> float:
+        return min(self._work_limits, default=float("inf")) - self._work
+
+    @property
     def remaining(self) -> float:
-        return min([self.deadline, *self._step_deadlines]) - time.monotonic()
+        """The work to plan with. A fast machine gets through more than the timeout, so some is always left."""
+        timeout = self.options.timeout
+        return min(self._work_left, max(timeout - self._work, timeout / 10))
 
     def out_of_time(self) -> OutOfTime:
         return OutOfTime(f"ran out of time ({self.options.timeout:g} s)", limit="time")
 
-    def check_time(self) -> None:
-        if self.remaining <= 0:
+    def check_time(self, work: float = _WORK_OF_A_ROUND) -> None:
+        """Charges for work that was done, and raises if a budget or the timeout is used up."""
+        self._work += work
+        if self._work_left <= 0 or self.seconds_left <= 0:
             raise self.out_of_time()
 
     @contextmanager
-    def at_most(self, seconds: float) -> Iterator[None]:
-        """Brings the deadline forward for one step."""
-        self._step_deadlines.append(time.monotonic() + seconds)
+    def at_most(self, work: float) -> Iterator[None]:
+        """A budget for one step."""
+        self._work_limits.append(self._work + work)
         try:
             yield
         finally:
-            self._step_deadlines.pop()
+            self._work_limits.pop()
 
     @property
     def audits_proofs(self) -> bool:
@@ -81,11 +103,15 @@ class Session:
         return Answer(reply.status, point, reply.reason)
 
     def ask(self, query: Query, solvers: Sequence[str] = ("z3",), *, final: bool = True) -> Reply:
-        self.check_time()
+        """The query's seconds are taken as work."""
+        self.check_time(0)
         if query.text in self._unsatisfiable and not query.switches:
             return Reply("unsat")
-        query = query._replace(seconds=min(query.seconds, self.remaining))
+        query = query._replace(seconds=self.seconds_left, work=min(query.seconds, self._work_left), series=self._series)
         solver, reply = race(solvers, query, self.options.memory_mb, _HEAD_START)
+        self._work += _WORK_OF_A_QUERY + _WORK_OF_A_CHARACTER * len(query.text)
+        if reply.reason == "time":
+            self._work += min(query.work, self.options.timeout)
         if reply.status != "unknown":
             self.tools[solver] = version(solver)
         self._note_refusal(solver, reply)
@@ -111,10 +137,8 @@ class Session:
             raise LimitReached(
                 "no second solver can take this query; install warpproof[recheck]", limit="second solver"
             )
-        start = time.monotonic()
-        again = query._replace(seconds=max(self.deadline - start, 0.001), values=())
+        again = query._replace(seconds=max(self.seconds_left, 0.001), work=float("inf"), values=())
         second, reply = race(others, again, self.options.memory_mb, head_start=1.0)
-        self._step_deadlines = [deadline + time.monotonic() - start for deadline in self._step_deadlines]
         self._note_refusal(second, reply)
         if reply.status == "sat":
             raise Stopped(f"the solvers disagree: {first} says unsat and {second} says sat; see `warpproof export`")

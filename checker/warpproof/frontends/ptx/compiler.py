@@ -53,6 +53,7 @@ __host__ __device__ __forceinline__ constexpr void wp_check_promise(bool holds) 
 #define __builtin_assume(...) wp_check_promise(__VA_ARGS__)
 #endif
 """
+_EXACT_WIDE_DIVISION = "#include <wp_wide_division.cuh>\n"
 # Guards go into functions, so each must stay one.
 _NOTHING_INLINED = """\
 #include <warpproof.cuh>
@@ -88,8 +89,8 @@ class _Build(NamedTuple):
     prelude: str = ""
 
 
-_OPTIMISED, _DEBUG = _Build(debug=False), _Build(debug=True)
-_NOT_INLINED = _Build(debug=True, prelude=_NOTHING_INLINED)
+_OPTIMISED, _DEBUG = (_Build(debug, prelude=_EXACT_WIDE_DIVISION) for debug in (False, True))
+_NOT_INLINED = _Build(debug=True, prelude=_EXACT_WIDE_DIVISION + _NOTHING_INLINED)
 
 
 class _Output(NamedTuple):

@@ -1,6 +1,7 @@
 """One branch of a lifted proof: integer atoms, bounds on polynomials over them, and samples to guess from."""
 
 import copy
+import itertools
 import math
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -261,6 +262,20 @@ class Branch:
                     continue
                 if self.proves(gap - seen[0]) and self.proves(-gap + seen[-1]):
                     raise Split(gap - seen[0] - 1)
+
+    def split_on_a_multiple(self) -> None:
+        """If A is near k * B, then A / d is above k * (B / d) or not. That tells whether d can divide B."""
+        divisions = [
+            (self.current(Poly.atom(index)), *map(self.current, atom.defined_by))
+            for index, atom in enumerate(self.atoms)
+            if atom.divisor is not None and not self.current(atom.divisor).is_constant
+        ]
+        for (larger, a, divisor), (smaller, b, same) in itertools.permutations(divisions, 2):
+            if divisor == same and a.is_constant and b.is_constant and a.constant > b.constant > 0:
+                row = larger - smaller * ((2 * a.constant + b.constant) // (2 * b.constant)) - 1
+                low, high = self.range(row)
+                if (low is None or low < 0) and (high is None or high >= 0):
+                    raise Split(row)
 
     def _without_common_factor(self, row: Poly) -> Poly:
         """d*k - d >= 0 is k - 1 >= 0 for a positive d, and only the second can be rounded."""

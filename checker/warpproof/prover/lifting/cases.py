@@ -23,6 +23,7 @@ _MAX_PIECES = 300
 _MAX_VALUES = 130
 _MAX_CASES = 5000
 _DRAWN, _KEPT = 384, 64
+_WORK_OF_A_CASE, _WORK_OF_A_TERM = 0.003, 1e-4
 
 Blast = Callable[[list[Term], Term, float], bool]  # whether a solver excludes the failure within these seconds
 
@@ -152,6 +153,7 @@ def _subcases(case: _Case, prover: LinearProver, blast: Blast) -> list[_Case] | 
     if FALSE in facts or failure is FALSE:
         return []
     survey = _Survey([*facts, failure])
+    prover.session.check_time(_WORK_OF_A_CASE + _WORK_OF_A_TERM * len(survey.inputs))
     survey.pivots = {pivot: None for pivot in survey.pivots if pivot not in case.tried}
     if survey.pivots and survey.hard and (parts := _by_intervals(survey, facts)):
         return case.split(parts)

@@ -13,6 +13,7 @@ from warpproof.prover.outcome import Found
 from warpproof.prover.sampling import Samples
 
 _MAX_BRANCHES = 600
+_WORK_OF_A_BRANCH = 0.002
 _MIN_COMPARISONS_FOR_A_SKELETON = 5
 
 
@@ -46,7 +47,7 @@ def refute_leaf(
     for _ in range(_MAX_BRANCHES):
         if not pending:
             return True
-        prover.session.check_time()
+        prover.session.check_time(_WORK_OF_A_BRANCH)
         branch, supposed = pending.pop()
         lifter.branch = branch
         try:
@@ -63,6 +64,9 @@ def refute_leaf(
             if prover.refutes(branch.rows(), Poly({})):
                 continue
             branch.sharpen(range(len(branch.atoms)))
+            branch.split_on_a_multiple()
+            if prover.refutes_thoroughly(branch.rows()):
+                continue
             if not _refuted_in_integers(branch, [*facts, T.any_of(failures)]):
                 return False
         except Impossible:

@@ -181,7 +181,8 @@ class Lifter:
             # x < y is floor((x - y) / 2^width) = -1, so carries need no split and cancel against wraps.
             modulus = Poly.of(1 << condition.args[0].sort.width)
             below = -self.branch.quotient(self.difference(condition), modulus, wraps=True)
-            return self.lift(b) + below * (self.lift(a) - self.lift(b))
+            self.branch.confine(below, 0, 1)
+            return self.lift(b) + self.branch.current(below) * (self.lift(a) - self.lift(b))
         return self.lift(a if self.truth(condition) else b)
 
     def _gap(self, equality: Term) -> Poly:

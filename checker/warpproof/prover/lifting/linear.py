@@ -14,7 +14,9 @@ from warpproof.solvers.smtlib import number
 Recipe = frozenset[tuple[Shape, ...]]  # the factors of a refutation, by shape
 _MAX_LIKELY_PRODUCTS = 150
 _MAX_RECIPES = 4  # tried for one guess
-_PATIENCE = 1  # full attempts at one kind of guess; a branch that stays open is still tried in full
+_PATIENCE = 2  # attempts with fresh products at one kind of guess
+_CREDIT = 2  # guesses that may fail with all products: at first, and for each that succeeds
+_WORK_OF_AN_ELIMINATION = 1e-5
 _SECONDS = 3.0
 _INTEGER_SECONDS = 0.4
 
@@ -65,10 +67,12 @@ class LinearProver:
         self.session = session
         self._recipes: dict[Shape, list[Recipe]] = defaultdict(list)  # by what was supposed, the latest first
         self._failures: Counter[tuple[frozenset[Shape], Shape]] = Counter()
+        self._credit = _CREDIT
 
     def _by_simplex(self, system: _System, chosen: list[Factors]) -> list[Factors]:
         rows = list(map(system.product, chosen))
-        core, _ = contradiction(rows)
+        core, eliminations = contradiction(rows)
+        self.session.check_time(eliminations * _WORK_OF_AN_ELIMINATION)
         if core and self.session.audits_proofs:
             query = Query(_script([rows[index] for index in core], "Real", {}), _SECONDS, "QF_LRA")
             if self.session.ask(query).status != "unsat":
@@ -100,23 +104,39 @@ class LinearProver:
         return bool(core)
 
     def refutes(self, facts: Sequence[Poly], supposed: Poly) -> bool:
+        """With the likely products; and with all of them for as long as that tends to help."""
         system, guess = _System([*facts, supposed]), supposed.shape()
         if self._as_before(system, guess) or self._with_products(system, guess, []):
             return True
-        kind = frozenset(system.by_shape), guess
         if all(row.degree <= 1 for row in system.rows):
             return False
-        if supposed.terms and self._failures[kind] >= _PATIENCE:
+        kind = frozenset(system.by_shape), guess
+        if self._failures[kind] >= _PATIENCE:
             return False
         likely = likely_products(system.rows)
         if 0 < len(likely) <= _MAX_LIKELY_PRODUCTS and self._with_products(system, guess, likely):
             return True
+        if supposed.terms and self._credit > 0:
+            if self._with_all_products(system, guess):
+                return True
+            self._credit -= 1
+        self._failures[kind] += 1
+        return False
+
+    def _with_all_products(self, system: _System, guess: Shape) -> bool:
         products = self._by_solver(system)
-        if products is None:
-            self._failures[kind] += 1
-            return False
-        self._with_products(system, guess, products)
-        return True
+        if products is not None:
+            self._credit += _CREDIT
+            self._with_products(system, guess, products)
+        return products is not None
+
+    def refutes_thoroughly(self, rows: Sequence[Poly]) -> bool:
+        """For a branch that nothing else has closed."""
+        if any(row.degree > 1 for row in rows) and self._with_all_products(_System(rows), frozenset()):
+            return True
+        self._failures.clear()
+        self._credit = _CREDIT
+        return False
 
     def refutes_formula(self, rows: Sequence[Poly], formula: str, mentioned: Sequence[Poly]) -> bool:
         """With no products: `formula` is SMT-LIB text over the inequalities of the mentioned polynomials."""

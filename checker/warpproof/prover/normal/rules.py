@@ -35,6 +35,20 @@ def selection_is_an_extreme(t: Term, condition: Term, a: Term, b: Term) -> Term 
 
 
 @rule(Op.ITE)
+def update_inside_a_branch(t: Term, condition: Term, a: Term, rest: Term) -> Term | None:
+    """p & q ? b - d : (p ? b : c) -> p ? (q ? b - d : b) : c, so that a loop's body looks the same where it may end"""
+    if condition.op is not Op.AND or rest.op is not Op.ITE or a.op not in (Op.ADD, Op.SUB, Op.OR):
+        return None
+    for outer, inner in (condition.args, condition.args[::-1]):
+        test, b, c = rest.args
+        if outer is T.not_(test):
+            test, b, c = outer, c, b
+        if test is outer and b in a.args:
+            return T.ite(outer, T.ite(inner, a, b), c)
+    return None
+
+
+@rule(Op.ITE)
 def selection_between_floats(t: Term, condition: Term, a: Term, b: Term) -> Term | None:
     """c ? to_bits(x, p) : to_bits(y, q) -> to_bits(c ? x : y, c ? p : q)
 

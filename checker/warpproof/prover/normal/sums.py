@@ -11,6 +11,7 @@ from warpproof.prover.normal.wiring import Wiring
 Sum = dict[Term, int]
 _MAX_GATED = 4
 _MAX_SUMMANDS = 4096
+_MAX_RESPELLED = 12
 
 
 def _combined(a: Sum, b: Sum, factor: int, mask: int) -> Sum:
@@ -138,6 +139,8 @@ class Sums:
         if not any(summand in b for summand in a if summand is not TRUE):
             return term
         difference = _combined(a, b, -1, sort.mask)
+        if len(difference) > max(len(a) + len(b) - 3, _MAX_RESPELLED):
+            return term  # one summand is not worth the shape of a long sum
         left = {summand: factor for summand, factor in difference.items() if factor <= sort.mask >> 1}
         right = _combined(left, difference, -1, sort.mask)
         return T.eq(_as_term(left, sort), _as_term(right, sort))

@@ -23,7 +23,7 @@ class Services(Protocol):
 
 @dataclass(frozen=True)
 class Budget:
-    seconds: float
+    seconds: float  # nominal: of work, not of wall time
     session: Session  # the solvers; a long loop calls `session.check_time()`
     driver: Services
 

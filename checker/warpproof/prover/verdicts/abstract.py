@@ -157,7 +157,7 @@ class _Search:
             if isinstance(outcome, Counterexample):
                 return outcome
             stops += [] if outcome is None else [outcome]
-            if len(stops) == _MAX_UNCONFIRMED or (stops and self._driver.session.remaining <= 0):
+            if len(stops) == _MAX_UNCONFIRMED or (stops and self._driver.session.seconds_left <= 0):
                 break
         if stops:
             raise stops[0]

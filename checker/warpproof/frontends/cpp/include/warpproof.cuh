@@ -339,7 +339,7 @@ WP_DETAIL_INLINE Wide divide(Wide a, Wide b) {
 using wide = __int128;
 using uwide = unsigned __int128;
 
-// As / and %, in one step. For those the compiler emits a long routine, about which little can be proved.
+// As / and %, with no trust in the routine that the compiler has for those.
 template <class B> WP_DETAIL_INLINE auto quotient(wide a, B b) { return detail::divide<0, decltype(a % b)>(a, b); }
 template <class B> WP_DETAIL_INLINE auto remainder(wide a, B b) { return detail::divide<1, decltype(a % b)>(a, b); }
 template <class B> WP_DETAIL_INLINE auto quotient(uwide a, B b) { return detail::divide<0, decltype(a % b)>(a, b); }

@@ -1,6 +1,10 @@
 """What warpproof.cuh leaves in the PTX: assumptions, assertions, and the values that they show."""
 
-from gpuspec.terms import bits, const
+from collections.abc import Callable
+from functools import partial
+
+from gpuspec import tracing
+from gpuspec.terms import Term, bits, const
 from gpuspec.terms import build as T
 from warpproof.frontends.cpp.c_types import CType
 from warpproof.frontends.ptx.decoding.operands import U32, Decoder, Names, destination, expect
@@ -56,7 +60,16 @@ def _show(operation: Operation, names: Names) -> list[ir.Instruction]:
     return [ir.Show(type=ir.ValueType(kind.name, kind.size), bits=piece)]
 
 
-def _divide(operation: Operation, names: Names) -> list[ir.Instruction]:
+def _as_it_is(value: Term) -> Term:
+    return value
+
+
+def _from_the_compilers_routine(value: Term) -> Term:
+    tracing.trust("that the compiler's routine for / and % on 128 bits is exact: the operation stood in its place")
+    return value
+
+
+def _divide(operation: Operation, names: Names, noted: Callable[[Term], Term] = _as_it_is) -> list[ir.Instruction]:
     target, a, b, signed, remainder = expect(operation.operands, 5)
     wide = bits(128)
     dividend, divisor = names.source(a, wide), names.source(b, wide)
@@ -64,7 +77,7 @@ def _divide(operation: Operation, names: Names) -> list[ir.Instruction]:
     result = ir.Apply(remainder_of if remainder else quotient_of, (dividend, divisor))
     return [
         ir.Require(condition=ir.Apply(T.ne, (divisor, const(wide, 0))), message="a wide division by zero"),
-        ir.Move(destination=destination(target, wide), source=result),
+        ir.Move(destination=destination(target, wide), source=ir.Apply(noted, (result,))),
     ]
 
 
@@ -85,6 +98,7 @@ _MARKERS: dict[str, Decoder] = {
     "guard": _guard,
     "show": _show,
     "divide": _divide,
+    "divide_routine": partial(_divide, noted=_from_the_compilers_routine),
     "unreachable": _unreachable,
     "results": _results,
 }
