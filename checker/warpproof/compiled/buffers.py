@@ -110,6 +110,11 @@ class Pointer:
     def address(self) -> Term:
         return T.add(self.buffer.base, T.mul(T.wrap(self._start, 64), const(ADDRESS, self.buffer.element_size)))
 
+    @property
+    def byte_offset(self) -> Term:
+        """From the buffer's start, as an integer."""
+        return T.mul(self._start, const(INT, self.buffer.element_size))
+
     def _moved(self, elements: Any, location: Location, sign: int = 1) -> "Pointer":
         distance = self.in_claim("buffer").whole_number(elements, "what is added to a buffer", location)
         return Pointer(self.launches, self.buffer, self.type, T.add(self._start, T.mul(distance, const(INT, sign))))

@@ -44,7 +44,7 @@ def declare(source: str, settings: object, name: str) -> None:
 
 
 @lru_cache(_MAX_PROGRAMS)
-def _loaded(ptx: str, name: str, guards: tuple[Guard, ...] = (), debug_ptx: str = "") -> tuple[Module, PtxProgram]:
+def loaded_ptx(ptx: str, name: str, guards: tuple[Guard, ...] = (), debug_ptx: str = "") -> tuple[Module, PtxProgram]:
     module = Module(ptx, name)
     return module, PtxProgram(module, guards, debug_ptx)
 
@@ -105,7 +105,7 @@ def _compiled_entry(source: str, names: list[str], name: str, options: CompileOp
     ]
     compiled = compile_unit(_unit(source, *records), UNIT, options)
     loaded = {
-        build: _loaded(ptx, f"the PTX of {source}", compiled.guards, compiled.ptx.get("debug", ""))
+        build: loaded_ptx(ptx, f"the PTX of {source}", compiled.guards, compiled.ptx.get("debug", ""))
         for build, ptx in compiled.ptx.items()
     }
     found = {build: _record(module, f"wp_kernel_{names.index(name)}") for build, (module, _) in loaded.items()}
@@ -149,7 +149,7 @@ def cuda_entry(source: str, settings: object, name: str, options: CompileOptions
 
 
 def ptx_entry(path: Path, name: str) -> Entry:
-    module, program = _loaded(read_text(path), str(path))
+    module, program = loaded_ptx(read_text(path), str(path))
     routine = program.routine(name) if module.is_kernel(name) else None
     if routine is None:
         raise UsageError(f"{path} has no kernel named {name}; {_suggestion(name, module.kernels())}")

@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from importlib import import_module
 from types import FrameType
 from typing import Any, cast
 
@@ -49,6 +50,8 @@ def record_launch(
     arguments: dict[str, Any],
     location: Location,
     caller: FrameType,
+    *,
+    skips_empty_grid: bool = False,
 ) -> None:
     """`arguments` are by what to call a buffer that no variable of the claim holds."""
     pointers = [
@@ -67,6 +70,7 @@ def record_launch(
         checks_before=len(tracer.checks),
         max_iterations=tracer.compile.max_turns,
         location=location,
+        skips_empty_grid=skips_empty_grid,
     )
     launches.steps.append(launch)
     tracer.has_launch = True
@@ -136,11 +140,16 @@ def kernel(
     flags: Iterable[str] = (),
 ) -> Any:
     """An unmodified kernel, to launch in a claim: a `__global__` function of a source file, or an entry of a .ptx file.
+    `kernel(a_triton_function)` is launched as Triton's are.
 
     The file is looked for on the run's include path, in `include_dirs`, and beside the calling file. Nothing is
     compiled before the first launch.
     """
     settings = Settings.of(sys._getframe(1).f_code.co_filename, arch, include_dirs, defines, flags)
+    if any(kind.__module__.startswith("triton.") for kind in type(source).__mro__):
+        if name is not None or include_dirs or defines or flags:
+            raise TypeError("a Triton kernel takes only arch=; pass Triton's options with the launch")
+        return import_module("warpproof.compiled.triton_kernels").TritonKernel(source, arch)  # it needs Triton
     if not isinstance(source, str | os.PathLike) or not isinstance(name, str):
-        raise TypeError('write kernel("file.cu", "name"), with a file and the name of a __global__ function in it')
+        raise TypeError('write kernel("file.cu", "name") for a __global__ function, or kernel(f) for a @triton.jit one')
     return Kernel(os.fspath(source), name.strip(), settings)

@@ -68,6 +68,7 @@ class Variant:
     block: Shape
     shared_bytes: Term  # dynamic ones
     arguments: tuple[tuple[Field, ...], ...]  # each parameter's bytes
+    grid: tuple[Term, Term, Term] | None = None  # the launch's, in the simpler form that it has for these inputs
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -80,6 +81,7 @@ class Launch:
     checks_before: int  # how many checks of its own the claim has made
     max_iterations: int
     location: Location | None
+    skips_empty_grid: bool = False  # its launcher then does nothing, and does not fail
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -16,7 +16,10 @@ def launch_rules(launch: Launch, variant: Variant) -> list[tuple[Term, str]]:
     target, shape = variant.program.target, variant.block
     rules = []
     for axis, size, most in zip("xyz", launch.grid, target.max_grid, strict=True):
-        rules.append((T.slt(const(INT, 0), size), f"the grid is empty: gridDim.{axis} is below 1"))
+        if launch.skips_empty_grid:
+            rules.append((T.sle(const(INT, 0), size), f"gridDim.{axis} is negative"))
+        else:
+            rules.append((T.slt(const(INT, 0), size), f"the grid is empty: gridDim.{axis} is below 1"))
         rules.append((T.sle(size, const(INT, most)), f"gridDim.{axis} is above the limit of {most:,}"))
     fits = prod(shape) <= target.max_threads and all(1 <= n <= m for n, m in zip(shape, target.max_block, strict=True))
     rules.append((const(BOOL, fits), f"a block has 1 to {target.max_threads} threads, and at most {target.max_block}"))

@@ -98,7 +98,7 @@ class _Sequence:
             self.checks.append(check(self.facts.closed(unset), "unset", message, read.location))
 
     def _variant(self, launch: Launch, variant: Variant) -> Analysis | None:
-        context = T.and_(launch.reached, variant.when)
+        launch, context = replace(launch, grid=variant.grid or launch.grid), T.and_(launch.reached, variant.when)
         for holds, message in launch_rules(launch, variant):
             self.checks.append(
                 check(self.facts.closed(T.and_(context, T.not_(holds))), "launch", message, launch.location)
@@ -135,6 +135,8 @@ class _Sequence:
         return analysis
 
     def launch(self, launch: Launch) -> None:
+        uncovered = self.facts.closed(T.and_(launch.reached, T.not_(T.any_of(each.when for each in launch.variants))))
+        self.checks.append(check(uncovered, "unsupported", "no variant was compiled for this input", launch.location))
         analyses = [each for variant in launch.variants if (each := self._variant(launch, variant)) is not None]
         for buffer, region in self._region_of.items():
             history = self._histories[region]

@@ -25,7 +25,7 @@ def _may_compile(claim: Claim) -> bool:
 
 def _build_for_first(task: Task, others: Sequence[CompileOptions]) -> Problem:
     problem = task.build()
-    if not any(obligation.build for obligation in problem.obligations):
+    if not problem.archs and not any(obligation.build for obligation in problem.obligations):
         return problem
     caveat = f"its compiled code was not checked for {', '.join(each.arch for each in others)}; run each --arch alone"
     return replace(problem, caveats=(*problem.caveats, caveat))

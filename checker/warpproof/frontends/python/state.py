@@ -204,5 +204,5 @@ class Snapshot:
             self._follow(name, [kind], used)
         elif dataclasses.is_dataclass(kind):  # a `Loop` or a lemma holds the user's functions
             self._follow(name, _attributes(value).values(), used)
-        elif kind.__dictoffset__:  # a library's decorator keeps the function that it wraps
-            self._follow(name, [object.__getattribute__(value, "__dict__").get("__wrapped__")], used)
+        elif kind.__dictoffset__:  # a library's decorator keeps the function that it wraps; Triton's as `fn`
+            self._follow(name, map(object.__getattribute__(value, "__dict__").get, ("__wrapped__", "fn")), used)

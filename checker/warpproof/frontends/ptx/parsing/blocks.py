@@ -25,7 +25,9 @@ from warpproof.frontends.ptx.parsing.syntax import (
 CARRY = Register(0, BOOL, "the carry flag")
 _MAX_SCOPES = 256
 # A failure inside these is shown at the line that called them.
-_NOT_THE_USERS = re.compile(r"(^|/)warpproof\.cuh$|/(nvidia/cu\d+|cuda[-\d.]*|targets/[^/]+)/include/")
+_NOT_THE_USERS = re.compile(
+    r"(^|/)warpproof\.cuh$|/(nvidia/cu\d+|cuda[-\d.]*|targets/[^/]+)/include/|/triton/language/"
+)
 
 
 class Operation(NamedTuple):
