@@ -120,7 +120,8 @@ class World:
         self.threads[t] = self.threads[t]._replace(**changes)
 
     def _advance(self, t, inserted=()):
-        self._update(t, todo=(*inserted, *self.threads[t].todo[1:]))
+        todo, *rest = self.threads[t]
+        self.threads[t] = Thread((*inserted, *todo[1:]), *rest)
 
     def _set(self, t, register, value):
         registers = list(self.threads[t].registers)
@@ -140,20 +141,20 @@ class World:
         return range(first, min(first + self.program.lanes, block.stop))
 
     def evaluate(self, t, expression):
-        match expression:
-            case int():
-                return Value(expression)
-            case Register(number):
-                return self.threads[t].registers[number]
-            case Binary(name, left, right):
-                a, b = self.evaluate(t, left), self.evaluate(t, right)
-                return Value(OPERATORS[name](a.number, b.number) & WORD, a.origins | b.origins)
-            case Select(condition, yes, no):
-                test = self.evaluate(t, condition)
-                picked = self.evaluate(t, yes if test.number else no)
-                return Value(picked.number, picked.origins | test.origins)
+        kind = type(expression)
+        if kind is int:
+            return Value(expression)
+        if kind is Register:
+            return self.threads[t].registers[expression.number]
+        if kind is Binary:
+            a, b = self.evaluate(t, expression.left), self.evaluate(t, expression.right)
+            return Value(OPERATORS[expression.operator](a.number, b.number) & WORD, a.origins | b.origins)
+        if kind is Select:
+            test = self.evaluate(t, expression.condition)
+            picked = self.evaluate(t, expression.yes if test.number else expression.no)
+            return Value(picked.number, picked.origins | test.origins)
         block, thread = divmod(t, self.program.threads)
-        return Value({"thread": thread, "block": block, "input": self.given}[expression])
+        return Value(thread if expression == "thread" else block if expression == "block" else self.given)
 
     def use(self, t, expression):
         value = self.evaluate(t, expression)

@@ -35,7 +35,7 @@ FAULTS = {
     "warps are not counted": (Barriers, "_check_count", _nothing),
     "a barrier of a few orders the block": (Ordering, "barrier", lambda _, self, members: self.block_barrier(TRUE)),
     "a barrier of a few orders nothing": (Ordering, "barrier", _nothing),
-    "a barrier in a branch always orders": (Ordering, "block_barrier", lambda old, self, when: old(self, TRUE)),
+    "a barrier in a branch always orders": (Ordering, "block_barrier", lambda old, self, *_: old(self, TRUE)),
     "an absent lane is forgiven": (Attendance, "_fail", _nothing),
     "all stores are equal": (Races, "_differ", lambda _, self, a, b: TRUE if None in (a.stored, b.stored) else FALSE),
     "no stores are equal": (Races, "_differ", lambda *_: TRUE),

@@ -20,7 +20,7 @@ from warpproof.simt.memory import initial
 from warpproof.solvers.session import Session
 
 INPUT = T.var(Symbol("input"), bits((INPUTS - 1).bit_length()))
-MAX_STATES = 400
+MAX_STATES = 200
 
 
 class Outcome(NamedTuple):

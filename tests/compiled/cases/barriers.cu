@@ -155,3 +155,16 @@ WP_CLAIM_THREADS(three_lanes_wait_in_a_ring, 3) {
   else if (ME == 1) asm volatile("bar.warp.sync 6;");
   else asm volatile("bar.warp.sync 5;");
 }
+
+// proved
+WP_CLAIM_THREADS(those_that_stay_loop_for_an_input_count, 8, unsigned* x, unsigned char count, unsigned char rounds) {
+  __shared__ unsigned staged[8];
+  WP_ASSUME(rounds <= 5);
+  if (ME >= count) return;
+  for (unsigned round = 0; round < rounds; ++round) {
+    staged[ME] = round;
+    __syncthreads();
+    x[ME] += staged[0];
+    __syncthreads();
+  }
+}

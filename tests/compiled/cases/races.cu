@@ -130,3 +130,15 @@ WP_CLAIM_THREADS(last_volatile_store_wins, 2, volatile unsigned* cell) { *cell =
 
 // unsupported: the order of atomic operations
 WP_CLAIM_THREADS(plain_load_seeds_a_compare_and_swap, 2, unsigned* cell) { atomicCAS(cell, *cell, ME); }
+
+template <unsigned kSelector>
+__device__ void pick_bytes(unsigned* word, unsigned* out) {
+  if (ME == 0) *out = __byte_perm(*word, 0, kSelector);
+  else reinterpret_cast<unsigned char*>(word)[3] = 1;
+}
+
+// proved
+WP_CLAIM_THREADS(permute_leaves_out_the_byte_that_races, 2, unsigned* word, unsigned* out) { pick_bytes<0x4012>(word, out); }
+
+// refuted, race
+WP_CLAIM_THREADS(permute_takes_the_byte_that_races, 2, unsigned* word, unsigned* out) { pick_bytes<0x4312>(word, out); }

@@ -152,11 +152,13 @@ class Barriers:
                 message = f"barrier {arrival.number} may still be in use, so that warps may pair up in any way"
                 self._forbid(T.and_(used, early), "unsupported", message, arrival)
 
-    def _order(self, arrival: _Arrival, warps: _Warps, *, alone: bool) -> None:
+    def _order(self, members: list[_Arrival], warps: _Warps, *, alone: bool) -> None:
         """Threads that have exited take part, as the barrier has waited for them to."""
-        lanes = self._target.lanes
+        arrival, lanes = members[0], self._target.lanes
         if arrival.needed is None or arrival.needed * lanes >= self._threads:
-            self._ordering.block_barrier(TRUE if alone else T.any_of(warps.values()))
+            self._ordering.block_barrier(
+                TRUE if alone else T.any_of(warps.values()), [each.state.group for each in members]
+            )
             return
         for together in [{first: when} for first, when in warps.items()] if arrival.needed == 1 else [warps]:
             self._uses[arrival.number][arrival.needed, tuple(together.items())] = self._ordering.time
@@ -192,7 +194,7 @@ class Barriers:
             self._check_count(members, others, warps, first.needed)
         self._check_reuse(first, warps)
         if all(each.instruction.orders_memory for each in members):
-            self._order(first, warps, alone=alone)
+            self._order(members, warps, alone=alone)
         self._reduce(members)
 
     def _is_whole(self, group: Group) -> bool:

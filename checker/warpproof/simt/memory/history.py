@@ -62,7 +62,8 @@ class History:
             self._since, self._reads, self._writes = self._ordering.settled, _Log(), _Log()
         conflicting = self._writes.near(access.span) + (self._reads.near(access.span) if access.request.writes else [])
         (self._writes if access.request.writes else self._reads).add(access)
-        return conflicting
+        since = self._ordering.settled_for(access.group) if conflicting else 0
+        return [each for each in conflicting if each.time >= since]
 
     def unordered(self, own: Access, other: Access, *, own_is_later: bool) -> Iterator[tuple[int, int, Term]]:
         """A thread of each access, and when, given that the first is there, both touch one byte in no order."""
