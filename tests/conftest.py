@@ -71,11 +71,6 @@ def nvcc():
     return _needs("nvcc")
 
 
-@pytest.fixture(scope="session")
-def llvmlite():
-    return pytest.importorskip("llvmlite.binding", reason="needs llvmlite: pip install 'warpproof[llvm]'")
-
-
 @pytest.fixture
 def compiler_for(request):
     """Skips the test, saying what to install, unless code can be compiled for an architecture."""
@@ -84,11 +79,12 @@ def compiler_for(request):
     from warpproof.frontends.llvm.toolchains import toolchain_for
 
     def require(arch, *, check_ub=False):
-        request.getfixturevalue("nvrtc" if arch.startswith("sm_") else "llvmlite")
         try:
             if check_ub:
                 find_clang("--check-ub")
-            if not arch.startswith("sm_"):
+            if arch.startswith("sm_"):
+                request.getfixturevalue("nvrtc")
+            else:
                 toolchain_for("", "", CompileOptions(arch=arch))
         except UsageError as error:
             pytest.skip(str(error))

@@ -6,7 +6,7 @@ The checker finds this package by an entry point. The functions import on first 
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from warpproof.crosscheck import DevicePair, Pair
+    from warpproof.crosscheck import DevicePair, Pair, SyclPair
     from warpproof.reports import Coverage
 
 
@@ -26,6 +26,12 @@ def device_pairs() -> list["DevicePair"]:
     from warpproof_catalogue.device_calls import headers, intrinsics
 
     return [*intrinsics.intrinsic_pairs(), *headers.header_pairs()]
+
+
+def sycl_pairs() -> list["SyclPair"]:
+    from warpproof_catalogue.device_calls import sycl
+
+    return sycl.sycl_pairs()
 
 
 def sweep_pairs() -> list["DevicePair"]:

@@ -54,7 +54,7 @@ class AtomicStep(NamedTuple, Generic[V]):
 
 
 def _from_documents() -> None:
-    tracing.trust("SYCL is modelled from documents and unchecked on hardware")
+    tracing.trust("SYCL is modelled from documents and checked on a CPU device, which is no GPU")
 
 
 def _read(label: str, values: Lanes[V], sources: Lanes[u32]) -> Lanes[V]:

@@ -17,9 +17,12 @@ from warpproof.core.errors import UsageError
 class BackendName(StrEnum):
     CPU = "cpu"
     CUDA = "cuda"
+    SYCL = "sycl"
 
 
-BackendChoice = Annotated[BackendName, Option("--backend", help="cuda needs a GPU and warpproof[cupy].")]
+BackendChoice = Annotated[
+    BackendName, Option("--backend", help="cuda needs a GPU and warpproof[cupy], and sycl needs icpx.")
+]
 
 
 def keep_hypothesis_out_of_the_working_folder() -> None:
@@ -58,17 +61,19 @@ def command(
     from warpproof.cli.reporting import cores, ready_outputs, run_and_report, show_problems
     from warpproof.crosscheck.on_gpu.backend import Backend
     from warpproof.crosscheck.running import group_name, grouped, run_groups
-    from warpproof.crosscheck.selection import find_checks
+    from warpproof.crosscheck.selection import find_checks, find_sycl_checks
     from warpproof.crosscheck.trial import Settings
     from warpproof.gpu.device import open_device
     from warpproof.reports.outputs import Outputs
-    from warpproof.run.discovery import discover
+    from warpproof.run.discovery import Found, discover
 
     start = time.monotonic()
-    if backend is BackendName.CPU and (sweep or record):
+    if backend is not BackendName.CUDA and (sweep or record):
         raise UsageError(f"--{'sweep' if sweep else 'record'} runs on a GPU; add --backend cuda")
     if record and (record.suffix != ".gz" or record.is_dir() or not os.access(record.parent, os.W_OK)):
         raise UsageError(f"cannot write --record {record}: name a .gz file in a folder that you can write to")
+    if backend is BackendName.SYCL and paths:
+        raise UsageError("--backend sycl checks the catalogue's SYCL models, and takes no files")
     if archs and len(archs) > 1:
         raise UsageError("a cross-check takes one --arch")
     options = P.compile_options(includes, defines, archs, compiler, standard, fast_math, flags, no_debug_build)
@@ -81,9 +86,12 @@ def command(
             raise UsageError(f"--arch {options.arch}: this GPU is sm_{device.sm}")
         options = replace(options, arch=options.arch if archs else f"sm_{device.sm}")
         gpu = Backend(device, options, sweep=sweep)
-    found = discover(paths or [], options)
+    found = Found() if backend is BackendName.SYCL else discover(paths or [], options)
     show_problems(found.broken)
-    groups = grouped(find_checks(found.tasks, gpu, keyword, with_models=not paths))
+    if backend is BackendName.SYCL:
+        groups = grouped(find_sycl_checks(options, keyword))
+    else:
+        groups = grouped(find_checks(found.tasks, gpu, keyword, with_models=not paths))
     if gpu is not None and record is not None:
         record.write_bytes(gpu.record(keyword, seed))
     work = partial(run_groups, groups, Settings(seed, examples), 0 if gpu is None else cores())

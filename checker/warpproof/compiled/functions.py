@@ -22,6 +22,7 @@ from warpproof.compiled import wrappers
 from warpproof.compiled.loops import provably_never
 from warpproof.compiled.settings import Folder, Settings, several, stop_for
 from warpproof.compiled.wrappers import Sources, Together, Variable, Wrapper
+from warpproof.core.compiler_flags import family_of
 from warpproof.core.errors import Unsupported, UsageError
 from warpproof.core.options import CompileOptions
 from warpproof.frontends.cpp.sanitizer import SANITISED
@@ -146,6 +147,7 @@ class CudaFunction:
             shape=(threads, 1, 1),
             arguments=partial(_arguments, values),
             max_iterations=options.max_turns,
+            grid_is_an_input=family_of(options.arch) != "sycl",
         )
 
     def _run(

@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from warpproof.core.compiler_flags import split_flags
+from warpproof.core.compiler_flags import family_of, split_flags
 from warpproof.core.errors import Skipped, Stopped, UsageError
 from warpproof.core.options import CompileOptions
-from warpproof.frontends.cpp.errors import CompileError
+from warpproof.frontends.cpp.errors import CompileError, MissingCompiler
 from warpproof.frontends.cpp.headers import find_header
 
 Folder = str | os.PathLike[str]
@@ -50,10 +50,14 @@ class Settings(NamedTuple):
 
 
 def stop_for(error: UsageError, headers: Sequence[str], options: CompileOptions) -> Stopped:
-    """What becomes of a claim whose code did not compile. It is skipped only if a header that it names is missing."""
+    """What becomes of a claim whose code did not compile.
+
+    It is skipped only if a header that it names is missing, or the compiler for another target than CUDA.
+    """
     missing = [header for header in headers if find_header(header, options) is None]
     if isinstance(error, CompileError):
         missing = [header for header in missing if header == error.missing_header]
     if missing:
         return Skipped(f"needs {' and '.join(missing)}; pass its include folder with -I")
-    return Stopped(str(error))
+    is_optional = isinstance(error, MissingCompiler) and family_of(options.arch) != "cuda"
+    return Skipped(str(error)) if is_optional else Stopped(str(error))

@@ -23,6 +23,9 @@ class Catalogue(Protocol):
     def device_pairs(self) -> Sequence[Any]:
         """A `crosscheck.DevicePair` for each model that stands for a CUDA function."""
 
+    def sycl_pairs(self) -> Sequence[Any]:
+        """A `crosscheck.SyclPair` for each model that stands for a SYCL function."""
+
     def sweep_pairs(self) -> Sequence[Any]:
         """More `DevicePair`s, whose domains are small enough to try whole."""
 

@@ -63,3 +63,15 @@ class DevicePair(Case):
     source: str = ""  # what `code` needs before it
     header: str | None = None  # included after `source`; the pair is skipped unless an -I folder holds it
     sm: int = 75  # the least architecture that it compiles for
+
+
+@dataclass(frozen=True, eq=False)
+class SyclPair(Case):
+    """A model and the SYCL that it stands for. With lanes, a work-group of one sub-group runs it."""
+
+    # An expression, or statements that return a std::array of the results. It names the model's inputs, and `item`.
+    code: str
+    _: KW_ONLY
+    source: str = ""  # what `code` needs before it
+    header: str | None = None  # included after `source`; the pair is skipped unless an -I folder holds it
+    on_host: bool = False  # it is host code, and has a `queue` in place of the `item`

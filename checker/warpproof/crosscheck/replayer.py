@@ -6,7 +6,7 @@ from functools import cache, partial
 from warpproof.core.errors import UsageError
 from warpproof.core.results import Result, Verdict
 from warpproof.crosscheck.on_gpu.backend import SWEPT, Backend
-from warpproof.crosscheck.selection import model_checks
+from warpproof.crosscheck.selection import find_sycl_checks, model_checks
 from warpproof.crosscheck.trial import Crosscheck
 from warpproof.gpu.device import open_device
 from warpproof.replay.evaluation import (
@@ -21,21 +21,27 @@ from warpproof.replay.evaluation import (
 )
 
 
+def _named(checks: list[Crosscheck], name: str) -> Crosscheck:
+    for check in checks:
+        if check.draft.name == name:
+            return check
+    raise UsageError(f"there is no cross-check named {name} any more")
+
+
 class Replayer:
     def __init__(self, *, on_gpu: bool) -> None:
         self._backend = cache(partial(Backend, open_device())) if on_gpu else None
         self._tasks = cache(tasks_in)
 
     def _model_check(self, saved: Result) -> Crosscheck:
+        if "sycl device" in saved.tools:
+            return _named(find_sycl_checks(options_of(saved), saved.name), saved.name)
         if ("gpu" in saved.tools) != (self._backend is not None):
             raise UsageError(
                 f"{saved.name} was checked with --backend {'cuda' if 'gpu' in saved.tools else 'cpu'}; pass that"
             )
         gpu = self._backend and self._backend(options_of(saved), sweep=saved.method == SWEPT)
-        for check in model_checks(gpu, saved.name):
-            if check.draft.name == saved.name:
-                return check
-        raise UsageError(f"there is no cross-check named {saved.name} any more")
+        return _named(model_checks(gpu, saved.name), saved.name)
 
     def replay(self, saved: Result) -> Result:
         example = saved.counterexample

@@ -8,8 +8,10 @@ from functools import partial
 from warpproof.core.catalogue import catalogues
 from warpproof.core.errors import UsageError
 from warpproof.core.obligation import Task
+from warpproof.core.options import CompileOptions
 from warpproof.crosscheck.claims import ClaimTrial
 from warpproof.crosscheck.on_gpu.backend import Backend
+from warpproof.crosscheck.on_sycl.backend import sycl_checks
 from warpproof.crosscheck.pairs import plain_check
 from warpproof.crosscheck.recording import recorded_checks
 from warpproof.crosscheck.trial import Crosscheck
@@ -49,5 +51,12 @@ def find_checks(
                 Crosscheck(task.draft, partial(_in_evaluator, task)) if gpu is None else gpu.claim_check(task)
             )
     if not checks:
+        raise UsageError(f"no cross-check's name contains {keyword!r}")
+    return checks
+
+
+def find_sycl_checks(options: CompileOptions, keyword: str = "") -> list[Crosscheck]:
+    """The SYCL models beside the real runtime. Never empty."""
+    if not (checks := sycl_checks(options, keyword)):
         raise UsageError(f"no cross-check's name contains {keyword!r}")
     return checks

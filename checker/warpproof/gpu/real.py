@@ -47,7 +47,7 @@ def _kind(leaf: Leaf) -> type[Value]:
     return kind
 
 
-def _cpp_type(kind: type[Value]) -> str:
+def cpp_type(kind: type[Value]) -> str:
     sign = "signed" if issubclass(kind, SInt) else "unsigned"
     return _NAMED_TYPES.get(kind) or f"{sign} {_INTEGER_TYPES[storage(kind.sort).itemsize]}"
 
@@ -73,7 +73,7 @@ class RealCall:
         return [leaf for name, argument in self.call.arguments.items() for leaf in leaves(argument, name)]
 
     def function(self) -> str:
-        parameters = ", ".join(f"{_cpp_type(_kind(leaf))} {name}" for name, leaf in self._arguments())
+        parameters = ", ".join(f"{cpp_type(_kind(leaf))} {name}" for name, leaf in self._arguments())
         body = self.code if "return " in self.code else f"return {self.code};"
         return f"__device__ __forceinline__ auto wp_real_{self.label}({parameters}) {{\n{body}\n}}"
 
@@ -83,7 +83,7 @@ class RealCall:
         for _, leaf in self._arguments():
             kind, raw = _kind(leaf), raw_value(leaf)
             extended = f"as_signed<{kind.sort.width}>(u64({raw}))" if issubclass(kind, SInt) else raw
-            arguments.append(f"from_raw<{_cpp_type(kind)}>({extended})")
+            arguments.append(f"from_raw<{cpp_type(kind)}>({extended})")
         fields, end, alignment = [], 0, 1
         for _, leaf in leaves(self.call.result):
             sort = _kind(leaf).sort

@@ -36,6 +36,7 @@ class Launch:
     variables: dict[str, Initial] = field(default_factory=dict)
     # The threads are one thread, or one warp of a row, at any place in a block of any shape. They share no memory.
     is_part_of_a_block: bool = False
+    grid_is_an_input: bool = True  # else the block's index and the grid's size are unpredictable
 
     @property
     def threads(self) -> int:

@@ -26,7 +26,7 @@ from warpproof.simt.paths import Path
 from warpproof.simt.recorder import Recorder
 from warpproof.simt.rendezvous import Attendance
 from warpproof.simt.scheduler import Scheduler
-from warpproof.simt.special import Coordinates, PartOfABlock
+from warpproof.simt.special import Coordinates, PartOfABlock, WithoutAGrid
 from warpproof.simt.states import Frame, State, merge
 from warpproof.simt.uses import Uses
 
@@ -58,7 +58,8 @@ class _Machine:
         self._scheduler = scheduler = Scheduler()
         attendance = Attendance(recorder, threads, follows_the_source=program.is_unoptimised)
         self._attendance, self._footprint = attendance, program.footprint(launch.kernel)
-        placed = PartOfABlock if launch.is_part_of_a_block else Coordinates
+        whole = Coordinates if launch.grid_is_an_input else WithoutAGrid
+        placed = PartOfABlock if launch.is_part_of_a_block else whole
         self._coordinates = placed(launch.shape, target, recorder.assume)
         dynamic_bytes = max(target.max_shared_bytes - self._footprint.static_shared_bytes, 0)
         self.memory = memory = AddressSpace(target, changed, launch.variables, dynamic_bytes, recorder.known)

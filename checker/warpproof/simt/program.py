@@ -135,7 +135,8 @@ class Compute(Instruction):
     function: Callable[..., tuple[Term, ...]]
     sources: tuple[Operand, ...]
     # Its first two sources may be addresses, and only whether they are equal, their distance or their order matters.
-    compares: Literal["equality", "distance", "order"] | None = None
+    # "separation" is their distance within one object, and any great one between two.
+    compares: Literal["equality", "distance", "order", "separation"] | None = None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

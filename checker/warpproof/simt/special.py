@@ -6,6 +6,7 @@ from math import prod
 
 from gpuspec.terms import Symbol, Term, bits, const
 from gpuspec.terms import build as T
+from gpuspec.tracing import choice
 from warpproof.core.errors import Unsupported
 from warpproof.core.obligation import Input
 from warpproof.simt.groups import PerThread, per_thread
@@ -57,6 +58,13 @@ class Coordinates:
                 return self._grid("gridDim", axis)
             case "dynamic_shared_bytes":
                 return None
+
+
+class WithoutAGrid(Coordinates):
+    """For code that may read where its block is without using that, as SYCL's items do."""
+
+    def _grid(self, variable: str, axis: int) -> Term:
+        return choice("overapproximation", f"{variable}.{'xyz'[axis]}, which should be a parameter", U32)
 
 
 class PartOfABlock(Coordinates):

@@ -8,7 +8,15 @@ _QUERY_STUBS = "cudaGetDevice, cudaDeviceGetAttribute, cudaOccupancyMaxActiveBlo
 
 
 def _everywhere(function: str, model: str) -> Row:
-    return Row(header=_HEADER, function=function, models=(f"cutlass.{model}",), tied=("CUDA",), read=("SYCL", "host"))
+    return Row(header=_HEADER, function=function, models=(f"cutlass.{model}",), tied=("CUDA", "SYCL", "host"))
+
+
+def _coordinates(function: str, model: str) -> Row:
+    return Row(header=_HEADER, function=function, models=(f"cutlass.{model}",), tied=("CUDA", "host"), read=("SYCL",))
+
+
+def _atomic(function: str, model: str) -> Row:
+    return Row(header=_HEADER, function=function, models=(f"cutlass.{model}",), tied=("SYCL",), read=("host",))
 
 
 def _by_reading(function: str, model: str, *branches: Branch) -> Row:
@@ -20,18 +28,18 @@ def _computes_nothing(function: str, reason: str) -> Row:
 
 
 ROWS = (
-    _everywhere("ThreadIdxX, ThreadIdxY, ThreadIdxZ", "thread_idx"),
-    _everywhere("BlockIdxX, BlockIdxY, BlockIdxZ", "block_idx"),
-    _everywhere("BlockDimX, BlockDimY, BlockDimZ", "block_dim"),
-    _everywhere("GridDimX, GridDimY, GridDimZ", "grid_dim"),
+    _coordinates("ThreadIdxX, ThreadIdxY, ThreadIdxZ", "thread_idx"),
+    _coordinates("BlockIdxX, BlockIdxY, BlockIdxZ", "block_idx"),
+    _coordinates("BlockDimX, BlockDimY, BlockDimZ", "block_dim"),
+    _coordinates("GridDimX, GridDimY, GridDimZ", "grid_dim"),
     _computes_nothing("syncthreads, syncwarp", "Bare barriers."),
     _computes_nothing("threadfence", "A bare fence."),
     *(
         _everywhere(name, name)
         for name in ("syncthreads_and", "byte_perm", "shfl_up_sync", "shfl_down_sync", "shfl_sync", "shfl_xor_sync")
     ),
-    _by_reading("atomicAdd", "atomic_add", "SYCL", "host"),
-    _by_reading("atomicCAS", "atomic_cas", "SYCL", "host"),
+    _atomic("atomicAdd", "atomic_add"),
+    _atomic("atomicCAS", "atomic_cas"),
     _by_reading("cudaMemsetAsync", "cuda_memset_async", "SYCL"),
     *(_by_reading(f"cuMemsetD{width}Async", f"cu_memset_d{width}_async", "SYCL") for width in (32, 16, 8)),
     _computes_nothing("cudaGetErrorString, cuGetErrorString", "Stubs that ignore the error."),

@@ -7,7 +7,7 @@ _HEADER = "ATen/cuda/DeviceUtils.cuh"
 
 
 def _on_both(function: str, model: str) -> Row:
-    return Row(header=_HEADER, function=function, models=(f"pytorch.{model}",), tied=("CUDA",), read=("ROCm",))
+    return Row(header=_HEADER, function=function, models=(f"pytorch.{model}",), tied=("CUDA", "ROCm"))
 
 
 ROWS = (

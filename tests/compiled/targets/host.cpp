@@ -32,6 +32,14 @@ WP_CLAIM(memcmp_gives_only_a_sign, uint8_t a) {
 // refuted, undefined: zeros of zero
 WP_CLAIM(trailing_zeros_of_zero, uint32_t a) { WP_ASSERT(__builtin_ctz(a) <= 32); }
 
+int sign_of(int x) {
+  if (x < 0) return -1;
+  if (x > 0) return 1;
+}
+
+// refuted, undefined: without returning
+WP_CLAIM(missing_return, int x) { WP_ASSERT(sign_of(x) != 0); }
+
 // proved
 WP_CLAIM(wide_division, uint64_t a) { WP_ASSERT(((unsigned __int128)a << 64) / 4 == (unsigned __int128)a << 62); }
 
@@ -97,7 +105,7 @@ WP_CLAIM(variable_that_a_constructor_sets) { WP_ASSERT(kSetAtStart == 0); }
 // unsupported: x86_fp80
 WP_CLAIM(long_double, double x) { WP_ASSERT(x != x || (long double)x * 3 >= -HUGE_VALL); }
 
-extern "C" __attribute__((noinline)) int putchar(int c) { return c + 1; }
+extern "C" __attribute__((noinline)) float erfcf(float) noexcept { return 7; }
 
 // proved
-WP_CLAIM(own_function_with_a_library_name, uint8_t c) { WP_ASSERT_EQ(putchar(c), c + 1); }
+WP_CLAIM(own_function_with_a_library_name, float x) { WP_ASSERT_EQ(erfcf(x), 7.0f); }

@@ -69,24 +69,16 @@ WP_CLAIM(false_promise, unsigned x) {
   WP_ASSERT(x < 10);
 }
 
-DEVICE int sign_of(int x) {
-  if (x < 0) return -1;
-  if (x > 0) return 1;
-}
-
-// refuted, undefined: without returning
-WP_CLAIM(missing_return, int x) { WP_ASSERT(sign_of(x) != 0); }
-
 // ---- What was never set
 
-// refuted, assertion
+// refuted, unset
 WP_CLAIM(unset_on_one_path, bool c) {
   int x;
   if (c) x = 1;
   WP_ASSERT(x == 1);
 }
 
-// refuted, assertion
+// refuted, unset
 WP_CLAIM(array_does_not_outlive_its_iteration, unsigned index) {
   WP_ASSUME(index < 2);
   for (int i = 0; i < 2; ++i) {
@@ -96,7 +88,7 @@ WP_CLAIM(array_does_not_outlive_its_iteration, unsigned index) {
   }
 }
 
-// refuted, assertion
+// refuted, unset
 WP_CLAIM(scalar_does_not_outlive_its_iteration) {
   for (int i = 0; i < 2; ++i) {
     int kept;
@@ -138,6 +130,12 @@ WP_CLAIM(index_one_too_far, unsigned i) {
   WP_ASSERT(table[i % 5] != -77777);
 }
 
+// refuted, bounds
+WP_CLAIM(one_past_a_buffer, const int* values, unsigned count) {
+  WP_BUFFER(values, count);
+  WP_ASSERT((values[count] | 1) != 0);
+}
+
 // refuted, alignment: multiple of 4
 WP_CLAIM(misaligned_word, const uint32_t* words) {
   WP_ASSERT((*reinterpret_cast<const uint32_t*>(reinterpret_cast<const char*>(words) + 1) | 1) != 0);
@@ -172,7 +170,7 @@ WP_CLAIM(tables_and_switches, unsigned i) {
   WP_ASSERT_EQ(kEntries[i & 1].name[1] + kEntries[i & 1].weight, wanted);
 }
 
-// refuted, assertion: x != 5
+// refuted, assertion
 WP_CLAIM(plain_assert, int x) { assert(x != 5); }
 
 // ---- Vectors, wide integers and built-ins

@@ -51,7 +51,7 @@ WP_CLAIM_THREADS(reductions_and_scans, 16, const unsigned* values) {
   const auto group = here::get_sub_group();
   const unsigned mine = values[lane()], before = sycl::exclusive_scan_over_group(group, mine, sycl::plus<>());
   WP_ASSERT_EQ(sycl::inclusive_scan_over_group(group, mine, sycl::plus<>()), before + mine);
-  WP_ASSERT(lane() != 15 || sycl::reduce_over_group(group, mine, sycl::plus<>()) == before + mine);
+  WP_ASSERT(sycl::reduce_over_group(group, mine, sycl::plus<>()) == before + mine || lane() != 15);
   WP_ASSERT_EQ(sycl::exclusive_scan_over_group(group, int(lane()) - 4, sycl::maximum<>()), lane() ? int(lane()) - 5 : INT32_MIN);
   WP_ASSERT_EQ(sycl::ext::oneapi::group_ballot(group, lane() % 4 == 0).count(), 4u);
 }

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
-from warpproof.core.errors import UsageError
 from warpproof.core.options import CompileOptions
 from warpproof.frontends.cpp import INCLUDE_DIR, cuda_toolkit
+from warpproof.frontends.cpp.errors import MissingCompiler
 from warpproof.frontends.cpp.headers import search_path
 from warpproof.frontends.cpp.processes import Command, run_compilers
 from warpproof.frontends.cpp.sources import read_text
@@ -62,7 +62,9 @@ def find_clang(purpose: str) -> str:
     for program in programs(["clang++", *_VERSIONED], [f"{home}/llvm" for home in rocm_homes()]):
         if int(version(program).split(".")[0]) >= OLDEST_CLANG:
             return program
-    raise UsageError(f"{purpose} needs clang {OLDEST_CLANG} or later: apt install clang-19, or conda install clangxx")
+    raise MissingCompiler(
+        f"{purpose} needs clang {OLDEST_CLANG} or later: apt install clang-19, or conda install clangxx"
+    )
 
 
 def _wrapped(program: str, wrapper: str) -> list[str]:
@@ -76,7 +78,7 @@ def hip_flags(program: str, options: CompileOptions) -> list[str]:
     folders = [*search_path(options), *(Path(home, "include") for home in homes)]
     folder = next((each for each in folders if (each / "hip/hip_runtime.h").exists()), None)
     if folder is None:
-        raise UsageError("compiling HIP needs its headers: apt install libamdhip64-dev, or set ROCM_PATH")
+        raise MissingCompiler("compiling HIP needs its headers: apt install libamdhip64-dev, or set ROCM_PATH")
     is_searched = folder in (*search_path(options), Path("/usr/include"))
     found = [] if is_searched else ["-isystem", str(folder)]
     return ["-x", "hip", "-nogpuinc", *found, *_wrapped(program, "__clang_hip_runtime_wrapper.h")]
@@ -85,7 +87,7 @@ def hip_flags(program: str, options: CompileOptions) -> list[str]:
 def cuda_flags(program: str) -> list[str]:
     folders = next(filter(None, map(cuda_toolkit.include_dirs, cuda_toolkit.homes())), None)
     if folders is None:
-        raise UsageError("compiling CUDA with clang needs CUDA's headers: pip install 'warpproof[nvrtc]'")
+        raise MissingCompiler("compiling CUDA with clang needs CUDA's headers: pip install 'warpproof[nvrtc]'")
     return [
         *("-x", "cuda", "-nocudainc", "-nocudalib", "-Wno-unknown-cuda-version", "-D_NV_RSQRT_SPECIFIER="),
         *("-Xclang", "-target-sdk-version=12.1"),  # so that a launch in host code is the call that CUDA has now

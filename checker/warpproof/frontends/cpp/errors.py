@@ -1,4 +1,4 @@
-"""A source that does not compile."""
+"""Why a source was not compiled."""
 
 import re
 
@@ -9,6 +9,10 @@ MAX_LOG_LINES = 40
 _MISSING_HEADER = re.compile(
     r"""(?:cannot|could not) open source file "([^"]+)"|error: (.+): No such file|error: '([^']+)' file not found"""
 )
+
+
+class MissingCompiler(UsageError):
+    """A target's compiler or headers are not installed. The message says what to install."""
 
 
 class CompileError(UsageError):

@@ -29,6 +29,7 @@ def platform_of(arch: str) -> Platform:
                 triple="amdgcn",
                 target=_lock_step(64 if arch.startswith("gfx9") else 32, 160 if arch == "gfx950" else 64),
                 spaces={0: "global", 1: "global", 3: "shared", 4: "const", 5: "local"},
+                exclusive_spaces=(3,),
                 functions=amdgpu.function,
             )
         case "sycl":
@@ -36,6 +37,7 @@ def platform_of(arch: str) -> Platform:
                 triple="spir64",
                 target=_lock_step(int(arch.removeprefix("sycl")), 64),
                 spaces={0: "local", 1: "global", 2: "const", 3: "shared", 4: "local"},
+                exclusive_spaces=(1, 3),
                 functions=spirv.function,
                 variables=spirv.variable,
             )

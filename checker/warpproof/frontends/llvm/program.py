@@ -47,7 +47,10 @@ class LlvmProgram:
     def footprint(self, kernel: str) -> Footprint:
         texts = self.module.reachable(kernel)
         shared = sum(self._shared_bytes(name) for name in texts if not self.module.is_function(name))
-        return Footprint(shared, any(ASSERTION in text for text in texts.values()))
+        function = self.module.function(kernel)
+        bounds = function.settings.get("amdgpu-flat-work-group-size") if function else None
+        max_threads = int(bounds.rpartition(",")[2]) if bounds else None
+        return Footprint(shared, any(ASSERTION in text for text in texts.values()), max_threads=max_threads)
 
     def routine(self, name: str) -> Routine | None:
         if name not in self._routines:

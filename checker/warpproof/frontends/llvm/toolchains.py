@@ -5,9 +5,9 @@ import re
 from typing import NamedTuple
 
 from warpproof.core.compiler_flags import family_of
-from warpproof.core.errors import UsageError
 from warpproof.core.options import CompileOptions
 from warpproof.frontends.cpp import clang, cuda_toolkit
+from warpproof.frontends.cpp.errors import MissingCompiler
 
 _EMIT = ("-c", "-emit-llvm", "-gline-tables-only")
 _INCLUDES_A_CUH = re.compile(r'#\s*include\s*["<](?!warpproof\.cuh|wp_function\.cuh)[^">]*\.cuh[">]')
@@ -39,13 +39,19 @@ def _hip(options: CompileOptions, *, host_side: bool = False) -> Toolchain:
     )
 
 
-def _sycl() -> Toolchain:
+def find_icpx() -> str:
     roots = [f"{root}/compiler/latest" for root in (*clang.in_environment("ONEAPI_ROOT"), "/opt/intel/oneapi")]
     program = next(clang.programs(["icpx"], [*clang.in_environment("CMPLR_ROOT"), *roots, "/opt/*"]), None)
     if program is None:
-        raise UsageError("compiling SYCL needs icpx on PATH: install oneAPI's DPC++, or conda install dpcpp_linux-64")
+        raise MissingCompiler(
+            "compiling SYCL needs icpx on PATH: install oneAPI's DPC++, or conda install dpcpp_linux-64"
+        )
+    return program
+
+
+def _sycl() -> Toolchain:
     flags = ["-x", "c++", "-fsycl", "-fsycl-device-only", "-fsycl-device-obj=llvmir"]
-    return Toolchain(program, [*flags, "-Xclang", "-debug-info-kind=line-tables-only"], "SYCL")
+    return Toolchain(find_icpx(), [*flags, "-Xclang", "-debug-info-kind=line-tables-only"], "SYCL")
 
 
 def _cuda_host() -> Toolchain:

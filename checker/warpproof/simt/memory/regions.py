@@ -263,12 +263,16 @@ class AddressSpace:
             return False
         return whole.rest.sort.width == 64 and self._known(whole.rest).high < max(region.size or 0, 1)
 
-    def comparable(self, compares: Literal["equality", "distance", "order"], a: Term, b: Term) -> tuple[Term, Term]:
+    def comparable(
+        self, compares: Literal["equality", "distance", "order", "separation"], a: Term, b: Term
+    ) -> tuple[Term, Term]:
         """Numbers with the same outcome in every layout, so that comparing pointers folds where it can."""
         x, y = self._addresses.split(a), self._addresses.split(b)
         if not x.starts and not y.starts:
             return a, b
         if x.starts != y.starts:
+            if compares == "separation" and self._is_inside(x) and self._is_inside(y):
+                return const(a.sort, 1 << 63), const(a.sort, 0)
             is_null = any(p.value == 0 and self._known(q).low > 0 for p, q in ((a, b), (b, a)))
             differ = compares == "equality" and (is_null or (self._is_inside(x) and self._is_inside(y)))
             return (const(a.sort, 0), const(a.sort, 1)) if differ else (a, b)

@@ -137,7 +137,8 @@ WP_DETAIL_INLINE void buffer(T* pointer, Count count) {
 #ifndef WP_RUN
   constexpr Word kSize = sizeof(typename Sized<typename Plain<T>::type>::type);
   const Word elements = count > Count(0) ? Word(count) : 0;
-  asm volatile("// warpproof.buffer %0, %1, %2;" ::"l"(pointer), "l"(elements), "n"(kSize) : "memory");
+  asm volatile("// warpproof.buffer %0, %1, %2;" ::WP_DETAIL_WIDE(pointer), WP_DETAIL_WIDE(elements), "n"(kSize)
+               : "memory");
 #endif
 }
 

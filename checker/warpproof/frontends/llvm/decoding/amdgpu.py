@@ -75,6 +75,14 @@ def _ballot(call: Statement, frame: Frame) -> Leaves:
     return _as_result(_votes(frame.arguments(call, BOOL)[0], frame), call, frame)
 
 
+def _read_register(call: Statement, frame: Frame) -> Leaves:
+    """The optimiser's form of a ballot of true."""
+    node = call.operands[0].form
+    if not isinstance(node, bytes) or frame.module.metadata.get(node.decode()) not in ('!{!"exec"}', '!{!"exec_lo"}'):
+        raise Unsupported("there is no model of reading this register")
+    return _as_result(active_lanes(frame), call, frame)
+
+
 def _compare_lanes(call: Statement, frame: Frame) -> Leaves:
     a, b, code = call.operands
     if constant(code) not in _PREDICATES or element_kind(a.type).kind != "bits":
@@ -206,6 +214,8 @@ _MATH_LIBRARY: dict[str, Decoder] = {
 def function(name: str) -> Decoder | None:
     if name.startswith("llvm.amdgcn."):
         return _INTRINSICS.get(intrinsics.base_name(name).removeprefix("llvm.amdgcn."))
+    if name.startswith("llvm.read_register."):
+        return _read_register
     if name.startswith(("__ockl_printf_", "__ockl_fprintf_")):
         return intrinsics.unpredictable("the result of printing")
     if name.startswith("__ockl_"):

@@ -15,7 +15,7 @@ from warpproof.frontends.llvm.decoding import poison
 from warpproof.simt import program as ir
 
 U32, U64 = bits(32), bits(64)
-Compares = Literal["equality", "distance", "order"] | None
+Compares = Literal["equality", "distance", "order", "separation"] | None
 
 
 class Leaf(NamedTuple):

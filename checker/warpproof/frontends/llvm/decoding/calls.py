@@ -76,7 +76,7 @@ def _ordinary(call: Statement, frame: Frame) -> Leaves:
         raise Unsupported("there is no model of a function with a variable number of arguments")
     results = [] if call.type == VOID else [parameter_variable(Value(call.type, Filler.UNDEF), frame.module.layout)]
     arguments = [_argument(each, frame) for each in call.operands]
-    frame.out.emit(ir.Call(callee=callee, arguments=(*results, *arguments)))
+    frame.out.emit(ir.Call(callee=callee, arguments=(*results, *arguments), results=len(results)))
     if not results:
         return ()
     return flagged(call, frame, call.type, pointers.read(passed_type(call.type), pointers.place_of(results[0]), frame))

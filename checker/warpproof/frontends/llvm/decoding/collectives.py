@@ -49,6 +49,7 @@ def together(
         mask=mask,
         function=function,
         route=route,
+        same_in_all_lanes=is_uniform,
     )
     frame.out.emit(operation)
     return registers

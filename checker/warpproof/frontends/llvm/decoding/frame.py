@@ -41,6 +41,7 @@ class Platform:
     triple: str  # its first word
     target: Target
     spaces: Mapping[int, ir.Space]  # that each address space's variables lie in
+    exclusive_spaces: tuple[int, ...] = ()  # those whose pointers reach no other space
     functions: Callable[[str], Decoder | None]  # the model of a function without a body
     variables: Callable[[str, "Frame"], ir.Variable | None] = lambda name, frame: None  # built-in ones, filled in
 

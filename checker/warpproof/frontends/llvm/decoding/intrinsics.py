@@ -148,7 +148,7 @@ def _copy(may_overlap: bool, call: Statement, frame: Frame) -> Leaves:
     variables = {pointers.variable_under(place.pointer) for place in (to, source)}
     distance: ir.Operand = const(U64, 0)
     if len(variables) == 1 or None in variables:
-        distance = out.compute(T.sub, U64, to.pointer, source.pointer, compares="distance")
+        distance = out.compute(T.sub, U64, to.pointer, source.pointer, compares="separation")
         if not may_overlap:
             holds = ir.Apply(_is_apart, (distance, length))
             out.emit(ir.Require(condition=holds, message="the source and the destination of a memcpy overlap"))

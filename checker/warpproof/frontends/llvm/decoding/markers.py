@@ -6,7 +6,8 @@ from gpuspec.terms import F32, F64, Term, const
 from gpuspec.terms import build as T
 from warpproof.core.errors import Unsupported
 from warpproof.frontends.cpp.c_types import CType
-from warpproof.frontends.llvm.decoding.builder import U32, Leaf, Leaves, resizer
+from warpproof.frontends.llvm.decoding.arithmetic import element_kind
+from warpproof.frontends.llvm.decoding.builder import U32, U64, Leaf, Leaves, resizer
 from warpproof.frontends.llvm.decoding.frame import Decoder, Frame, constant, sorts_of
 from warpproof.frontends.llvm.decoding.intrinsics import nothing
 from warpproof.frontends.llvm.parsing.syntax import Assembly, Statement, Value
@@ -38,6 +39,12 @@ def _assert(call: Statement, frame: Frame) -> Leaves:
     return ()
 
 
+def _buffer(call: Statement, frame: Frame) -> Leaves:
+    pointer, count, _ = frame.arguments(call, U64, U64, element_kind(call.operands[2].type))
+    frame.out.emit(ir.Buffer(pointer=pointer, count=count, element_size=constant(call.operands[2])))
+    return ()
+
+
 def _show(call: Statement, frame: Frame) -> Leaves:
     code, width, source = call.operands
     kind = CType.decode(constant(code))
@@ -64,6 +71,7 @@ def _results(call: Statement, frame: Frame) -> Leaves:
 _MARKERS: dict[str, Decoder] = {
     "assume": _assume,
     **dict.fromkeys(("assert", "assert_with_message"), _assert),
+    "buffer": _buffer,
     "show": _show,
     "equal": _equal,
     "results": _results,

@@ -86,7 +86,7 @@ def pointed_to(pointer: Value, alignment: int, frame: Frame, order: ir.Order = "
     if number not in spaces:
         raise Unsupported(f"there is no model of address space {number}")
     address = frame.defined(pointer, "is an address")
-    is_checked = number and spaces[number] in ("global", "shared") and variable_under(address) not in frame.built_in
+    is_checked = number in frame.platform.exclusive_spaces and variable_under(address) not in frame.built_in
     return Place(address, alignment or 1, spaces[number] if is_checked else None, order)
 
 

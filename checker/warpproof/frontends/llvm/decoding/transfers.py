@@ -69,11 +69,15 @@ def _scope(statement: Statement) -> Scope:
     return _SCOPES[name]
 
 
+def _order(statement: Statement) -> ir.Order:
+    """The weakest that it names, since a cmpxchg names two."""
+    return next((order for word, order in _ORDERS.items() if word in statement.flags), "weak")
+
+
 def _place(statement: Statement, pointer: Value, size: int, frame: Frame) -> pointers.Place:
     allow(statement, "atomic", *_ORDERS)
     _scope(statement)
-    order: ir.Order = next((_ORDERS[word] for word in _ORDERS if word in statement.flags), "weak")
-    place = pointers.pointed_to(pointer, statement.alignment, frame, order)
+    place = pointers.pointed_to(pointer, statement.alignment, frame, _order(statement))
     if "atomic" in statement.flags and size > min(place.alignment, pointers.MAX_ELEMENT):
         raise Unsupported("there is no model of an atomic access that is wider than its alignment, or than 8 bytes")
     pointers.check_alignment(place, size, frame)
@@ -123,6 +127,7 @@ def update(
         commutes=name in _COMMUTING,
         is_integer_sum=name == "add",
         scope=scope,
+        order=place.order,
     )
     frame.out.emit(instruction)
     return result
@@ -134,7 +139,10 @@ def atomic(statement: Statement, frame: Frame) -> Leaves:
     names = ["cmpxchg"] if exchanges else [word for word in statement.flags if word in llvm.ATOMICS]
     allow(statement, "weak", *_ORDERS, *names)
     pointer, *values = statement.operands
-    place, kind = pointers.pointed_to(pointer, statement.alignment, frame), element_kind(values[0].type)
+    place, kind = (
+        pointers.pointed_to(pointer, statement.alignment, frame, _order(statement)),
+        element_kind(values[0].type),
+    )
     operands = [frame.defined(value, "is stored in memory") for value in values]
     old = update(names[0], kind, place, operands, _scope(statement), frame)
     if not exchanges:

@@ -1,0 +1,1 @@
+"""Models beside real SYCL, on the CPU device of its runtime."""

@@ -1,0 +1,3 @@
+// PyTorch's build for ROCm rewrites <cuda.h> to this.
+#pragma once
+#include <hip/hip_runtime.h>
