@@ -9,7 +9,7 @@ from functools import reduce
 import numpy as np
 
 from gpuspec import bf16, boolean, f16, f32, sint, uint
-from prover.expressions import Expr, constant, e4m3, e5m2
+from prover.expressions import FLOATS, Expr, constant, e4m3, e5m2
 from prover.random_claims import Maker, RandomClaim, judge_of_all, mutated
 
 _TRUE = constant(boolean, True)
@@ -103,6 +103,16 @@ def _sorted(random, values):
     return values
 
 
+def _same_total(random, outputs, inputs):
+    """Of a function of each value. With one output in place of another it is seldom so."""
+    kind, outputs = inputs[0].type, list(outputs)
+    if random.random() < 0.4:
+        outputs[0] = random.choice(outputs[1:])
+    each = random.choice([lambda x: x, lambda x: x * x, lambda x: x.eq(1).to(kind)])
+    fold = random.choice([Expr.__add__, Expr.__xor__])
+    return reduce(fold, map(each, outputs)).eq(reduce(fold, map(each, inputs)))
+
+
 def _chosen(random, pairs, *, least, faulty):
     """The first extreme value and its index, by a random tree."""
     pairs = list(pairs)
@@ -135,12 +145,23 @@ def networks(random):
         i = random.randrange(count - 1)
         ascending = _all(a <= b for a, b in itertools.pairwise(out))
         goal = random.choice([ascending, ascending, out[i].eq(other[i]), ~(out[i + 1] < out[i]), out[i] < out[i + 1]])
+        if values[0].type not in FLOATS and random.random() < 0.4:
+            goal = _same_total(random, out, values)
     else:
         pairs, least = [(x, constant(uint(4), i)) for i, x in enumerate(values)], random.random() < 0.4
         (best, got), (_, first) = (
             _chosen(random, pairs, least=least, faulty=f) for f in (random.random() < 0.6, False)
         )
+        listed = pairs[: count - (random.random() < 0.3)]
         bounds = _all(best <= x if least else x <= best for x in values)
-        goal = random.choice([got.eq(first), got.eq(first), got <= first, bounds, best.eq(reduce(Expr.max, values))])
+        read = reduce(
+            lambda rest, pair: got.eq(pair[1]).where(pair[0], rest),
+            pairs[: count - (random.random() < 0.3)],
+            -values[0],
+        )
+        bounds = random.choice([bounds, _all(read <= x if least else x <= read for x in values)])
+        goal = random.choice(
+            [got.eq(first), got.eq(first), bounds, got <= first, bounds, best.eq(reduce(Expr.max, values))]
+        )
     goal = mutated(random, goal) if random.random() < 0.15 else goal
     return RandomClaim("networks", maker.inputs, assumption, goal, judge_of_all(maker.inputs))

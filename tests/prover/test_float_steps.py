@@ -2,16 +2,19 @@
 
 import itertools
 from collections import Counter
+from functools import reduce
 from random import Random
 
 import pytest
 
-from gpuspec.terms import Op
+from gpuspec.terms import Op, postorder
+from gpuspec.terms import build as T
 from prover.structured_claims import MAKERS
 from prover.trials import try_claim
 from warpproof.analysis.floats import errors, forms, inverses, scopes, splits, transfers
 from warpproof.analysis.thresholds import Thresholds
 from warpproof.core.options import Options
+from warpproof.prover.steps import permuting
 
 _OPTIONS = Options(timeout=600)
 
@@ -56,6 +59,18 @@ def _without_ties(where, self):
     return d.and_(where, *[d.not_(d.and_(a, b)) for a, b in itertools.combinations(self._bits.values(), 2)])
 
 
+def _every_total_is_kept(monkeypatch):
+    """The total is taken over the network's inputs, whichever outputs it was over."""
+
+    def over_the_inputs(result, fold, *_):
+        leaves = [term for term in postorder([result]) if term.op is Op.VAR]
+        return (
+            reduce(T.add if fold.op is Op.ADD else T.xor, leaves) if leaves and leaves[0].sort is fold.sort else result
+        )
+
+    _changed(permuting, "_unsorted", over_the_inputs)(monkeypatch)
+
+
 FAULTS = {
     "a quotient is never NaN": ("ranges", "float ranges", _changed(transfers.TRANSFERS, Op.FDIV, _without_nan)),
     "a failed comparison excludes NaN": (
@@ -86,6 +101,7 @@ FAULTS = {
         "thresholds",
         _changed(Thresholds, "_at_its_threshold", lambda where, self, _: self._d.not_(where)),
     ),
+    "a network keeps every total": ("networks", "permuting", _every_total_is_kept),
     "no compared value is NaN": (
         "networks",
         "thresholds",

@@ -37,6 +37,7 @@ VERDICTS = {
 SEARCHES = {
     "normalisation": {"normalisation"},
     "abstraction": {"normalisation", "abstraction"},
+    "permuting": {"normalisation", "permuting"},
     "lifting": {"lifting"},
     "long division": {"normalisation", "long division", "bit-blasting"},
     "bit sums": {"normalisation", "bit sums"},
@@ -65,7 +66,7 @@ _WAYS = {
     "planted": _LIFTED | {"normalised bit-blasting": 1, "all but enumeration": 1},
     "ranges": {"float ranges": 3, "bisected float ranges": 2, "float narrowing": 3, "normalised enumeration": 1},
     "tolerances": {"error bounds": 5, "bisected error bounds": 2, "normalised enumeration": 1},
-    "networks": {"thresholds": 4, "normalised enumeration": 1},
+    "networks": {"thresholds": 4, "permuting": 2, "normalised enumeration": 1},
     "loops": _DECIDED,
     "lemmas": _DECIDED,
     "arrays": _DECIDED,

@@ -27,6 +27,7 @@ _GREATEST: dict[Op, Order] = {Op.FMAX: "float", Op.SMAX: "signed", Op.UMAX: "uns
 _TESTS: dict[Op, Order] = {Op.FLT: "float", Op.FLE: "float", Op.FEQ: "float", Op.SLT: "signed", Op.ULT: "unsigned"}
 _EXTENSIONS: dict[Op, Order] = {Op.SEXT: "signed", Op.ZEXT: "unsigned", Op.FCONVERT: "float"}
 _MAX_PAIRS = 256
+_FEW_SELECTIONS = 3
 
 
 def _from_constants(terms: Sequence[Term]) -> set[Term]:
@@ -63,6 +64,7 @@ class Thresholds:
         self._work = scope.graph.work
         self._d = Diagrams(self._work)
         self._indices = _from_constants(postorder([*cases, *facts]))
+        self._anywhere: dict[Term, int] = {}
         self._bits: dict[Term, int] = {}
         self._tables: dict[tuple[Term, Role], Table] = {}
         self._read(cases, makes_bits=True)
@@ -131,19 +133,51 @@ class Thresholds:
     def _read(self, roots: Sequence[Term], *, makes_bits: bool) -> None:
         terms = postorder(roots)
         self._work.spend(len(terms))
+        self._scope.graph.add(roots)
         roles: dict[Term, set[Role]] = defaultdict(set, {root: {"plain"} for root in roots})
         competing = set()  # a value that is only ever selected need not be among those whose greatest is the pivot
+        tabled = set(roots)  # an index that is only ever selected needs no table of its own
         for term in reversed(terms):
             for operand, role in [item for own in roles[term] for item in self._operands(term, own)]:
                 roles[operand].add(role)
+                if term.op is not Op.ITE:
+                    tabled.add(operand)
                 if role == "ranked" and (term.op is not Op.ITE or self._pivot == "any"):
                     competing.add(operand)
         for term in terms:
             for role in sorted(roles[term]):
-                if (term, role) not in self._tables:
+                if (term, role) in self._tables:
+                    continue
+                if role == "plain" and term.op is Op.ITE and term.sort is not BOOL:
+                    if term in tabled:
+                        self._tables[term, role] = self._selected(term)
+                else:
                     operands = [self._tables[operand] for operand in self._operands(term, role)]
                     table = self._table(term, role, operands, makes_bits and term in competing)
                     self._tables[term, role] = {value: where for value, where in table.items() if where != NEVER}
+
+    def _selected(self, root: Term) -> Table:
+        """From the top down, so that a chain of selections takes one conjunction for each link."""
+        d, found = self._d, defaultdict[int, int](lambda: NEVER)
+        order: list[Term] = []
+        pending, reached = [root], {root: ALWAYS}
+        while pending:
+            term = pending.pop()
+            order.append(term)
+            for arm in () if (term, "plain") in self._tables else term.args[1:]:
+                pending += [arm] * (arm not in reached)
+                reached.setdefault(arm, NEVER)
+        if self._pivot == "any" and len(order) > _FEW_SELECTIONS:
+            return {}  # a threshold seldom says which index is chosen, and to find that out is dear
+        for term in sorted(order, key=self._scope.graph.bit.__getitem__, reverse=True):
+            if (term, "plain") in self._tables:
+                for value, where in self._tables[term, "plain"].items():
+                    found[value] = d.or_(found[value], d.and_(reached[term], where))
+                continue
+            condition = self._tables[term.args[0], "plain"]
+            for arm, truth in zip(term.args[1:], (1, 0), strict=True):
+                reached[arm] = d.or_(reached[arm], d.and_(reached[term], condition.get(truth, NEVER)))
+        return {value: where for value, where in found.items() if where != NEVER}
 
     def _table(self, term: Term, role: Role, operands: list[Table], competes: bool) -> Table:
         d = self._d
@@ -170,15 +204,26 @@ class Thresholds:
             for value, where in operands[0].items():
                 result = SEMANTICS[term.op](term, value)
                 found[result] = d.or_(found[result], where)
-        elif term.sort is BOOL or len(operands[0]) * len(operands[1]) <= _MAX_PAIRS:
+        elif term.sort is BOOL:
+            a, b = operands
+            if term.op is Op.EQ:
+                true = d.or_(*[d.and_(a[x], b[x]) for x in a.keys() & b.keys()])
+            else:
+                self._work.spend(len(a) * len(b) // 4)
+                rows = {x: [b[y] for y in sorted(b, reverse=True) if SEMANTICS[term.op](term, x, y)] for x in a}
+                true = d.or_(*[d.and_(a[x], d.or_(*row)) for x, row in rows.items()])
+            return {1: true, 0: d.and_(*[self._known(arg) for arg in term.args], d.not_(true))}
+        elif len(operands[0]) * len(operands[1]) <= _MAX_PAIRS:
             for x, here in operands[0].items():
-                self._work.spend(len(operands[1]) // 4)
-                by_result = defaultdict(list)
                 for y, there in operands[1].items():
-                    by_result[SEMANTICS[term.op](term, x, y)].append(there)
-                for result, places in by_result.items():
-                    found[result] = d.or_(found[result], d.and_(here, d.or_(*places)))
+                    result = SEMANTICS[term.op](term, x, y)
+                    found[result] = d.or_(found[result], d.and_(here, there))
         return found
+
+    def _known(self, term: Term) -> int:
+        if term not in self._anywhere:
+            self._anywhere[term] = self._d.or_(*self._tables[term, "plain"].values())
+        return self._anywhere[term]
 
     def _may_be_nan(self, value: Term) -> bool:
         known = self._scope.values(value)

@@ -24,6 +24,7 @@ from warpproof.prover.steps.lifting import LIFTING, is_nonlinear, needs_case_spl
 from warpproof.prover.steps.long_division import LONG_DIVISION
 from warpproof.prover.steps.normalisation import NARROWING, NARROWING_BY_THE_CASE, REWRITING
 from warpproof.prover.steps.ordering import ORDERING
+from warpproof.prover.steps.permuting import PERMUTING
 from warpproof.prover.steps.sampling import RESAMPLING, SAMPLING
 from warpproof.prover.steps.splitting import SPLITTING
 from warpproof.prover.steps.step import Step
@@ -112,8 +113,9 @@ TOGETHER = (
     Row(FLOAT_SAMPLING, 0.5),
     Row(ERROR_BOUNDS, 8.0),
     Row(FLOAT_RANGES, 8.0, when=lambda now: not ERROR_BOUNDS.applies(now.goal)),
-    Row(THRESHOLDS, 10.0),
     Row(LONG_DIVISION, lambda now: now.remaining / 3),
+    Row(PERMUTING),
+    Row(THRESHOLDS, 3.0),
     Row(ABSTRACTION, 1.0),
     Row(BIT_BLASTING, _GLANCE, when=lambda now: _several(now) and _ordering_is_untried(now)),
     Row(ORDERING, 1.0, when=_several),
@@ -123,6 +125,7 @@ TOGETHER = (
     Row(LIFTING, lambda now: 0.7 * now.remaining, when=_cases_share_their_splits),
     Row(BIT_BLASTING, _cost_one_by_one, when=_many_linear_cases),
     Row(BATCHED_BIT_BLASTING, 1.0),
+    Row(THRESHOLDS, 12.0),
 )
 
 # One case, with just the facts that bear on it. If it stays open, the last row says why.

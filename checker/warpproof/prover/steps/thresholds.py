@@ -1,8 +1,10 @@
 """Sorting networks by the zero-one principle, and an argmax by which values equal the greatest."""
 
 from dataclasses import replace
+from typing import get_args
 
 from gpuspec.terms import Op, Term, evaluate, softfloat
+from warpproof.analysis.selections import as_selections
 from warpproof.analysis.thresholds import Pivot, Thresholds, Violation, prevailing_order
 from warpproof.analysis.work import OutOfWork
 from warpproof.prover.goal import Goal
@@ -11,7 +13,6 @@ from warpproof.prover.steps.float_bounds import MAX_TERMS, OUT_OF_WORK, read, wo
 from warpproof.prover.steps.step import Budget, Step
 
 _MIN_COMPARISONS = 12
-_PIVOTS: tuple[Pivot, ...] = ("any", "greatest", "least")
 
 
 def _applies(goal: Goal) -> bool:
@@ -32,11 +33,11 @@ def _zeros_and_ones(violation: Violation) -> dict[Term, int]:
 def _reduce_to_bits(goal: Goal, budget: Budget) -> Outcome:
     left, why = dict(enumerate(goal.cases)), GaveUp("it depends on more than which values reach a threshold")
     try:
-        _, facts, cases, scope = read(goal, work_for(budget))
+        _, facts, cases, scope = read(goal.with_failures(as_selections(goal.failures)), work_for(budget))
         if scope is None:
             return Proved()
         order = prevailing_order(cases)
-        for pivot in _PIVOTS if order is not None else ():
+        for pivot in get_args(Pivot) if order is not None else ():
             assert order is not None
             thresholds = Thresholds(scope, facts, [cases[index] for index in left], order[0], pivot)
             violations = {index: found for index in left if (found := thresholds.violation(cases[index]))}
