@@ -154,11 +154,7 @@ def networks(random):
         )
         listed = pairs[: count - (random.random() < 0.3)]
         bounds = _all(best <= x if least else x <= best for x in values)
-        read = reduce(
-            lambda rest, pair: got.eq(pair[1]).where(pair[0], rest),
-            pairs[: count - (random.random() < 0.3)],
-            -values[0],
-        )
+        read = reduce(lambda rest, pair: got.eq(pair[1]).where(pair[0], rest), listed, -values[0])
         bounds = random.choice([bounds, _all(read <= x if least else x <= read for x in values)])
         goal = random.choice(
             [got.eq(first), got.eq(first), bounds, got <= first, bounds, best.eq(reduce(Expr.max, values))]

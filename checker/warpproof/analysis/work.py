@@ -10,9 +10,9 @@ class OutOfWork(Exception):
 
 
 class Work:
-    """A unit is about fifteen microseconds. `poll` is called now and then, and may raise."""
+    """A unit is about fifteen microseconds. `poll` is told now and then how many were spent, and may raise."""
 
-    def __init__(self, units: float, poll: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, units: float, poll: Callable[[int], None] = lambda units: None) -> None:
         self.left = units
         self._poll, self._until_poll = poll, _BETWEEN_POLLS
 
@@ -22,5 +22,5 @@ class Work:
             raise OutOfWork
         self._until_poll -= units
         if self._until_poll < 0:
+            self._poll(_BETWEEN_POLLS - self._until_poll)
             self._until_poll = _BETWEEN_POLLS
-            self._poll()

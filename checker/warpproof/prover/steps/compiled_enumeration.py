@@ -102,7 +102,7 @@ def _enumerate(goal: Goal, budget: Budget) -> Outcome:
     probes = [0, plan.size - 1, *[draws.randrange(plan.size) for _ in range(_PROBES)]]
     session.check_time()
     # Once begun it may take the rest of the claim's time, so a loaded machine only makes it slower.
-    query = Query(llvm_ir.module(plan.condition, plan.counter.sort, plan.size), session.remaining)
+    query = Query(llvm_ir.module(plan.condition, plan.counter.sort, plan.size), session.seconds_left)
     _, reply = race([_COMPILER], query._replace(values=tuple(map(str, probes))), session.options.memory_mb)
     if reply.status == "unknown":
         return unanswered(reply.reason)

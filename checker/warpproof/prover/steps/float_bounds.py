@@ -48,7 +48,7 @@ def read(goal: Goal, work: Work, pieces: int = 0) -> Reading:
 
 
 def work_for(budget: Budget) -> Work:
-    return Work(budget.seconds * UNITS_A_SECOND, budget.session.check_time)
+    return Work(budget.seconds * UNITS_A_SECOND, lambda units: budget.session.check_time(units / UNITS_A_SECOND))
 
 
 def _open_by_ranges(scope: Scope, cases: list[Term]) -> list[Term]:
