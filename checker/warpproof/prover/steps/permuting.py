@@ -35,7 +35,7 @@ def _operands(term: Term) -> tuple[Op, list[Term]]:
     """A fold as its operation and operands. A count of bits is their sum."""
     if term.op is Op.POPC:
         return Op.ADD, [T.resize(T.extract(term.args[0], i, 1), term.sort.width) for i in range(term.sort.width)]
-    found, pending = [], [term]
+    found, pending = list[Term](), [term]
     while pending and len(found) <= _MAX_OPERANDS:
         part = pending.pop()
         pending += part.args if part.op is term.op else []
