@@ -1,4 +1,4 @@
-"""Random C functions, compiled by g++ and through PTX, must give the same values.
+"""Random C functions, compiled by g++, through PTX and through LLVM IR, must give the same values.
 
 The executor runs each once on symbols, and its terms are then evaluated, so merging and symbolic indices are tested.
 """
@@ -19,15 +19,21 @@ TYPES = ["unsigned char", "signed char", "unsigned short", "short", "unsigned", 
 EDGES = [0, 1, 2, 7, 31, 32, 63, 0x7F, 0x80, 0xFFFF, 2**31 - 1, 2**31, 2**32 - 1, 2**32, 2**63 - 1, 2**63, 2**64 - 1]
 PRELUDE = """
 using U = unsigned long long;
-#ifndef __CUDACC__
+#ifdef __HIP__
+#include <hip/hip_runtime.h>
+#elif !defined(__CUDACC__)
 #define __device__
-#define __noinline__
 static int __popcll(U x) { return __builtin_popcountll(x); }
 static int __clz(unsigned x) { return x ? __builtin_clz(x) : 32; }
 static int __ffs(unsigned x) { return __builtin_ffs(x); }
 static U __umul64hi(U a, U b) { return (unsigned __int128)a * b >> 64; }
 #endif
-__device__ __noinline__ void mix(U* to, const U& from) { if (from & 4) *to ^= from >> 3; else *to += from; }
+#ifdef __CUDACC__
+#define NOT_INLINED __noinline__
+#else
+#define NOT_INLINED __attribute__((noinline))
+#endif
+__device__ NOT_INLINED void mix(U* to, const U& from) { if (from & 4) *to ^= from >> 3; else *to += from; }
 """
 
 
@@ -110,15 +116,18 @@ def native(source, folder):
 @pytest.mark.parametrize(
     ("seed", "depth", "count"), [(1, 0, 40), (2, 1, 20), (3, 2, 8)], ids=["expressions", "flat", "nested"]
 )
-def test_both_builds_agree_with_gcc(nvrtc, tmp_path, seed, depth, count):
+@pytest.mark.parametrize("arch", ["sm_90", "host", "gfx90a"])
+def test_both_builds_agree_with_gcc(compiler_for, tmp_path, arch, seed, depth, count):
+    compiler_for(arch)
     writer = Writer(seed)
     source = PRELUDE + "".join(writer.function(f"f{n}", depth) for n in range(count))
     claims = "".join(
         f"WP_CLAIM(f{n}, U a, U b, U c, U y) {{ WP_ASSERT_EQ(f{n}(a, b, c), y); }}\n" for n in range(count)
     )
-    (tmp_path / "claims.cu").write_text(f"#include <warpproof.cuh>\n{source}{claims}")
+    file = tmp_path / ("claims.cu" if arch == "sm_90" else "claims.cpp")
+    file.write_text(f"#include <warpproof.cuh>\n{source}{claims}")
     library, draw = native(source, tmp_path), np.random.default_rng(seed)
-    for task in load_tasks(tmp_path / "claims.cu", CompileOptions()):
+    for task in load_tasks(file, CompileOptions(arch=arch)):
         function = getattr(library, task.draft.name)
         function.argtypes, function.restype = [ctypes.c_uint64] * 3, ctypes.c_uint64
         for obligation in task.build().obligations:

@@ -1,17 +1,11 @@
-"""Each claim in cases/ has its verdict above it, as `// VERDICT` or `// VERDICT: part of the message`.
+"""CUDA, from source to verdict."""
 
-A refutation names its cause too, as in `// refuted, bounds: null`.
-"""
-
-import re
-from functools import cache
 from pathlib import Path
 
 import pytest
 
-from warpproof.compiled.tasks import load_tasks
-from warpproof.core.options import CompileOptions, Options
-from warpproof.run.job import run_task
+from compiled.expectations import cases, check
+from warpproof.core.options import CompileOptions
 
 CASES = Path(__file__).parent / "cases"
 SETTINGS = {
@@ -21,15 +15,6 @@ SETTINGS = {
     "nvcc-optimised": CompileOptions(compiler="nvcc", debug_build=False),
     "blackwell": CompileOptions(arch="sm_100a"),  # from here on, the compiler has a newer back end
 }
-
-
-def cases(file):
-    return re.findall(r"// (\w+)(?:, (\w+))?(?:: (.*))?\nWP_CLAIM\w*\((\w+)", file.read_text())
-
-
-@cache
-def tasks(file, settings):
-    return load_tasks(CASES / file, SETTINGS[settings])
 
 
 RUNS = [(file, "plain") for file in sorted(CASES.glob("*.cu"))]
@@ -43,13 +28,7 @@ RUNS += [(CASES / "host_code.cu", "nvcc-optimised")]
 )
 def test_verdict(request, file, settings, verdict, cause, message, name):
     request.getfixturevalue(SETTINGS[settings].compiler)
-    members = [task for task in tasks(file, settings) if task.draft.name.partition("[")[0] == name]
-    assert members
-    for task in members:
-        result = run_task(task, Options(timeout=120, compile=SETTINGS[settings]))
-        said = result.counterexample.message if result.counterexample else result.message
-        assert (result.verdict, message in said) == (verdict, True), said
-        assert (result.counterexample.cause if result.counterexample else "") == cause, said
+    check(CASES / file, SETTINGS[settings], verdict, cause, message, name)
 
 
 @pytest.mark.parametrize("file", sorted(CASES.glob("*.cu")), ids=lambda file: file.name)

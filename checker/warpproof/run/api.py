@@ -27,6 +27,8 @@ def compile_options(
     compiler: Literal["nvrtc", "nvcc"],
     flags: Sequence[str],
     arch: str | None = None,
+    *,
+    check_ub: bool = False,
 ) -> CompileOptions:
     """From the keywords that `prove` and `claims_in` share. Include folders are relative to `folder`."""
     if compiler not in ("nvrtc", "nvcc"):
@@ -37,6 +39,7 @@ def compile_options(
         arch=arch or CompileOptions.arch,
         compiler=compiler,
         flags=several(flags),
+        check_ub=check_ub,
     )
     if arch is not None and options.arch != arch:
         raise ValueError(f"the flags name {options.arch}, but {arch} is asked for")
@@ -55,6 +58,7 @@ def prove(
     archs: Sequence[str] = (),
     compiler: Literal["nvrtc", "nvcc"] = "nvrtc",
     flags: Sequence[str] = (),
+    check_ub: bool = False,
 ) -> Result:
     """Decide one claim, in this process and without the cache. The result is true only for an expected proof.
 
@@ -70,7 +74,8 @@ def prove(
         raise TypeError("give arch or archs, not both")
     refuse_stale_bytecode()
     each_arch = [
-        compile_options(Path(), include_dirs, defines, compiler, flags, one) for one in several(archs) or [arch]
+        compile_options(Path(), include_dirs, defines, compiler, flags, one, check_ub=check_ub)
+        for one in several(archs) or [arch]
     ]
     options = Options(timeout=timeout, solver=solver, recheck=recheck, compile=each_arch[0])
     for task in tasks_for_each_arch(claim, each_arch):

@@ -33,13 +33,14 @@ def claims_in(
     archs: Sequence[str] = (),
     compiler: Literal["nvrtc", "nvcc"] = "nvrtc",
     flags: Sequence[str] = (),
+    check_ub: bool = False,
 ) -> ClaimFiles:
     """Call this at the top level of a test file, and pytest proves each claim in these files and folders.
 
     Paths are relative to the test file. The options are those of `warpproof prove`.
     """
     here = _callers_folder()
-    options = compile_options(here, include_dirs, defines, compiler, flags)
+    options = compile_options(here, include_dirs, defines, compiler, flags, check_ub=check_ub)
     for arch in several(archs):
         compile_options(here, include_dirs, defines, compiler, flags, arch)  # a mistake is reported on this line
     files = ClaimFiles(tuple(here / name for name in (path, *more)), options, several(archs))
