@@ -4,6 +4,7 @@ The integer step finds indices. With those fixed, what is left is a question abo
 If it has no model, then neither has the condition at any indices that compare in the same way, and those are left out.
 """
 
+import contextlib
 from collections.abc import Container
 from itertools import count
 from typing import NamedTuple
@@ -24,6 +25,7 @@ from warpproof.solvers.session import Point
 _MAX_ROUNDS = 1100  # one for each thread of a block, and some more
 _MAX_ROUNDS_AT_CONSTANTS = 40
 _SECONDS_ALONE = 4.0  # for the integer step, before the others get their turn
+_SHARE_OF_OTHER_STEPS = 0.25
 _LINEAR = frozenset({Op.CONST, Op.VAR, Op.ITE, Op.EQ, Op.NOT, Op.AND, Op.OR, Op.XOR, Op.ADD, Op.SUB, Op.MUL, Op.TAGGED})
 _COMPARING = frozenset({Op.SLT, Op.ULT, Op.UMIN, Op.UMAX, Op.SMIN, Op.SMAX})
 _DIVIDING = frozenset({Op.UDIV, Op.UREM, Op.SDIV, Op.SREM, Op.FLOORDIV})
@@ -127,8 +129,8 @@ class IndexSearch:
             point = outcome.point
         return GaveUp("its indices and its data depend on each other")
 
-    def _model(self, term: Term, cells: Container[Term], location: Location | None) -> Point | None:
-        outcome = self._sketch(term, _SECONDS_ALONE, location)
+    def _model(self, term: Term, cells: Container[Term], location: Location | None, seconds: float) -> Point | None:
+        session, outcome = self._driver.session, self._sketch(term, seconds, location)
         if isinstance(outcome, Proved):
             return None
         if isinstance(outcome, Model):
@@ -136,8 +138,28 @@ class IndexSearch:
                 return outcome.point
             if not isinstance(found := self._with_data(term, cells, outcome.point, location), GaveUp):
                 return found
+        elif isinstance(outcome, GaveUp) and outcome.limit == "time":
+            # The other steps get a share of the time, and then this one has the rest.
+            with contextlib.suppress(LimitReached), session.at_most(session.remaining * _SHARE_OF_OTHER_STEPS):
+                model = self._driver.find([term], locations=[location])
+                return None if model is None else model.point
+            if seconds < session.remaining:
+                return self._model(term, cells, location, session.remaining)
+            raise session.out_of_time()
         model = self._driver.find([term], locations=[location])
         return None if model is None else model.point
+
+    def sketch(self, term: Term, location: Location | None = None) -> Assignment | None:
+        """As `find`, but only the indices need be right. Nothing rests on it."""
+        if term in _excluded:
+            return None
+        outcome = self._sketch(flatten([term]).terms[0], _SECONDS_ALONE, location)
+        if isinstance(outcome, GaveUp):
+            raise LimitReached(outcome.reason, location, limit=outcome.limit)
+        if not isinstance(outcome, Model):
+            _excluded[term] = self._driver.session.tools
+            return None
+        return Assignment({variable: outcome.point.get(variable, 0) for variable in variables([term])}, {})
 
     def find(self, term: Term, location: Location | None = None) -> Assignment | None:
         """None proves that the term is never true. `LimitReached` says why that stays open."""
@@ -147,7 +169,7 @@ class IndexSearch:
             session.tools |= _excluded[term]
             return None
         memory = flatten([term])
-        point = self._model(memory.terms[0], memory.array_of, location)
+        point = self._model(memory.terms[0], memory.array_of, location, _SECONDS_ALONE)
         if point is None:
             return None
         if not evaluate(memory.terms, point)[0]:

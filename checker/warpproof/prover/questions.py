@@ -8,7 +8,7 @@ from warpproof.prover.indices import IndexSearch
 from warpproof.prover.memory import flatten
 from warpproof.solvers.session import Point, Session
 
-_SECONDS_FOR_INDICES = 4.0
+_SECONDS_FOR_INDICES = 3.0
 
 
 class Questions:

@@ -61,7 +61,12 @@ def solve_with_z3(query: Query) -> Reply:
     if query.logic == "QF_LRA":
         return _solve_linear_with_z3(query)
     context = z3.Context()
-    solver = z3.SimpleSolver(ctx=context) if query.logic in ("QF_LIA", "QF_NIA") else z3.Solver(ctx=context)
+    if query.simplifies:
+        solver = z3.Then("simplify", "propagate-values", "solve-eqs", "smt", ctx=context).solver()
+    elif query.logic in ("QF_LIA", "QF_NIA"):
+        solver = z3.SimpleSolver(ctx=context)
+    else:
+        solver = z3.Solver(ctx=context)
     solver.set("timeout", _milliseconds(query), "rlimit", _resource_limit(query))
     solver.from_string(query.text)
     status = solver.check()

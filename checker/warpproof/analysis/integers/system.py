@@ -1,8 +1,8 @@
 """Formulas over integer polynomials, the atoms that they are made of, and the bounds that asserted facts give."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from math import gcd, inf
+from math import gcd, inf, prod
 from typing import Literal, NamedTuple
 
 from gpuspec.terms import Term
@@ -41,14 +41,21 @@ class Quotient(NamedTuple):
     divisor: Poly
 
 
-class Selection(NamedTuple):
-    """The value if the condition holds, and else zero."""
+class Remainder(NamedTuple):
+    """A name for dividend - quotient * divisor, whose bounds are much closer than those of its terms."""
 
-    condition: Formula
+    dividend: Poly
+    divisor: Poly
     value: Poly
 
 
-Definition = Leaf | Quotient | Selection
+class Selection(NamedTuple):
+    condition: Formula
+    yes: Poly
+    no: Poly
+
+
+Definition = Leaf | Quotient | Remainder | Selection
 
 
 def _times(a: Bound, b: Bound) -> Bound:
@@ -67,6 +74,10 @@ def _floor(a: Bound, b: Bound) -> Bound:
     return (0 if a >= 0 else -1) if isinstance(b, float) else a // b
 
 
+def _negated(formula: Formula) -> Formula:
+    return Formula("not", parts=(formula,))
+
+
 def content(poly: Poly) -> int:
     """The greatest common divisor of the coefficients, the constant among them."""
     return gcd(*poly.terms.values())
@@ -77,6 +88,7 @@ class System:
         self.definitions: list[Definition] = []
         self.ranges: list[Range] = []
         self.facts: list[Formula] = []
+        self.bounded: set[int] = set()  # atoms of which a fact is kept as their range
         self.axioms: dict[int, list[Formula]] = {}  # true of an atom, beyond its definition
         self._atoms: dict[tuple[type, Definition], int] = {}
         self._formulas: dict[object, Formula] = {}
@@ -120,7 +132,15 @@ class System:
             self.ranges[monomial[0]] = new
         else:
             self._known[primitive] = new
+            if len(primitive.terms) == 1 and isinstance(new[1], int):
+                self._narrow_factors(monomial, new[1])
         return new != old
+
+    def _narrow_factors(self, monomial: Monomial, high: int) -> None:
+        for place, atom in enumerate(monomial):
+            others = [self.ranges[other][0] for other in monomial[:place] + monomial[place + 1 :]]
+            if min(others) >= 1 and high >= 0:
+                self._narrow(Poly.atom(atom), -inf, high // int(prod(others)))
 
     def _note_nonnegative(self, poly: Poly) -> bool:
         primitive, scale = poly.primitive()
@@ -160,7 +180,10 @@ class System:
             return
         if fact is TRUTH:
             return
-        self.facts.append(fact)
+        if fact.kind == "nonnegative" and fact.poly is not None and fact.poly.degree == len(fact.poly.atoms()) == 1:
+            self.bounded |= fact.poly.atoms()
+        else:
+            self.facts.append(fact)
         opposite = self.not_(fact)
         self._decided |= {fact: TRUTH, opposite: FALSITY}
         implied = []
@@ -171,6 +194,12 @@ class System:
         for poly in implied:
             self._note_nonnegative(poly)
         self._propagate(implied)
+
+    def bound(self, poly: Poly, low: Bound, high: Bound) -> None:
+        """For bounds that the facts imply."""
+        for gap in (isinstance(low, int) and poly - low, isinstance(high, int) and -poly + high):
+            if gap:
+                self.add_fact(self.nonnegative(gap))
 
     # ---- Formulas
 
@@ -227,8 +256,11 @@ class System:
 
     def _defined_range(self, definition: Definition) -> Range:
         if isinstance(definition, Selection):
-            low, high = self.range(definition.value)
-            return min(low, 0), max(high, 0)
+            (a, b), (c, d) = self.range(definition.yes), self.range(definition.no)
+            return min(a, c), max(b, d)
+        if isinstance(definition, Remainder):
+            least, greatest = self.range(definition.dividend)
+            return 0, min(self.range(definition.divisor)[1] - 1, greatest if least >= 0 else inf)
         if isinstance(definition, Quotient):
             least, greatest = self.range(definition.divisor)
             divisors = (max(least, 1), max(greatest, 1))
@@ -250,13 +282,38 @@ class System:
         return Poly.of(int(low)) if low == high and not isinstance(definition, Leaf) else Poly.atom(self._atoms[key])
 
     def select(self, condition: Formula, yes: Poly, no: Poly) -> Poly:
-        """What all terms of the difference share stays outside the selection, so that products still line up."""
-        difference = yes - no
-        if condition is TRUTH or condition is FALSITY or not difference.terms:
-            return yes if condition is TRUTH else no
-        shared = set.intersection(*map(set, difference.terms))
-        factor = Poly({tuple(sorted(shared)): content(difference)})
-        return no + factor * self.atom(Selection(condition, difference.divided(factor)[0]))
+        """What both sides share stays outside the selection, so that products and multiples still line up."""
+        if condition is TRUTH or condition is FALSITY or yes == no:
+            return no if condition is FALSITY else yes
+        if condition.kind == "not":
+            return self.select(condition.parts[0], no, yes)
+        if condition.kind == "nonnegative" and condition.poly is not None:
+            if condition in (self.nonnegative(no - yes), self.nonnegative(no - yes - 1)):
+                return self.minimum(yes, no)
+            if condition in (self.nonnegative(yes - no), self.nonnegative(yes - no - 1)):
+                return self.maximum(yes, no)
+        if condition.kind == "zero" and condition.poly is not None and len(condition.poly.terms) == 1:
+            if not (yes - no).divided(condition.poly)[1].terms:  # the sides are equal where the condition holds
+                return no
+        common = Poly({monomial: factor for monomial, factor in yes.terms.items() if no.terms.get(monomial) == factor})
+        yes, no = yes - common, no - common
+        shared = set.intersection(*map(set, [*yes.terms, *no.terms]))
+        factor = Poly({tuple(sorted(shared)): gcd(content(yes), content(no))})
+        return common + factor * self.atom(Selection(condition, yes.divided(factor)[0], no.divided(factor)[0]))
+
+    def _extreme(self, takes_a: Formula, a: Poly, b: Poly, pick: Callable[[Bound, Bound], Bound]) -> Poly:
+        if takes_a is TRUTH or takes_a is FALSITY:
+            return a if takes_a is TRUTH else b
+        chosen = self.atom(Selection(takes_a, a, b))
+        if not chosen.is_constant:
+            self._narrow(chosen, *map(pick, self.range(a), self.range(b)))
+        return chosen
+
+    def minimum(self, a: Poly, b: Poly) -> Poly:
+        return self._extreme(self.nonnegative(b - a), a, b, min)
+
+    def maximum(self, a: Poly, b: Poly) -> Poly:
+        return self._extreme(self.nonnegative(a - b), a, b, max)
 
     def _whole_part(self, poly: Poly, divisor: int) -> int | None:
         """poly // divisor, if that is a constant."""
@@ -264,6 +321,15 @@ class System:
         return int(low) if low == high else None
 
     def _by_constant(self, dividend: Poly, divisor: int) -> Poly:
+        """The quotient keeps what is known of the dividend, however it is taken apart."""
+        quotient = self._taken_apart(dividend, divisor)
+        low, high = (_floor(end, divisor) for end in self.range(dividend))
+        if not quotient.is_constant and isinstance(low, int) and isinstance(high, int):
+            self._note_nonnegative(quotient - low)
+            self._note_nonnegative(-quotient + high)
+        return quotient
+
+    def _taken_apart(self, dividend: Poly, divisor: int) -> Poly:
         if divisor == 1:
             return dividend
         if (whole := self._whole_part(dividend, divisor)) is not None:
@@ -298,23 +364,43 @@ class System:
                 return whole
         return self.atom(Quotient(dividend, divisor))
 
+    def remainder(self, dividend: Poly, divisor: Poly) -> Poly:
+        """What `quotient` leaves."""
+        value = dividend - self.quotient(dividend, divisor) * divisor
+        is_plain = self.range(value)[0] >= 0 and self.range(divisor - value)[0] > 0
+        if is_plain or self.range(divisor)[0] < 1:
+            return value
+        common = Poly.of(gcd(content(dividend), content(divisor)))
+        if divisor.is_constant:  # so that equal remainders have one name
+            dividend = Poly({m: factor for m, factor in dividend.terms.items() if factor % divisor.constant})
+            common = Poly.of(gcd(content(dividend), divisor.constant))
+        return common * self.atom(Remainder(*(part.divided(common)[0] for part in (dividend, divisor, value))))
+
+    def expanded(self, poly: Poly) -> Poly:
+        """Without the names of remainders."""
+        for atom in poly.atoms():
+            if isinstance(definition := self.definitions[atom], Remainder):
+                poly = poly.substituted(atom, definition.value)
+        return poly
+
     def defining(self, atom: int) -> list[Formula]:
         """What must be said of an atom, beside its range. Nothing here is simplified, as that might rest on itself."""
         definition, value = self.definitions[atom], Poly.atom(atom)
         said = list(self.axioms.get(atom, ()))
 
-        def either(condition: Formula, yes: list[Formula]) -> list[Formula]:
-            unless = Formula("not", parts=(Formula("and", parts=tuple(yes)),))
-            opposite, nonzero = Formula("not", parts=(condition,)), Formula("not", parts=(Formula("zero", value),))
-            return [
-                Formula("not", parts=(Formula("and", parts=p),)) for p in ((condition, unless), (opposite, nonzero))
-            ]
+        def implied(condition: Formula, *conclusions: Formula) -> Formula:
+            return Formula("not", parts=(Formula("and", parts=(condition, _negated(Formula("and", parts=conclusions)))),))
 
         if isinstance(definition, Selection):
-            said += either(definition.condition, [Formula("zero", value - definition.value)])
+            said.append(implied(definition.condition, Formula("zero", value - definition.yes)))
+            said.append(implied(_negated(definition.condition), Formula("zero", value - definition.no)))
+        elif isinstance(definition, Remainder):
+            said.append(Formula("zero", value - definition.value))
         elif isinstance(definition, Quotient):
             dividend, divisor = definition
-            remainder = dividend - value * divisor
+            remainder, is_positive = dividend - value * divisor, Formula("nonnegative", divisor - 1)
             within = [Formula("nonnegative", remainder), Formula("nonnegative", divisor - remainder - 1)]
-            said += within if divisor.is_constant else either(Formula("nonnegative", divisor - 1), within)
+            if self.range(divisor)[0] >= 1:
+                return said + within
+            said += [implied(is_positive, *within), implied(_negated(is_positive), Formula("zero", value))]
         return said

@@ -2,7 +2,7 @@
 
 from gpuspec.terms import INT, TRUE, Term, const
 from gpuspec.terms import build as T
-from warpproof.analysis.integers.system import Formula, Leaf, Quotient, System
+from warpproof.analysis.integers.system import Formula, Leaf, Quotient, Remainder, System
 from warpproof.analysis.polynomials import Poly
 
 ZERO, ONE = const(INT, 0), const(INT, 1)
@@ -20,7 +20,10 @@ def _atom(system: System, atom: int) -> Term:
         return integer(definition.term, signed=definition.signed)
     if isinstance(definition, Quotient):
         return T.floordiv(poly_term(system, definition.dividend), poly_term(system, definition.divisor))
-    return T.ite(_condition(system, definition.condition), poly_term(system, definition.value), ZERO)
+    if isinstance(definition, Remainder):
+        return poly_term(system, definition.value)
+    condition, yes, no = definition
+    return T.ite(_condition(system, condition), poly_term(system, yes), poly_term(system, no))
 
 
 def _condition(system: System, formula: Formula) -> Term:

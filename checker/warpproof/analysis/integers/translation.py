@@ -4,6 +4,7 @@ What has no translation becomes an unknown of its own, so a formula holds wherev
 """
 
 from collections.abc import Sequence
+from weakref import WeakKeyDictionary
 
 from gpuspec.terms import BOOL, Op, Term, const, postorder
 from gpuspec.terms import build as T
@@ -17,6 +18,8 @@ _BITWISE = (Op.AND, Op.OR, Op.XOR)
 _MAX_DEPTH = 120
 _MAX_BITS_ONE_BY_ONE = 10
 _MAX_PRODUCT_TERMS = 200
+_MAX_SIZE_OF_A_BOUND = 12
+_sizes: WeakKeyDictionary[Term, tuple[bool, int]] = WeakKeyDictionary()
 
 
 def ordered_conjuncts(term: Term) -> list[Term]:
@@ -35,12 +38,30 @@ def ordered_conjuncts(term: Term) -> list[Term]:
     return found
 
 
+def _size(term: Term) -> tuple[bool, int]:
+    """Whether it has several variables, and how many parts."""
+    if term not in _sizes:
+        parts = postorder([term])
+        _sizes[term] = sum(part.op is Op.VAR for part in parts) > 1, len(parts)
+    return _sizes[term]
+
+
+def _divisor_of_remainder(difference: Term) -> Term | None:
+    """The d of a - (a // d) * d, which is how unbounded integers spell a remainder."""
+    dividend, product = difference.args
+    for quotient, divisor in (product.args, product.args[::-1]) if product.op is Op.MUL else ():
+        if quotient.op is Op.FLOORDIV and quotient.args == (dividend, divisor):
+            return divisor
+    return None
+
+
 class Translation:
     def __init__(self, roots: Sequence[Term], *, ignores_wraps: bool = False) -> None:
         """`roots` only hint at which variables are signed. With `ignores_wraps` the outcome is a mere guess."""
         self.system = System()
         self._ignores_wraps = ignores_wraps
         self._signed = {arg for term in postorder(roots) if term.op in _READS_AS_SIGNED for arg in term.args}
+        self._leaves: dict[Term, Poly] = {}
         self._residues: dict[Term, Poly] = {}
         self._formulas: dict[Term, Formula] = {}
         self._possible_bits: dict[Term, int] = {}
@@ -49,8 +70,25 @@ class Translation:
     def assume(self, facts: Sequence[Term]) -> None:
         """Small facts go first, since their bounds simplify the others."""
         parts = dict.fromkeys(part for fact in facts for part in ordered_conjuncts(fact))
-        for part in sorted(parts, key=lambda part: len(postorder([part]))):
-            self.system.add_fact(self.formula(part))
+        for part in sorted(parts, key=_size):
+            fact = self.formula(part)
+            self.system.add_fact(fact)
+            if fact.kind == "zero" and fact.poly is not None:
+                self._eliminate(self.system.expanded(fact.poly))
+            if _size(part)[1] <= _MAX_SIZE_OF_A_BOUND:  # what was translated before it may be simpler now
+                self._residues, self._formulas, self._possible_bits = {}, {}, {}
+
+    def _eliminate(self, zero: Poly) -> None:
+        """After x == 4 * q, or x == y * z, a product with x shows that."""
+        terms = {monomial: factor for monomial, factor in zero.terms.items() if monomial}
+        for monomial, factor in terms.items() if len(terms) <= 2 else ():
+            leaf = self.system.definitions[monomial[0]]
+            value = Poly({monomial: 1}) - zero * factor
+            is_plain = len(monomial) == abs(factor) == 1 and isinstance(leaf, Leaf) and monomial[0] not in value.atoms()
+            if is_plain and isinstance(leaf, Leaf) and self._leaves.get(leaf.term) == Poly({monomial: 1}):
+                self.system.bound(value, *self.system.ranges[monomial[0]])
+                self._leaves[leaf.term] = value
+                return
 
     # ---- Conditions
 
@@ -101,6 +139,8 @@ class Translation:
     # ---- Numbers
 
     def value(self, term: Term, *, signed: bool) -> Poly:
+        if term.op is Op.VAR and term not in self._leaves:  # its first use decides, which a bound on it should be
+            self._leaves[term] = self.system.atom(Leaf(term, signed))
         residue = self.residue(term)
         if term.sort.kind == "int" or (self._ignores_wraps and not residue.is_constant):
             return residue
@@ -118,7 +158,9 @@ class Translation:
         return self._residues[term]
 
     def _leaf(self, term: Term) -> Poly:
-        return self.system.atom(Leaf(term, term in self._signed))
+        if term not in self._leaves:
+            self._leaves[term] = self.system.atom(Leaf(term, term in self._signed))
+        return self._leaves[term]
 
     def _shifted_right(self, poly: Poly, count: int) -> Poly:
         return self.system.quotient(poly, Poly.of(1 << count))
@@ -130,6 +172,11 @@ class Translation:
                 return Poly.of(term.value if term.sort.kind == "int" else to_signed(term.value, width))
             case Op.ADD:
                 return self.residue(args[0]) + self.residue(args[1])
+            case Op.SUB if (divisor := _divisor_of_remainder(term)) is not None:
+                value = self.residue(divisor)
+                if system.range(value)[0] >= 1:
+                    return system.remainder(self.residue(args[0]), value)
+                return self.residue(args[0]) - self.residue(args[1])
             case Op.SUB:
                 return self.residue(args[0]) - self.residue(args[1])
             case Op.MUL:
@@ -158,10 +205,7 @@ class Translation:
                 return system.select(condition, self.residue(args[1]), self.residue(args[2]))
             case Op.UMIN | Op.SMIN | Op.UMAX | Op.SMAX:
                 a, b = (self.value(arg, signed=term.op in (Op.SMIN, Op.SMAX)) for arg in args)
-                a_is_less = system.nonnegative(b - a)
-                return (
-                    system.select(a_is_less, a, b) if term.op in (Op.UMIN, Op.SMIN) else system.select(a_is_less, b, a)
-                )
+                return system.minimum(a, b) if term.op in (Op.UMIN, Op.SMIN) else system.maximum(a, b)
             case Op.UREM if args[1].value is not None and args[1].value.bit_count() == 1:
                 return self._masked(args[0], args[1].value - 1)
             case Op.UDIV | Op.UREM | Op.SDIV | Op.SREM | Op.FLOORDIV:
@@ -180,11 +224,10 @@ class Translation:
         """Exact for a positive divisor."""
         system = self.system
         dividend, divisor = (self.value(arg, signed=term.op in (Op.SDIV, Op.SREM)) for arg in term.args)
-        exact = system.quotient(dividend, divisor)
+        divide = system.remainder if term.op in (Op.UREM, Op.SREM) else system.quotient
+        exact = divide(dividend, divisor)
         if term.op in (Op.SDIV, Op.SREM) and not self._ignores_wraps:
-            exact = system.select(system.nonnegative(dividend), exact, -system.quotient(-dividend, divisor))
-        if term.op in (Op.UREM, Op.SREM):
-            exact = dividend - exact * divisor
+            exact = system.select(system.nonnegative(dividend), exact, -divide(-dividend, divisor))
         positive = system.nonnegative(divisor - 1)
         return exact if positive is TRUTH or self._ignores_wraps else system.select(positive, exact, self._leaf(term))
 
@@ -197,9 +240,12 @@ class Translation:
             return self.value((T.or_ if term.op is Op.OR else T.xor)(*parts), signed=False)
         whole, total = self.residue(term), Poly.of(0)
         for low, high in runs_of_ones(mask):
-            total += self._shifted_right(whole, low) * (1 << low)
-            if not (self._ignores_wraps and high == term.sort.width):
-                total -= self._shifted_right(whole, high) * (1 << high)
+            upper = self._shifted_right(whole, low)
+            if high < term.sort.width:
+                upper = self.system.remainder(upper, Poly.of(1 << high - low))
+            elif not self._ignores_wraps:
+                upper -= self._shifted_right(whole, high) * (1 << high - low)
+            total += upper * (1 << low)
         return total
 
     def _possible(self, term: Term) -> int:

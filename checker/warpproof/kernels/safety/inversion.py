@@ -11,7 +11,7 @@ from typing import NamedTuple
 from gpuspec.terms import INT, Term, const, substitute, variables
 from gpuspec.terms import build as T
 from gpuspec.tracing import choice
-from warpproof.analysis.integers.system import Leaf, Quotient, System, content
+from warpproof.analysis.integers.system import Leaf, Quotient, Remainder, System, content
 from warpproof.analysis.integers.terms import ZERO, poly_term
 from warpproof.analysis.integers.translation import Translation
 from warpproof.analysis.polynomials import Poly
@@ -25,6 +25,11 @@ def _as_sort_of(variable: Term, value: Term) -> Term:
 
 def _remainder(value: Term, divisor: Term) -> Term:
     return T.sub(value, T.mul(T.floordiv(value, divisor), divisor))
+
+
+def _at_least_zero(value: Term) -> Term:
+    """A negative digit is wrong anyway, and would have to be followed through every wrap-around."""
+    return T.ite(T.slt(value, ZERO), ZERO, value)
 
 
 class _Digit(NamedTuple):
@@ -55,18 +60,18 @@ class Inversion:
         """Makes a quotient and its remainder unknowns of their own. Gives that change, and the equation it leaves."""
         for atom in sorted(poly.atoms()):
             quotient = system.definitions[atom]
-            if not isinstance(quotient, Quotient) or self._is_variable(system, quotient.divisor):
+            if not isinstance(quotient, Quotient | Remainder) or self._is_variable(system, quotient.divisor):
                 continue
             plain = [m[0] for m, factor in quotient.dividend.terms.items() if len(m) == 1 and factor == 1]
             found = [(each, unknown) for each in plain if (unknown := self._unknown(system, each)) is not None]
             if not found:
                 continue
-            dividend, divisor = (poly_term(system, part) for part in quotient)
+            dividend, divisor = (poly_term(system, part) for part in quotient[:2])
             high, low = (choice("overapproximation", "a digit", INT) for _ in range(2))
             usual = substitute([dividend], self._defaults)[0]
             self._defaults |= {high: T.floordiv(usual, divisor), low: _remainder(usual, divisor)}
             self._bounds += [T.sle(ZERO, high), T.sle(ZERO, low), T.slt(low, divisor)]
-            if isinstance(greatest := system.ranges[atom][1], int):
+            if isinstance(greatest := system.range(system.quotient(*quotient[:2]))[1], int):
                 self._bounds.append(T.sle(high, const(INT, greatest)))
             whole, (own, unknown) = T.add(T.mul(high, divisor), low), found[0]
             value = T.sub(whole, poly_term(system, quotient.dividend - Poly.atom(own)))
@@ -77,11 +82,12 @@ class Inversion:
         """For a sum of the digits that lies at most `slack` below the value."""
         if all(digit.weight < 0 for digit in digits):
             digits, value = [d._replace(weight=-d.weight) for d in digits], T.sub(const(INT, slack), value)
+        value = _at_least_zero(value) if all(digit.weight > 0 for digit in digits) else value
         for weight, _, span in digits:
             if weight < 0:  # it counts down from its greatest value
                 value = T.sub(value, const(INT, weight * (span or 0)))
-        # Of two with one weight, the one with a small range would add little.
-        for weight, variable, span in sorted(digits, key=lambda d: (-abs(d.weight), d.variable is None, d.span or 0)):
+        # Of two with one weight, a loop's iteration comes last.
+        for weight, variable, span in sorted(digits, key=lambda d: (-abs(d.weight), d.variable is None, d.span is None)):
             digit, value = T.floordiv(value, const(INT, abs(weight))), _remainder(value, const(INT, abs(weight)))
             if variable is not None and variable not in self._solved:
                 digit = digit if weight > 0 else T.sub(const(INT, span or 0), digit)

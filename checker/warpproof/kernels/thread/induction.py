@@ -40,6 +40,16 @@ class _Counter(NamedTuple):
     signed: bool
 
 
+class _Gap(NamedTuple):
+    """A comparison of counters, as long as they do not wrap: start + iteration * step >= 0, over the integers."""
+
+    start: Term
+    step: Term
+
+    def at(self, iteration: Term) -> Term:
+        return T.add(self.start, T.mul(iteration, self.step))
+
+
 def _times(iteration: Term, step: Term) -> Term:
     return T.mul(iteration if step.sort is INT else T.wrap(iteration, step.sort.width), step)
 
@@ -61,6 +71,7 @@ class Induction:
         self.lagging = {t.symbol: t for t in trials if t.symbol not in known and set(self._new(t.next)) <= known}
         self._conditions = [part for part in ordered_conjuncts(goes_on) if set(self._new(part)) <= known]
         self._counters: list[_Counter] = []
+        self._gaps: dict[Term, _Gap] = {}  # by condition
         self.is_convex = False not in list(map(self._count_with, self._conditions))
 
     def _new(self, term: Term) -> list[Term]:
@@ -140,20 +151,28 @@ class Induction:
             sides = [(T.sub(varying, fixed) if falls else T.sub(fixed, varying), False)]
         else:
             return False
+        values = []
         for side, signed in sides:
             if (step := self._step_of(side, counters)) is None:
                 return False
             if step.value != 0:
                 counters.append(_Counter(side, step, signed))
+            values.append(_Gap(integer(self.at(side, ZERO), signed=signed), T.signed_value(step)))
         self._counters += counters
-        return comparison.op is not Op.EQ or all(c.step.value is not None for c in counters[-1:])
+        if comparison.op is Op.EQ:
+            self._gaps[condition] = values[0]._replace(start=T.sub(values[0].start, ONE))
+        else:
+            low, high = values if condition is comparison else reversed(values)
+            start = T.sub(high.start, low.start)
+            self._gaps[condition] = _Gap(T.sub(start, ONE) if condition is comparison else start, T.sub(high.step, low.step))
+        return True
 
     @property
     def is_counted(self) -> bool:
         return bool(self._counters)
 
     def conditions(self, iteration: Term) -> list[Term]:
-        """What held, if this iteration led to another."""
+        """What the code tests before another iteration."""
         return [self.at(condition, iteration) for condition in self._conditions]
 
     def no_wrap(self, iteration: Term) -> Term:
@@ -166,13 +185,32 @@ class Induction:
         moves = T.any_of(T.ne(step, const(step.sort, 0)) for _, step, _ in self._counters)
         return T.all_of([moves, *parts]) if parts else TRUE
 
-    def reached(self, iteration: Term) -> Term:
+    def went_on(self, iteration: Term) -> Term:
+        """The conditions, with no counter wrapped, in a form that is linear where it can be."""
+        parts = [
+            T.sle(ZERO, self._gaps[each].at(iteration)) if each in self._gaps else self.at(each, iteration)
+            for each in self._conditions
+        ]
+        return T.all_of([*parts, self.no_wrap(iteration)])
+
+    def reached(self, iteration: Term, *, is_guarded: bool) -> Term:
+        """`is_guarded`: the loop is entered only if an iteration before the first would have gone on."""
         previous = T.sub(iteration, ONE)
-        earlier = T.all_of([*self.conditions(ZERO), *self.conditions(previous), self.no_wrap(previous)])
+        if is_guarded:
+            return T.and_(T.sle(ZERO, iteration), self.went_on(previous))
+        earlier = T.and_(self.went_on(ZERO), self.went_on(previous))
         parts = [T.sle(ZERO, iteration), T.or_(T.eq(iteration, ZERO), earlier)]
         if self._counters:  # this follows, and gives the iteration a bound
             parts.append(T.sle(iteration, const(INT, max(value.sort.mask for value, _, _ in self._counters) + 1)))
         return T.all_of(parts)
+
+    @property
+    def last_iteration(self) -> Term | None:
+        """Of a loop that counts down by one until it gets to zero."""
+        if len(self._conditions) != 1 or (gap := self._gaps.get(self._conditions[0])) is None:
+            return None
+        is_inequality = self._conditions[0].op is Op.NOT and self._conditions[0].args[0].op is Op.EQ
+        return T.add(gap.start, ONE) if is_inequality and gap.step.value == -1 else None
 
 
 def depends_on_memory(condition: Term, is_read: Callable[[Term], bool]) -> bool:

@@ -126,7 +126,9 @@ class Loops:
     def _summarised(self, body: Body, entry: State, trials: dict[Slot, Trial], induction: Induction) -> Exits:
         record, summary = self._record, self._record.summary
         iteration, outside = choice("overapproximation", "an iteration", INT), record.guard(entry)
-        reached, following = induction.reached(iteration), T.add(iteration, ONE)
+        is_guarded = induction.is_counted and induction.is_convex
+        is_guarded = is_guarded and record.never(entry, T.not_(induction.went_on(T.neg(ONE))))
+        reached, following = induction.reached(iteration, is_guarded=is_guarded), T.add(iteration, ONE)
         loop = Loop(iteration, record.location, T.and_(outside, reached))
         start, guessed, arbitrary = entry.on(Path()), entry.slots.copy(), {}
         for slot, trial in trials.items():
@@ -166,15 +168,22 @@ class Loops:
         if not induction.is_counted:
             line = f" at {loop.location.file}:{loop.location.line}" if loop.location else ""
             summary.caveats[f"{_MAY_NOT_END}{line}"] = None
-        return self._after(loop, entry, outside, reached, [each for each in exits if not each[1].path.widened().dead])
+        return self._after(loop, entry, induction, reached, [each for each in exits if not each[1].path.widened().dead])
 
-    def _after(self, loop: Loop, entry: State, outside: Term, reached: Term, exits: Exits) -> Exits:
+    def _after(self, loop: Loop, entry: State, induction: Induction, reached: Term, exits: Exits) -> Exits:
         """A thread that gets past the loop has left it in some iteration, by one of the exits."""
-        summary, last = self._record.summary, choice("overapproximation", "a last iteration", INT)
-        conditions = [state.path.widened().term for _, state in exits]
-        leaves = T.all_of([T.eq(last, loop.iteration), reached, T.any_of(conditions)])
-        summary.facts[last] = T.implies(outside, leaves)
-        summary.derived[last] = [outside, *conditions]
+        record, summary = self._record, self._record.summary
+        outside, conditions = record.guard(entry), [state.path.widened().term for _, state in exits]
+        last = induction.last_iteration if loop.is_exact else None
+        if last is None:
+            last = choice("overapproximation", "a last iteration", INT)
+            leaves = T.all_of([T.eq(last, loop.iteration), reached, T.any_of(conditions)])
+            summary.facts[last] = T.implies(outside, leaves)
+            summary.derived[last] = [outside, *conditions]
+        else:
+            with record.inside(T.and_(loop.header, T.any_of(conditions)), loop):
+                message = "a loop may end early"
+                record.require(entry.on(Path()), T.eq(loop.iteration, last), "limit", message, "invariant")
         ends = []
         for (target, state), condition in zip(exits, conditions, strict=True):
             condition, *values = substitute([condition, *state.slots.values()], {loop.iteration: last})

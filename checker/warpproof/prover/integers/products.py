@@ -68,7 +68,7 @@ def bound_lemmas(system: System, atom: int, cofactor: Poly) -> Iterator[Lemma]:
 def combined(cofactors_of_one_atom: Iterable[Poly]) -> Iterator[Poly]:
     """Sums and differences of two: one comparison may bound a quotient, and another use it."""
     for a, b in combinations(cofactors_of_one_atom, 2):
-        for poly in (a - b, a + b):
+        for poly in (a - b, a + b, reduced(a) - reduced(b)):
             if not poly.is_constant:
                 yield reduced(poly)
 

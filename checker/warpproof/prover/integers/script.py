@@ -27,6 +27,9 @@ class Script:
         self._undefined: list[int] = []
         for fact in system.facts:
             self._lines.append(f"(assert {self._formula(fact)})")
+        for atom in sorted(system.bounded):  # a range may be all that is said of one
+            if (atom,) not in self.monomials:
+                self._declare((atom,))
         while self._undefined:
             for fact in system.defining(self._undefined.pop()):
                 self._lines.append(f"(assert {self._formula(fact)})")

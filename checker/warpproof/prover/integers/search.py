@@ -78,7 +78,7 @@ def solve(facts: Sequence[Term], session: Session, seconds: float) -> Answer:
     script = Script(translation.system)
     lemmas = _Lemmas(translation.system, script)
     for _ in range(_REFINEMENTS):
-        reply = session.ask(Query(script.linear, seconds, "QF_LIA", script.unknowns))
+        reply = session.ask(Query(script.linear, seconds, "QF_LIA", script.unknowns, simplifies=True))
         if reply.status != "sat":
             return Answer(reply.status, {}, reply.reason)
         values = dict(zip(script.monomials, reply.values, strict=False))
@@ -87,5 +87,5 @@ def solve(facts: Sequence[Term], session: Session, seconds: float) -> Answer:
             return Answer("sat", script.point(reply.values))
         if not lemmas.refine(values, broken):
             break
-    reply = session.ask(Query(script.nonlinear, seconds, "QF_NIA", script.unknowns))
+    reply = session.ask(Query(script.nonlinear, seconds, "QF_NIA", script.unknowns, simplifies=True))
     return Answer(reply.status, script.point(reply.values) if reply.status == "sat" else {}, reply.reason)

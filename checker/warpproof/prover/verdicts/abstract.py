@@ -39,10 +39,12 @@ class _Search:
         self._obligation, self._abstraction, self._driver = obligation, abstraction, driver
         self._indices = IndexSearch(driver)
         self._is_least = True
+        self._ignores_data = False
 
     def _find(self, term: Term, seconds: float, check: Check | None = None) -> Assignment | None:
         with self._driver.session.at_most(seconds):
-            return self._indices.find(term, None if check is None else check.location)
+            find = self._indices.sketch if self._ignores_data else self._indices.find
+            return find(term, None if check is None else check.location)
 
     def _within(self, bound: int) -> Term:
         return T.all_of(_at_most(size, bound) for size in self._abstraction.sizes)
@@ -132,7 +134,21 @@ class _Search:
         message = f"not shown: {check.message or 'an assertion may fail'}; but {reason}.{least}"
         return LimitReached(message, check.location, limit=check.limit or "over-approximation")
 
+    def _at_any_data(self, check: Check) -> Counterexample | None:
+        """Most faults of a launch show whatever its buffers hold, and indices alone are far quicker to search."""
+        self._ignores_data = True
+        try:
+            with contextlib.suppress(LimitReached):
+                found = self._find(check.fails, _SECONDS_A_QUESTION, check)
+                if found is not None and not evaluate([check.fails], *found)[0]:
+                    return self.confirmed(self._least(check.fails, found))
+            return None
+        finally:
+            self._ignores_data = False
+
     def _judge(self, check: Check) -> Counterexample | Stopped | None:
+        if check.cause == "race" and (example := self._at_any_data(check)) is not None:
+            return example
         try:
             found = self._find(check.fails, _SHARE_OF_A_CHECK * self._driver.session.remaining, check)
         except LimitReached as stop:
