@@ -1,6 +1,7 @@
 """The product beside bare solvers, each given the direct encoding of the same claims, in one run.
 
 Every measurement is a fresh process that times itself from after its imports, so start-up counts for none of them.
+Given files or folders, it runs their claims and not its own: `python benchmarks/solvers.py FOLDER -I INCLUDE`.
 """
 
 import argparse
@@ -10,6 +11,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from gpuspec.terms import build as T
 from warpproof.core.options import CompileOptions, Options
@@ -31,22 +33,31 @@ PEERS = {
 }
 
 
+class Decided(NamedTuple):
+    verdict: str
+    seconds: float
+
+    def __str__(self):
+        return f"{self.seconds:.2f}{' (refuted)' * (self.verdict == 'refuted')}"
+
+
 def product(packed, timeout):
     prepared, session = unpack(packed), Session(Options(timeout=timeout))
     for solver in filter(installed, ("z3", "bitwuzla")):
         session.ask(Query("(assert true)", 10), [solver])
     start = time.perf_counter()
-    proved = finish(prepared, Session(session.options)).verdict == "proved"
+    verdict = str(finish(prepared, Session(session.options)).verdict)
     seconds = time.perf_counter() - start
     stop_solvers()
-    return seconds if proved else None
+    return Decided(verdict, seconds) if verdict in ("proved", "refuted") else None
 
 
 def peer(name, text, timeout):
     PEERS[name](Query("(assert true)", 10))
     start = time.perf_counter()
     reply = PEERS[name](Query(text, timeout))
-    return time.perf_counter() - start if reply.status == "unsat" else None
+    verdict = {"unsat": "proved", "sat": "refuted"}.get(reply.status)
+    return verdict and Decided(verdict, time.perf_counter() - start)
 
 
 def _send(connection, work):
@@ -54,19 +65,19 @@ def _send(connection, work):
 
 
 def measure(work, timeout):
-    """Seconds to a proof, or None. Solvers overrun their own timeouts, so the process is killed."""
+    """The verdict and its time, or None. Solvers overrun their own timeouts, so the process is killed."""
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
     process = context.Process(target=_send, args=(theirs, work))
     process.start()
     theirs.close()
     try:
-        seconds = ours.recv() if ours.poll(timeout + 3) else None
+        decided = ours.recv() if ours.poll(timeout + 3) else None
     except EOFError:
-        seconds = None
+        decided = None
     process.kill()
     process.join()
-    return seconds if seconds is not None and seconds <= timeout else None
+    return decided if decided is not None and decided.seconds <= timeout else None
 
 
 def direct_encoding(name, problem, folder):
@@ -86,23 +97,28 @@ def compare(title, tasks, arguments):
         works += [partial(peer, solver, text, arguments.timeout) for solver in peers]
         with ThreadPoolExecutor(arguments.jobs) as pool:
             rows.append(list(pool.map(partial(measure, timeout=arguments.timeout), works)))
-        print(f"| `{name}` | {' | '.join('-' if s is None else f'{s:.2f}' for s in rows[-1])} |", flush=True)
+        print(f"| `{name}` | {' | '.join(str(each or '-') for each in rows[-1])} |", flush=True)
+    rows = [[each and each.seconds for each in row] for row in rows]
     columns = [[seconds for seconds in column if seconds is not None] for column in zip(*rows, strict=True)]
-    print(f"| **Proved** | {' | '.join(f'**{len(column)}**' for column in columns)} |")
+    print(f"| **Decided** | {' | '.join(f'**{len(column)}**' for column in columns)} |")
     lags = [(ours or arguments.timeout) - min(filter(None, rest)) for ours, *rest in rows if any(rest)]
     print(f"\nwarpproof: {sum(columns[0]):.1f} s in all, at most {max([0, *lags]):.2f} s behind the fastest solver")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("paths", nargs="*", type=Path, help="files and folders of claims")
+    parser.add_argument("-I", dest="includes", type=Path, action="append", default=[])
     parser.add_argument("--timeout", type=float, default=60, help="seconds for each measurement")
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--encodings", type=Path, help="a folder of NAME.smt2 files to give the solvers instead")
     parser.add_argument("-k", default="", help="only claims whose name contains this")
     arguments = parser.parse_args()
-    print(f"{solver_versions()}; seconds to a proof, and - for none in {arguments.timeout:g} s")
-    for title, file in (("Statement", "statements.py"), ("CUDA claim", "kernels.cu")):
-        tasks = [task for task in find_tasks([HERE / file], CompileOptions()) if arguments.k in task.draft.name]
+    print(f"{solver_versions()}; seconds to a verdict, and - for none in {arguments.timeout:g} s")
+    options = CompileOptions(include_dirs=tuple(path.resolve() for path in arguments.includes))
+    own = {"Statement": [HERE / "statements.py"], "CUDA claim": [HERE / "kernels.cu"]}
+    for title, paths in ({"Claim": arguments.paths} if arguments.paths else own).items():
+        tasks = [task for task in find_tasks(paths, options) if arguments.k in task.draft.name]
         if tasks:
             compare(title, tasks, arguments)
 

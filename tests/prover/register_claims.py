@@ -1,4 +1,4 @@
-"""Seeded random claims about bit-serial division and about sums inside a register, right and subtly wrong."""
+"""Seeded random claims about dividers and about sums inside a register, right and subtly wrong."""
 
 from functools import reduce
 
@@ -69,3 +69,17 @@ def fields(random):
     goal = random.choice([total.eq(plain), total.eq(plain), (total & 1).eq(plain & 1), total.eq(start.apply("popc"))])
     assumption = random.choice([x >= 0, x >= 0, x < 1 << random.randint(4, 11), x <= 1 << random.randint(4, 11)])
     return RandomClaim("fields", inputs, assumption, goal, judge_of_all(inputs))
+
+
+def divider_chains(random):
+    """Two reciprocals in a row against n / a / b. One that is a bit too short fails for a few dividends."""
+    wide = uint(16)
+    inputs = Maker(random, [uint(6), uint(3), uint(3)]).inputs
+    n, a, b = (x.to(wide) for x in inputs)
+
+    def divided(dividend, d):
+        shift = random.choice([5, 6, 6, 6]) + 16 - (d - 1).apply("clz")
+        return dividend * ((1 << shift) // d + 1) >> shift
+
+    goal = divided(divided(n, a), b).eq(n // a // b)
+    return RandomClaim("chains", inputs, a.ne(0) & b.ne(0), goal, judge_of_all(inputs))

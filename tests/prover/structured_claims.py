@@ -22,7 +22,7 @@ from prover.random_claims import (
     small_claim,
     some_operands,
 )
-from prover.register_claims import divisions, fields
+from prover.register_claims import divider_chains, divisions, fields
 from warpproof import arbitrary, assume, claim, invariant, use
 from warpproof.core.obligation import Input
 from warpproof.frontends.python.tracer import tracer_for
@@ -242,7 +242,7 @@ def _indices(random):
 
 MAKERS = {"loops": _loops, "lemmas": _lemmas, "arrays": _arrays, "selections": _selections, "indices": _indices}
 MAKERS |= {"ranges": ranges, "tolerances": tolerances, "networks": networks}
-MAKERS |= {"divisions": divisions, "fields": fields}
+MAKERS |= {"divisions": divisions, "fields": fields, "chains": divider_chains}
 
 
 def random_claim(seed):

@@ -21,7 +21,7 @@ from warpproof.prover.lifting.branch import Branch
 from warpproof.prover.long_division import lemmas
 from warpproof.prover.normal import folds
 from warpproof.prover.outcome import Subgoals
-from warpproof.prover.steps import splitting, trichotomy
+from warpproof.prover.steps import cut_points, splitting, trichotomy
 from warpproof.prover.verdicts import decide
 
 _SECONDS = 0.5
@@ -134,6 +134,10 @@ def _a_first_remainder_may_be_any_size(monkeypatch):
     monkeypatch.setattr(lemmas, "Equation", lambda reading, divisor, all_: equation(reading, divisor, all_[:2]))
 
 
+def _cut_points_go_unproved(monkeypatch):
+    monkeypatch.setattr(cut_points, "_is_proved", lambda *_: True)
+
+
 def _fields_may_just_overflow(monkeypatch):
     bounds = bit_sums._bounds
     monkeypatch.setattr(bit_sums, "_bounds", lambda total: (bounds(total)[0], bounds(total)[1] - 1))
@@ -151,6 +155,7 @@ STRUCTURAL_FAULTS = {
     "a split leaves out an order": ("indices", _equal_factors_are_left_out),
     "a step of a division is taken on sight": ("divisions", _guesses_go_unproved),
     "a division may start from any remainder": ("divisions", _a_first_remainder_may_be_any_size),
+    "a quotient is taken on sight": ("chains", _cut_points_go_unproved),
     "a field may overflow by one": ("fields", _fields_may_just_overflow),
 }
 
@@ -160,6 +165,7 @@ def test_a_planted_fault_in_a_rule_gives_a_false_proof_that_is_noticed(fault, mo
     kind, plant = STRUCTURAL_FAULTS[fault]
     plant(monkeypatch)
     ways = {"selections": "splitting", "indices": "trichotomy", "divisions": "long division", "fields": "bit sums"}
+    ways |= {"chains": "cut points"}
     way = ways.get(kind, "normalised enumeration")
     claims = (MAKERS[kind](Random(seed)) for seed in range(2000))
     false_claims = (claim for claim in claims if claim.truth == "refuted")

@@ -40,6 +40,7 @@ SEARCHES = {
     "permuting": {"normalisation", "permuting"},
     "lifting": {"lifting"},
     "long division": {"normalisation", "long division", "bit-blasting"},
+    "cut points": {"normalisation", "cut points", "lifting"},
     "bit sums": {"normalisation", "bit sums"},
     "normalised lifting": {"normalisation", "lifting"},
 }
@@ -71,6 +72,7 @@ _WAYS = {
     "lemmas": _DECIDED,
     "arrays": _DECIDED,
     "divisions": {"long division": 4, "all but enumeration": 1},
+    "chains": {"cut points": 1},
     "fields": {"bit sums": 3, "all but enumeration": 2},
     "selections": {"splitting": 1},
     "indices": {"trichotomy": 3, "all but enumeration": 1},

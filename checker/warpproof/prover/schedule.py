@@ -9,6 +9,7 @@ from warpproof.prover.steps.abstraction import ABSTRACTION, FLOAT_ARITHMETIC
 from warpproof.prover.steps.bit_blasting import BATCHED_BIT_BLASTING, BIT_BLASTING
 from warpproof.prover.steps.bit_sums import BIT_SUMS
 from warpproof.prover.steps.compiled_enumeration import COMPILED_ENUMERATION, compiled_seconds
+from warpproof.prover.steps.cut_points import CUT_POINTS
 from warpproof.prover.steps.enumeration import ENUMERATION, estimated_seconds
 from warpproof.prover.steps.float_bounds import (
     BISECTED_ERRORS,
@@ -121,7 +122,8 @@ TOGETHER = (
     Row(ORDERING, 1.0, when=_several),
     Row(BIT_BLASTING, _GLANCE, when=lambda now: now.goal.depth == 0 and SPLITTING.applies(now.goal)),
     Row(SPLITTING, lambda now: 0.6 * now.remaining),
-    Row(BIT_BLASTING, _GLANCE / 3, when=_cases_share_their_splits),
+    Row(BIT_BLASTING, _GLANCE / 3, when=lambda now: _cases_share_their_splits(now) or CUT_POINTS.applies(now.goal)),
+    Row(CUT_POINTS, lambda now: 0.7 * now.remaining),
     Row(LIFTING, lambda now: 0.7 * now.remaining, when=_cases_share_their_splits),
     Row(BIT_BLASTING, _cost_one_by_one, when=_many_linear_cases),
     Row(BATCHED_BIT_BLASTING, 1.0),

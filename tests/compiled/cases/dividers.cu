@@ -100,3 +100,14 @@ WP_CLAIM(eight_decimal_digits, u64 x) {
   const u64 pairs = x * (10 << 8 | 1) >> 8 & 0x00ff00ff00ff00ff, fours = pairs * (100 << 16 | 1) >> 16 & 0x0000ffff0000ffff;
   WP_ASSERT_EQ(unsigned(fours * (10000ull << 32 | 1) >> 32), number);
 }
+
+__device__ unsigned by_a_reciprocal(unsigned n, unsigned d) {
+  const int shift = 32 - __clz(d - 1);
+  return (__umulhi(n, unsigned((((1ull << shift) - d) << 32) / d + 1)) + n) >> shift;
+}
+
+// proved
+WP_CLAIM(three_dividers_in_a_row, unsigned n, unsigned a, unsigned b, unsigned c) {
+  WP_ASSUME(n < 1u << 31 && a >= 1 && a <= 1024 && b >= 1 && b <= 1024 && c >= 1 && c <= 1024);
+  WP_ASSERT_EQ(by_a_reciprocal(by_a_reciprocal(by_a_reciprocal(n, a), b), c), n / a / b / c);
+}
