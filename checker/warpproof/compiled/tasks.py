@@ -12,14 +12,13 @@ from warpproof.compiled.loops import provably_never
 from warpproof.compiled.units import Unit, load_unit
 from warpproof.core.compiler_flags import family_of
 from warpproof.core.errors import Stopped, UsageError
-from warpproof.core.obligation import Check, Input, Obligation, Problem, Task
+from warpproof.core.obligation import Check, Input, Problem, Task, unless_the_host_differs
 from warpproof.core.options import CompileOptions
 from warpproof.core.results import Result, Verdict
 from warpproof.frontends.cpp.c_types import CType
 from warpproof.frontends.cpp.claims import Kernel
 from warpproof.frontends.cpp.sanitizer import SANITISED
 from warpproof.frontends.cpp.sources import Quoter, read_text
-from warpproof.frontends.ptx import host_code
 from warpproof.frontends.ptx.manifest import read_claims
 from warpproof.frontends.ptx.parsing.module import Module
 from warpproof.frontends.ptx.program import PtxProgram
@@ -78,17 +77,6 @@ def _builds_and_trusts(name: str, unit: _File) -> tuple[list[_Build], list[str]]
     return sorted(builds, key=lambda build: build.name != SANITISED), unit.compiled.trusts(entry)
 
 
-def _unless_the_host_differs(obligations: list[Obligation]) -> tuple[Obligation, ...]:
-    """What fails where host code goes another way on the device is no counterexample. Its guard still fails."""
-    guards = [check for each in obligations for check in each.checks if check.message.startswith(host_code.DIFFERS)]
-    agrees = T.not_(T.any_of(check.fails for check in guards if check.kind == "unsupported"))
-
-    def narrowed(check: Check) -> Check:
-        return check if check.kind == "unsupported" else replace(check, reached=T.and_(check.reached, agrees))
-
-    return tuple(replace(each, checks=tuple(map(narrowed, each.checks))) if guards else each for each in obligations)
-
-
 def _problem(name: str, unit: _File) -> Problem:
     builds, trusts = _builds_and_trusts(name, unit)
     obligations, assumptions = [], []
@@ -123,7 +111,7 @@ def _problem(name: str, unit: _File) -> Problem:
         caveats += goal.caveats
         models += goal.models
     return Problem(
-        obligations=_unless_the_host_differs(obligations),
+        obligations=unless_the_host_differs(obligations),
         assumptions=tuple(dict.fromkeys(filter(None, assumptions))),
         trusts=tuple(dict.fromkeys(trusts)),
         caveats=tuple(dict.fromkeys(caveats)),

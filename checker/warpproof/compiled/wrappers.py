@@ -92,8 +92,9 @@ class Wrapper:
         """C++ that refuses a parameter which the named function would narrow."""
         names = self._names()
         name = names[place]
-        call = f"{self.code.strip()}({', '.join([*names[:place], f'{{{name}}}', *names[place + 1 :]])})"
-        return f"wp::detail::refuse_narrowing({name}, [&](auto {name}) -> decltype(void({call})) {{}});"
+        calls = [", ".join([*names[:place], given, *names[place + 1 :]]) for given in (f"{{{name}}}", name)]
+        probes = [f"[&](auto {name}) -> decltype(void({self.code.strip()}({call}))) {{}}" for call in calls]
+        return f"wp::detail::refuse_narrowing({name}, {', '.join(probes)});"
 
     def _statement(self) -> str:
         code = self.code.strip()

@@ -1,7 +1,7 @@
 """What must be shown for a claim to hold. Python claims and CUDA claims both become this."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from gpuspec.terms import FALSE, Symbol, Term
@@ -25,6 +25,10 @@ NAMES_BY_CAUSE: dict[Cause, tuple[str, ...]] = {
     "race": (STALE_VOLATILE_LOAD,),
     "unset": (UNSET_VARIABLE, UNSET_LOCAL_MEMORY, UNSET_SHARED_MEMORY),
 }
+
+# Words in the messages of "unsupported" checks that one build has, and that bear on the failures of every build.
+WARNED_UNSET = "is used before its value is set"
+HOST_DIFFERS = "host code, which was compiled for the device,"
 
 
 class Typed(NamedTuple):
@@ -100,6 +104,19 @@ class Obligation:
     # An assumption uses a loop that unrolling cut short, so `witness` means nothing. Induction does not exclude this.
     unsettled: Term = FALSE
     abstraction: Abstraction | None = None
+
+
+def unless_the_host_differs(builds: Sequence[Obligation]) -> tuple[Obligation, ...]:
+    """What fails where host code goes another way on the device is no counterexample. Its guard still fails."""
+    guards = [check for each in builds for check in each.checks if check.message.startswith(HOST_DIFFERS)]
+    if not guards or any(each.abstraction is not None for each in builds):
+        return tuple(builds)
+    agrees = T.not_(T.any_of(check.fails for check in guards if check.kind == "unsupported"))
+
+    def narrowed(check: Check) -> Check:
+        return check if check.kind == "unsupported" else replace(check, reached=T.and_(check.reached, agrees))
+
+    return tuple(replace(each, checks=tuple(map(narrowed, each.checks))) for each in builds)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,11 +10,13 @@ from typing import Any
 from gpuspec.terms import evaluate
 from warpproof.core.errors import LimitReached, Stopped, Unsupported, UsageError
 from warpproof.core.obligation import Obligation, Problem, Task
-from warpproof.core.options import CompileOptions
+from warpproof.core.options import CompileOptions, Options
 from warpproof.core.results import Counterexample, Result, Verdict
 from warpproof.prover import counterexamples
-from warpproof.replay.search import failure_at_other_values
+from warpproof.prover.driver import Driver
+from warpproof.prover.verdicts.same_input import failure_at_input
 from warpproof.run.discovery import find_tasks
+from warpproof.solvers.session import Session
 
 NO_LONGER_FAILS = "the saved input no longer fails"
 NO_LONGER_ASSUMED = "the saved input no longer meets the assumptions"
@@ -75,8 +77,10 @@ def options_of(result: Result) -> CompileOptions:
 
 
 def _failure(obligation: Obligation, example: Counterexample) -> Counterexample | None:
+    """Nondeterministic values are saved by number, and an edit or an upgrade may number them differently."""
     try:
-        return counterexamples.replay(obligation, example) or failure_at_other_values(obligation, example)
+        again = counterexamples.replay(obligation, example)
+        return again or failure_at_input(obligation, example, Driver(Session(Options())))
     except LimitReached:
         if example.choices:
             raise

@@ -133,3 +133,18 @@ template <class T> __host__ __device__ unsigned long long low_bits(T count) { re
 
 // unsupported: shifts by its operand's width
 WP_CLAIM(host_function_behind_a_template, unsigned count) { WP_ASSERT(low_bits(count) != 2); }
+
+using Extended = long double;
+
+__host__ bool is_exact_by_another_name(unsigned long long x) { return Extended(x) == double(x); }
+
+// unsupported: uses long double
+WP_CLAIM(long_double_by_another_name, unsigned long long x) { WP_ASSERT(is_exact_by_another_name(x)); }
+
+__host__ long nearest(float x) { return lrintf(x); }
+
+// unsupported: converts a float that its integer type cannot hold
+WP_CLAIM(lrint_saturates_on_the_device_alone, float x) { WP_ASSERT(!(x > 1) || nearest(x) > 0); }
+
+// proved
+WP_CLAIM(lrint_in_range, float x) { WP_ASSERT(!(x > 1 && x < 1000) || nearest(x) > 0); }

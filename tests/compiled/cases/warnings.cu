@@ -57,3 +57,25 @@ WP_CLAIM(only_the_first_use_is_warned_of, unsigned x) {
     x = total;
   WP_ASSERT_EQ(total * 10 + x, x);
 }
+
+struct Pair { int first, second; };
+
+// refuted, unset
+WP_CLAIM(optimiser_folds_a_comparison_with_an_unset_field, int x) {
+  Pair pair;
+  pair.first = x;
+  WP_ASSERT_EQ(pair.second, 0);
+}
+
+// refuted, unset
+WP_CLAIM(optimiser_folds_a_comparison_that_it_warns_of) {
+  int never_set;
+  WP_ASSERT_EQ(never_set, 0);
+}
+
+// refuted, assertion
+WP_CLAIM(failure_beside_an_unset_field, int x) {
+  Pair pair;
+  pair.first = x;
+  WP_ASSERT(x != 3 && (x != 4 || pair.second == 0 || pair.second != 0));
+}

@@ -104,3 +104,19 @@ def test_libcudacxx_may_come_before_cutlass(nvrtc):
 def test_libcudacxx_named_from_one_folder_up_has_the_same_types(nvrtc):
     source = "#include <cccl/cuda/std/cstdint>\nusing Word = uint64_t;\nusing Word = unsigned long;\n"
     assert "<cuda/std/cstdint>" in notes(source)
+
+
+def test_numeric_limits_may_be_unqualified(nvrtc):
+    source = """
+#include <cmath>
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#include <cuda_fp8.h>
+#include <limits>
+#include <type_traits>
+using namespace std;  // a wide net
+static_assert(numeric_limits<short>::max() == 32767 && is_integral_v<int>);
+static_assert(!numeric_limits<__half>::is_specialized && !numeric_limits<__nv_bfloat16>::is_specialized);
+static_assert(!numeric_limits<__nv_fp8_e4m3>::is_specialized);
+"""
+    assert "libcu++'s numeric_limits" in notes(source)

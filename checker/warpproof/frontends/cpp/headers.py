@@ -87,3 +87,7 @@ class Headers:
     def mention(self, pattern: bytes) -> bool:
         """Whether the source or any of its headers matches."""
         return any(re.search(pattern, text) for text in self._texts)
+
+    def matches(self, pattern: bytes) -> list[tuple[bytes, ...]]:
+        """The groups of each match in the source and its headers."""
+        return [found.groups(b"") for text in self._texts for found in re.finditer(pattern, text)]

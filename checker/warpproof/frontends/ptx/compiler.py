@@ -106,6 +106,7 @@ class _Unit:
         self.headers = headers
         self.unannotated_on_the_device = False
         self.host_on_the_device = False
+        self.one_numeric_limits = False
         self.quoter = Quoter(Path(name), self.source)
         self.host_functions = host_functions.HostFunctions(self.quoter)
 
@@ -117,6 +118,7 @@ class _Unit:
             *([] if has_standard else ["-std=c++20"]),
             "-G" if build.debug else "-lineinfo",
             *(["-default-device"] if self.unannotated_on_the_device else []),
+            *(nvrtc.ONE_NUMERIC_LIMITS if self.one_numeric_limits else ()),
             *(f"-I{folder}" for folder in (*search_path(options), INCLUDE_DIR)),
             *(f"-D{define}" for define in options.defines),
             *(flag for flag in options.flags if not _NOT_PASSED_ON.fullmatch(flag)),
@@ -144,8 +146,8 @@ class _Unit:
         return [_Output(None if done.status else done.output, done.log) for done in finished]
 
     def _fix_up(self, build: _Build, log: str) -> bool:
-        """Brings host code into the PTX, if that is what the log complains of. False if there is nothing new to try."""
-        before = self.unannotated_on_the_device, self.host_on_the_device
+        """Mends what the log complains of, such as host code. False if there is nothing new to try."""
+        before = self.unannotated_on_the_device, self.host_on_the_device, self.one_numeric_limits
         if self.options.compiler == "nvrtc":
             if host_functions.CUT_SHORT in log:
                 (whole,) = self.attempt([build], nvrtc.ALL_ERRORS)
@@ -153,11 +155,12 @@ class _Unit:
             self.host_functions.add_from_nvrtc(log)
             self.unannotated_on_the_device |= "-default-device" in log
             self.host_on_the_device |= "as a __host__ function" in log
+            self.one_numeric_limits |= nvrtc.wants_one_numeric_limits(log, self.headers)
         elif "__host__" in log and not self.host_on_the_device:
             (preprocessed,) = self.attempt([build], nvcc.PREPROCESS)
             self.host_functions.add_from_preprocessed(preprocessed.ptx or "")
             self.host_on_the_device = preprocessed.ptx is not None
-        return before != (self.unannotated_on_the_device, self.host_on_the_device)
+        return before != (self.unannotated_on_the_device, self.host_on_the_device, self.one_numeric_limits)
 
     def compile(self, builds: Callable[[], Sequence[_Build]]) -> list[tuple[str, str]]:
         """The PTX and log of each build. What to build is asked again after each fix-up."""
@@ -193,6 +196,8 @@ def _notes(unit: _Unit, version: str, log: str) -> Iterator[str]:
     yield f"the PTX from {compiler} for {flags}: not the assembler, and not all of C++'s undefined behaviour"
     if shims := nvrtc.shims_used(log):
         yield f"shims in place of, or around, {', '.join(f'<{name}>' for name in shims)}"
+    if unit.one_numeric_limits:
+        yield "libcu++'s numeric_limits as the standard library's, since `using namespace std` makes a shim ambiguous"
     if unit.unannotated_on_the_device:
         yield "-default-device: functions and variables without __device__ were compiled for the device"
     if unit.host_on_the_device:
@@ -224,7 +229,7 @@ def _guard(unit: _Unit, listing: Listing, warnings: list[Diagnostic]) -> frozens
         name for name in listing.kernels if any(each.name in concerned for each in listing.reached_from([name]))
     ]
     if called:
-        host_code.guard_host_code(listing, called, _host_side(unit, listing), unit.quoter)
+        host_code.guard_host_code(listing, called, _host_side(unit, listing), unit.quoter, unit.headers)
     return frozenset(reaching)
 
 

@@ -9,14 +9,17 @@ import struct
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from warpproof.core.obligation import HOST_DIFFERS
+from warpproof.frontends.cpp.headers import Headers
 from warpproof.frontends.cpp.sources import Quoter
 from warpproof.frontends.ptx.guards import code_of, is_library
 from warpproof.frontends.ptx.listing import NAME, Function, Guard, Listing
 
 DEPENDS_ON_THE_SIDE = r"__CUDA_ARCH|\bNV_(IF|DISPATCH)_\w*TARGET"
-DIFFERS = "host code, which was compiled for the device,"  # how the message of each guard starts
 _COPY = "$host"
-_LONG_DOUBLE = re.compile(r"\blong\s+double\b|(\.\d*|\d[eE][-+]?\d+)[lL]\b")
+_LONG_DOUBLE = r"\blong\s+double\b|(\.\d*|\d[eE][-+]?\d+)[lL]\b"
+_ITS_ALIAS = rb"\b(?:using|define)\s+(\w+)[\s=]+long\s+double\b|\btypedef\s+long\s+double\s+(\w+)"
+_ROUNDS_TO_AN_INTEGER = re.compile(r"(?:^|\d|__nv_)ll?(?:rint|round)f?(?:$|[EIfd])")
 _INSTRUCTION = re.compile(r"\s*([a-z][\w.]*)\s+([^;]*);")
 _INEXACT_MATH = re.compile(
     r"(?:^|\d|__nv_)(?:a?(?:sin|cos|tan)h?|atan2|sincos|(?:sin|cos)pi|exp(?:2|10|m1)?|log(?:2|10|1p)?|pow|r?cbrt|rsqrt"
@@ -27,7 +30,7 @@ _OF_THIS_UNIT = re.compile(r"(?<=N)(\d+)(?=_INTERNAL_|_GLOBAL__N_)")  # in a sym
 
 
 def _differs(what: str) -> Guard:
-    return Guard("unsupported", f"{DIFFERS} {what}")
+    return Guard("unsupported", f"{HOST_DIFFERS} {what}")
 
 
 _OTHER_BRANCH = _differs("depends on __CUDA_ARCH__ here, so the host runs other code")
@@ -130,9 +133,19 @@ def _depends_on_the_side(function: Function, listing: Listing, host_side: Listin
     return other is None or _comparable(function.name, listing) != _comparable(other, host_side)
 
 
-def guard_host_code(listing: Listing, called: list[str], host_side: Listing | None, quoter: Quoter) -> None:
+def _long_double(headers: Headers) -> re.Pattern[str]:
+    aliases = {b"".join(groups).decode() for groups in headers.matches(_ITS_ALIAS)}
+    return re.compile("|".join([_LONG_DOUBLE, *(rf"\b{alias}\b" for alias in sorted(aliases))]))
+
+
+def guard_host_code(
+    listing: Listing, called: list[str], host_side: Listing | None, quoter: Quoter, headers: Headers
+) -> None:
     """`host_side` is the same build without __CUDA_ARCH__, or None if that does not compile."""
-    reached = [function for function in listing.reached_from(called) if not is_library(function)]
+    everything, long_double = list(listing.reached_from(called)), _long_double(headers)
+    reached = [function for function in everything if not is_library(function)]
+    rounding = [each.name for each in everything if is_library(each) and _ROUNDS_TO_AN_INTEGER.search(each.name)]
+    reached += listing.reached_from(rounding)  # lrint and its kin saturate on the device alone
     copied = {function.name for function in reached} - set(called)
 
     def renamed(text: str) -> str:
@@ -147,11 +160,13 @@ def guard_host_code(listing: Listing, called: list[str], host_side: Listing | No
         before = {index: list(map(renamed, code)) for index, code in function.before.items()}
         lines = list(map(renamed, function.lines))
         copy = replace(function, name=renamed(function.name), head=renamed(function.head), lines=lines, before=before)
-        if _depends_on_the_side(function, listing, host_side, quoter):
+        is_own = not is_library(function)
+        if is_own and _depends_on_the_side(function, listing, host_side, quoter):
             copy.insert(function.entry, listing.guard(_OTHER_BRANCH))
-        if any(map(_LONG_DOUBLE.search, code_of(function, quoter).values())):
+        if is_own and any(map(long_double.search, code_of(function, quoter).values())):
             copy.insert(function.entry, listing.guard(_NARROWED))
         for index, guard, test in _guards(function, listing):
-            copy.insert(index, listing.guard(guard, test))
+            if is_own or guard is _CONVERSION:
+                copy.insert(index, listing.guard(guard, test))
         changed.append(copy)
     listing.functions |= {function.name: function for function in changed}

@@ -26,6 +26,9 @@ _FLAGS = (
     "--device-int128",
     "-DCUTLASS_UINT128_NATIVE",  # the branch that nvcc takes; the other one is a breakpoint
 )
+# After `using namespace std`, our numeric_limits and libcu++'s are both in sight. These leave only libcu++'s, and make
+# it as ignorant of __half and its kin as the standard library's is.
+ONE_NUMERIC_LIMITS = ("-DWP_ONE_NUMERIC_LIMITS", "-DCCCL_DISABLE_FP16_SUPPORT")
 ALL_ERRORS = "--fmax-errors=100000"
 # Flags that only nvcc knows. Its -O is for host code, and the others are always on.
 _ALWAYS_ON = re.compile(r"-O\d|--?(expt-relaxed-constexpr|(expt-)?extended-lambda)")
@@ -85,10 +88,17 @@ def shims_used(log: str) -> list[str]:
     return _SHIM_USED.findall(log)
 
 
+def wants_one_numeric_limits(log: str, headers: Headers) -> bool:
+    """Not for code that uses libcu++ itself, which the flags would change."""
+    return '"numeric_limits" is ambiguous' in log and not headers.mention(rb"\bcuda::|<(cuda|cub|thrust)/")
+
+
 def may_be_at_fault(log: str) -> bool:
     """Whether a failure looks like NVRTC's, and not the source's."""
     in_a_header = re.search(r"\.(h|hpp|cuh)\(\d+\): .*error(?!: static assertion)", log)
-    return bool(in_a_header or re.search(r'open source file|JIT mode|"(cuda::)?std\b|unrecognized option', log))
+    return bool(
+        in_a_header or re.search(r'open source file|JIT mode|is ambiguous|"(cuda::)?std\b|unrecognized option', log)
+    )
 
 
 def command(source: str, name: str, flags: list[str], options: CompileOptions, headers: Headers) -> Command:
@@ -97,7 +107,7 @@ def command(source: str, name: str, flags: list[str], options: CompileOptions, h
     # Wrappers come before the headers that they wrap. Standard headers come after the user's, as the real ones do.
     wrappers = [SHIMS / "libcudacxx", *([SHIMS / "cutlass"] if has_cutlass else [])]
 
-    has_int128 = headers.mention(rb"__u?int128|\bu?wide\b")
+    has_int128 = headers.mention(rb"__u?int128|\bwp\s*::\s*u?wide\b|\bnamespace\s+wp\b")
 
     def prepare(folder: Path, output: Path) -> list[str]:
         for shim, text in _forwarding_shims().items():

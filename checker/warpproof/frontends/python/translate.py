@@ -7,7 +7,7 @@ from typing import Literal
 from gpuspec import tracing
 from gpuspec.terms import FALSE
 from warpproof.core.errors import Stopped, Unsupported
-from warpproof.core.obligation import Obligation, Problem, Task
+from warpproof.core.obligation import Obligation, Problem, Task, unless_the_host_differs
 from warpproof.core.options import CompileOptions
 from warpproof.core.results import Result, Verdict
 from warpproof.frontends.python.claim import Claim
@@ -59,7 +59,7 @@ def _problem(claim: Claim, options: CompileOptions, traces: Traces, users: tuple
     lemmas = {
         name: _problem(lemma, options, traces, (*users, claim.name)) for name, lemma in _lemmas_used(aided).items()
     }
-    obligations = tuple(map(_obligation, stated, aids))
+    obligations = unless_the_host_differs(list(map(_obligation, stated, aids)))
     trusts = [note for each in stated for note in each.trace.trusts] + [n for p in lemmas.values() for n in p.trusts]
     caveats = [caveat for each in [*stated, *aided] for caveat in each.tracer.caveats]
     return Problem(

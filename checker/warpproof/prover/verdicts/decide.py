@@ -17,6 +17,7 @@ from warpproof.prover.verdicts.abstract import abstract_refutation
 from warpproof.prover.verdicts.certainty import certain_model, overapproximated
 from warpproof.prover.verdicts.failures import Failures, is_real, spurious
 from warpproof.prover.verdicts.refutation import Refutation, refute
+from warpproof.prover.verdicts.same_input import with_its_cause
 from warpproof.prover.verdicts.stops import Vacuous, stopped_result
 from warpproof.solvers.session import Session
 
@@ -127,7 +128,7 @@ def _decide(problem: Problem, driver: Driver) -> tuple[Refutation | None, list[R
         raise Stopped("the claim has nothing to prove")
     builds: list[Failures] = []
     stopped = None
-    for obligation in problem.obligations:
+    for place, obligation in enumerate(problem.obligations):
         try:
             with driver.log.about(_build_name(obligation)):
                 if obligation.abstraction is None:
@@ -139,7 +140,10 @@ def _decide(problem: Problem, driver: Driver) -> tuple[Refutation | None, list[R
             stopped = stopped or stop
             continue
         if refutation is not None:
-            return refutation, refutation.routings
+            later = problem.obligations[place + 1 :]
+            with driver.log.about("the cause"):
+                example = with_its_cause(refutation.counterexample, later, driver)
+            return refutation._replace(counterexample=example), refutation.routings
     if stopped is not None:
         raise stopped
     with driver.log.about("the assumptions"):

@@ -63,10 +63,26 @@ template <class Call, class Argument, class = void> constexpr bool accepts = fal
 template <class Call, class Argument>
 constexpr bool accepts<Call, Argument, decltype(some<Call>()(some<Argument>()))> = true;
 
-// `Call` passes its argument in braces. Where even AnyNumber is refused, the type is deduced or picks an overload.
-template <class Argument, class Call>
-WP_DETAIL_INLINE void refuse_narrowing(Argument, Call) {
-  static_assert(accepts<Call, WideEnough<Argument>> || !accepts<Call, AnyNumber>,
+template <class T>
+struct Just {
+  template <class To, typename Only<is_same<To, T>>::type = 0> WP_DETAIL_DEVICE operator To() const;
+};
+
+// A __half or __nv_bfloat16 is made from any number. That is what happens if no overload takes a plain number:
+// a long double finds a template's, and fits none of the constructors best.
+template <class Argument, class Braced, class Bare>
+WP_DETAIL_CONSTEXPR bool becomes_a_half() {
+  if constexpr (is_object<Argument> || is_same<Argument, bool>) return false;
+  else if constexpr (!accepts<Braced, Just<__half>> && !accepts<Braced, Just<__nv_bfloat16>>) return false;
+  else if constexpr (accepts<Bare, long double>) return false;
+  else return !accepts<Bare, Just<Argument>>;
+}
+
+// `Braced` passes its argument in braces. Where even AnyNumber is refused, the type is deduced or picks an overload.
+template <class Argument, class Braced, class Bare>
+WP_DETAIL_INLINE void refuse_narrowing(Argument, Braced, Bare) {
+  constexpr bool kFits = accepts<Braced, WideEnough<Argument>> || !accepts<Braced, AnyNumber>;
+  static_assert(kFits && !becomes_a_half<Argument, Braced, Bare>(),
                 "the function would convert a parameter to a type that cannot hold it; change the type, or write the call");
 }
 

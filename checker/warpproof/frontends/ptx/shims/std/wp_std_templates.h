@@ -4,6 +4,7 @@
 #include <cuda/std/type_traits>
 #include <wp_std.h>
 
+#ifndef WP_ONE_NUMERIC_LIMITS
 namespace wp::detail {
 struct NoNumber {};
 
@@ -36,6 +37,7 @@ template <class T> class numeric_limits<const T> : public numeric_limits<T> {};
 template <class T> class numeric_limits<volatile T> : public numeric_limits<T> {};
 template <class T> class numeric_limits<const volatile T> : public numeric_limits<T> {};
 }  // namespace std
+#endif
 
 // Under -std=c++NN the standard library takes __int128 for no integer. These templates make their names ambiguous
 // after `using namespace std`, so they are there only for code that has such a type.
