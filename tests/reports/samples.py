@@ -6,12 +6,17 @@ from warpproof.core.coverage import Coverage, CoveredFunction, FoundByReading
 from warpproof.core.results import (
     Choice,
     Counterexample,
+    Exploration,
+    FailureKind,
     Finding,
     LaneOutcome,
+    LaunchFault,
+    LaunchThread,
     Location,
     Result,
     Routing,
     Shown,
+    ValueRange,
     Verdict,
 )
 from warpproof.core.results_file import Run
@@ -86,6 +91,35 @@ TIMEOUT = Result(
     message_location=Location("kernels/sum.cu", 32, "WP_ASSERT(a * b == b * a);"),
     origin="cuda",
 )
+STORE = Location("kernels/rows.cu", 12, "y[i] = x[i] * factor;")
+LOAD = Location("kernels/rows.cu", 9, "float left = y[i - 1];")
+RACE = Result(
+    name="rows_are_safe",
+    verdict=Verdict.REFUTED,
+    location=Location("proofs/rows.py", 7),
+    counterexample=Counterexample(
+        inputs={"rows": "0x2", "cols": "0x101", "x": [hex(i % 300) for i in range(4000)]},
+        types={"rows": "s32", "cols": "s32", "x": "u32"},
+        message="a race on y",
+        location=STORE,
+        cause="race",
+        first_failing=True,
+        launch=LaunchFault(
+            kernel="scale",
+            grid=[70000, 2, 1],
+            block=[256, 1, 1],
+            shared_bytes=64,
+            threads=[
+                LaunchThread(block=[0, 0, 0], thread=[255, 0, 0], action="read", location=LOAD),
+                LaunchThread(block=[5, 1, 0], thread=[3, 0, 0], action="write", location=STORE),
+            ],
+            buffer="y",
+            index=256,
+            length=514,
+            wrapped=Location("kernels/rows.cu", 8, "int i = row * cols + col;"),
+        ),
+    ),
+)
 NOW_PROVED = Result(name="was_broken", verdict=Verdict.PROVED, expected=Verdict.REFUTED)
 SKIPPED = Result(name="tied_to_header", verdict=Verdict.SKIPPED, message="needs math.cuh")
 MODEL_CHECK = Result(
@@ -145,8 +179,19 @@ def run_saying(words):
             for name in ("assumptions", "lemmas", "trusts", "models", "compile_args", "caveats", "warnings")
         },
     )
+    threads = [LaunchThread(block=[0, 0, 0], thread=[0, 0, 0], action=words, location=place)] * 2
+    launch = LaunchFault(
+        kernel=words, grid=[1, 1, 1], block=[1, 1, 1], threads=threads, buffer=words, index=1, length=1, wrapped=place
+    )
+    explored = Exploration(
+        kinds=[FailureKind(classes={words: words}, counterexample=example)],
+        kinds_note=words,
+        ranges=[[ValueRange(words, words, "0x0", "0x1")]],
+        ranges_note=words,
+    )
+    failure = replace(failure, counterexample=replace(example, launch=launch), checked=[words])
     others = [
-        replace(failure, expected=Verdict.REFUTED),
+        replace(failure, expected=Verdict.REFUTED, counterexample=example, exploration=explored),
         *(
             replace(failure, verdict=verdict, counterexample=None, message=words)
             for verdict in (Verdict.PROVED, Verdict.ERROR, Verdict.SKIPPED)

@@ -133,7 +133,7 @@ def test_markdown_keeps_text_as_text():
     inline = [child for token in tokens if token.type == "inline" for child in token.children]
     assert {child.type for child in inline} == {"text"}
     assert sum(child.content.startswith(ODD_TEXT) for child in inline) >= len(ODD_RUN.results)
-    assert [ODD_TEXT in token.content for token in tokens if token.type == "fence"] == [True, True]
+    assert [ODD_TEXT in token.content for token in tokens if token.type == "fence"] == [True] * 3
     assert not any("script" in token.content for token in tokens if token.type == "html_block")
 
 

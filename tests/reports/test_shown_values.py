@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from warpproof.core.results import Shown
-from warpproof.reports.values import full_text, value_text
+from warpproof.reports.values import FLOATS, full_text, value_text
 
 DTYPES = {"f16": np.float16, "bf16": ml_dtypes.bfloat16, "f32": np.float32, "f64": np.float64}
 
@@ -47,3 +47,20 @@ def test_a_floats_digits_read_back_as_the_same_bits(kind, patterns):
                 assert np.isnan(np.frombuffer(raw, DTYPES[kind])[0])
         else:
             assert read.tobytes() == raw
+
+
+@pytest.mark.parametrize(
+    ("kind", "dtype"),
+    [
+        ("e5m2", "float8_e5m2"),
+        ("e4m3", "float8_e4m3fn"),
+        ("e3m2", "float6_e3m2fn"),
+        ("e2m3", "float6_e2m3fn"),
+        ("e2m1", "float4_e2m1fn"),
+        ("ue8m0", "float8_e8m0fnu"),
+    ],
+)
+def test_every_code_of_a_narrow_format_is_shown_as_its_value(kind, dtype):
+    codes = np.arange(1 << FLOATS[kind].width, dtype=np.uint8)
+    shown = [float(value_text(Shown(kind, hex(code))).partition(",")[0]) for code in codes]
+    np.testing.assert_array_equal(shown, codes.view(getattr(ml_dtypes, dtype)).astype(np.float64))

@@ -29,6 +29,9 @@ def command(
     no_cache: Annotated[bool, Option("--no-cache", help="Neither read nor write cached results.")] = False,
     solver: Annotated[Solver, Option(help="auto puts Bitwuzla first where it is installed.")] = Solver.AUTO,
     recheck: Annotated[bool, Option("--recheck", help="Check each proof with a second solver, and as stated.")] = False,
+    explore: Annotated[
+        bool, Option("--explore", help="For a refuted claim, find other kinds of failure and the failing ranges.")
+    ] = False,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Prove on a Dask cluster.")] = None,
     fail_on_skip: Annotated[bool, Option("--fail-on-skip", help="Fail if a claim is skipped.")] = False,
     verbose: Annotated[
@@ -63,6 +66,7 @@ def command(
         memory_mb=memory,
         solver="z3" if solver is Solver.Z3 else "auto",
         recheck=recheck,
+        explore=explore,
         cache_dir=None if no_cache else cache_dir() / "results",
         compile=P.compile_options(
             includes,

@@ -10,6 +10,7 @@ from gpuspec import Value, boolean, integer, tracing
 from gpuspec.terms import BOOL, FALSE, INT, Term, bits, const, substitute, variables
 from gpuspec.terms import build as T
 from gpuspec.values.integers import Whole
+from warpproof.compiled.source_lines import with_source_lines
 from warpproof.core.obligation import Obligation
 from warpproof.core.options import Options
 from warpproof.core.results import Location
@@ -51,7 +52,7 @@ class Launches:
             tracing.trust(TRUSTS)
             self.tracer.checked |= dict.fromkeys(outcome.checked)
         self.tracer.caveats |= dict.fromkeys(outcome.caveats)
-        return outcome.obligation
+        return with_source_lines(outcome.obligation)
 
     def require(self, holds: Term, cause: str, message: str, location: Location) -> None:
         """What follows in the claim may count on it."""

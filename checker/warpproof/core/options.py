@@ -49,5 +49,6 @@ class Options:
     memory_mb: int = 2048  # a process
     solver: Literal["auto", "z3"] = "auto"
     recheck: bool = False
+    explore: bool = False  # after a refutation, look for other kinds of failure and the failing ranges
     cache_dir: Path | None = None  # None: no cache
     compile: CompileOptions = field(default_factory=CompileOptions)

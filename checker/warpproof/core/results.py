@@ -94,6 +94,7 @@ class LaunchFault:
     shared_bytes: int = 0
     threads: Annotated[list[LaunchThread], _doc("The one at fault comes last.")] = field(default_factory=list)
     buffer: Annotated[str, _doc("Or a variable, whose index and length count bytes.")] = ""
+    unit: Annotated[Literal["element", "byte"], _doc("Of the index and the length.")] = "element"
     index: int | None = None
     length: int | None = None
     wrapped: Annotated[Location | None, _doc("Where the index overflowed 32 bits.")] = None
@@ -115,12 +116,45 @@ class Counterexample:
     thread: int | None = None
     lanes: list[LaneOutcome] = field(default_factory=list)
     choices: list[Choice] = field(default_factory=list)
-    first_failing: Annotated[bool, _doc("The one input that matters is shown to have no smaller failing value.")] = (
-        False
-    )
+    first_failing: Annotated[
+        bool,
+        _doc("The one input that matters has no smaller failing value; or no smaller sizes fail a launch's check."),
+    ] = False
     build: Annotated[str, _doc('"optimised", "debug" or "sanitised".')] = ""
     cause: Annotated[Cause | None, _doc("None only in a file from a version that did not record it.")] = None
     launch: LaunchFault | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class FailureKind:
+    """A counterexample, and what sets it apart from the claim's others."""
+
+    classes: Annotated[dict[str, str], _doc('Of each input that matters, such as {"x": "NaN", "n": "zero"}.')]
+    counterexample: Counterexample
+
+
+@dataclass(frozen=True)
+class ValueRange:
+    """Both ends belong to it. Floats are in IEEE's total order: -NaN, -inf, ..., -0, +0, ..., inf, NaN."""
+
+    input: str
+    type: str
+    first: Bits
+    last: Bits
+
+
+@dataclass(frozen=True, kw_only=True)
+class Exploration:
+    """What `--explore` found for a refuted claim."""
+
+    kinds: list[FailureKind] = field(default_factory=list)
+    kinds_note: Annotated[str, _doc("Why there may be more kinds. Empty if there are none.")] = ""
+    ranges: Annotated[
+        list[list[ValueRange]], _doc("Each item has a range for each input, and is proved to fail throughout.")
+    ] = field(default_factory=list)
+    exact: Annotated[bool, _doc("It is also proved that no input outside the ranges fails.")] = False
+    ranges_note: Annotated[str, _doc("Why the ranges are not exact, or why there are none.")] = ""
+    out_of_time: bool = False
 
 
 @dataclass(frozen=True)
@@ -155,6 +189,7 @@ class Result:
     method: str = ""
     seconds: Seconds = 0.0
     counterexample: Counterexample | None = None
+    exploration: Exploration | None = None
     kind: Literal["proof", "crosscheck"] = "proof"
     message: Annotated[str, _doc("Why it is unknown, unsupported, skipped, vacuous or an error.")] = ""
     hint: Annotated[str, _doc("What to try.")] = ""

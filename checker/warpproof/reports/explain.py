@@ -1,67 +1,21 @@
 """Why a result is what it is, as labelled facts that each format lays out in its own way."""
 
-import re
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
-from warpproof.core.results import Choice, Counterexample, Location, Result, Shown, Verdict
+from warpproof.core.results import Choice, Counterexample, Location, Result, Verdict
 from warpproof.reports.causes import CAUSES, advice
-from warpproof.reports.text import outcome, place, printable, printable_lines, short_path, spans
+from warpproof.reports.exploration import exploration_facts
+from warpproof.reports.facts import Fact, capped, source_facts
+from warpproof.reports.inputs import input_facts, inputs_in_brief
+from warpproof.reports.launches import launch_facts, launch_in_brief
+from warpproof.reports.text import outcome, printable, printable_lines, short_path, spans
 from warpproof.reports.values import brief_text, full_text
 
-_MAX_ROWS = 40
-_MAX_IN_A_LINE = 4
-_ELEMENT = re.compile(r"\[[0-9]+\]$")
 _DEBUG_ONLY = "only the debug build (-G) was found to fail"
 _NOW_PROVED = "expected to be refuted, but it holds. If the defect is fixed, drop the expectation."
 _IF_VACUOUS = "look for assumptions that contradict each other, or an assertion that is never reached"
-
-
-class Fact(NamedTuple):
-    label: str
-    text: str
-    code: bool = False  # whether the text is source, values or a command, and not prose
-
-
-class NamedValue(NamedTuple):
-    name: str
-    shown: Shown
-
-
-def _element_runs(name: str, kind: str, elements: list[str], left_out: set[str]) -> Iterator[NamedValue]:
-    indices: dict[str, list[int]] = {}
-    for index, bits in enumerate(elements):
-        if f"{name}[{index}]" not in left_out:
-            indices.setdefault(bits, []).append(index)
-    for bits, where in indices.items():
-        yield NamedValue(f"{name}[{spans(where)}]", Shown(kind, bits))
-
-
-def relevant_inputs(example: Counterexample) -> list[NamedValue]:
-    """The inputs that matter. Elements with one value share a row, as in x[0..30]."""
-    left_out, rows = set(example.irrelevant), []
-    for name, bits in example.inputs.items():
-        array = _ELEMENT.sub("", name)
-        kind = example.types.get(name) or example.types.get(array, "")
-        if name in left_out or array in left_out:
-            continue
-        if isinstance(bits, str):
-            rows.append(NamedValue(name, Shown(kind, bits)))
-        else:
-            rows += _element_runs(name, kind, bits, left_out)
-    return rows
-
-
-def _others_are_zero(example: Counterexample) -> bool:
-    left_out = set(example.irrelevant)
-    return not any(
-        int(bits, 16)
-        for name, stored in example.inputs.items()
-        for index, bits in enumerate([stored] if isinstance(stored, str) else stored)
-        if name in left_out or f"{name}[{index}]" in left_out
-    )
 
 
 def thread_noun(result: Result) -> str:
@@ -70,17 +24,6 @@ def thread_noun(result: Result) -> str:
 
 def _choice_text(choice: Choice) -> str:
     return f"{choice.name}{'' if choice.index is None else f'[{choice.index}]'} = {choice.bits}"
-
-
-def _capped(lines: list[str]) -> str:
-    if len(lines) > _MAX_ROWS:
-        lines = [*lines[:_MAX_ROWS], f"and {len(lines) - _MAX_ROWS:,} more, in the results file"]
-    return "\n".join(lines)
-
-
-def _source(label: str, location: Location | None) -> Iterator[Fact]:
-    if location is not None:
-        yield Fact(label, f"{place(location)}\n{location.text}".rstrip(), code=True)
 
 
 def failure_location(result: Result) -> Location | None:
@@ -95,19 +38,12 @@ def replay_command(result: Result, results_path: Path | None) -> str:
 
 
 def _counterexample_facts(result: Result, example: Counterexample) -> Iterator[Fact]:
-    yield from _source("at", failure_location(result))
+    location = failure_location(result)
+    if example.launch is None or all(thread.location != location for thread in example.launch.threads):
+        yield from source_facts("at", location)
     if example.message:
         yield Fact("failure", example.message)
-    inputs = relevant_inputs(example)
-    width = min(max((len(name) for name, _ in inputs), default=0), 16)
-    if inputs:
-        yield Fact("input", _capped([f"{name:{width}} = {full_text(shown)}" for name, shown in inputs]), code=True)
-    elif example.inputs:
-        yield Fact("input", "any: no input's value matters")
-    if inputs and example.irrelevant:
-        yield Fact("others", "do not matter" + ("; they are 0 here" if _others_are_zero(example) else ""))
-    if example.first_failing and inputs:
-        yield Fact("range", f"this is the first value of {inputs[0].name} that fails")
+    yield from input_facts(example) if example.launch is None else launch_facts(example, example.launch)
     if example.thread is not None:
         failed = [lane.lane for lane in example.lanes if lane.failed]
         others = f" ({len(failed)} of {len(example.lanes)} fail: {spans(failed)})" if len(failed) > 1 else ""
@@ -116,7 +52,7 @@ def _counterexample_facts(result: Result, example: Counterexample) -> Iterator[F
         if side is not None:
             yield Fact(label, full_text(side), code=True)
     if example.choices:
-        choices = _capped([_choice_text(choice) for choice in example.choices])
+        choices = capped([_choice_text(choice) for choice in example.choices])
         yield Fact("rests on", f"what the vendor leaves unspecified:\n{choices}")
     if example.cause is not None:
         yield Fact("cause", f"{example.cause}: {CAUSES[example.cause].meaning}")
@@ -136,19 +72,24 @@ def caveat_facts(result: Result) -> list[Fact]:
     return [Fact("caveat", caveat) for caveat in result.caveats]
 
 
+def checked_facts(result: Result) -> list[Fact]:
+    is_shown = result.checked and result.verdict is Verdict.PROVED
+    return [Fact("checked", "; ".join(result.checked))] if is_shown else []
+
+
 def warning_facts(result: Result) -> list[Fact]:
-    return [Fact("warning", _capped(result.warnings), code=True)] if result.warnings else []
+    return [Fact("warning", capped(result.warnings), code=True)] if result.warnings else []
 
 
 def explain(result: Result, results_path: Path | None = None) -> list[Fact]:
     """What there is to say about a result beyond its verdict and the compiler's warnings; nothing for a plain proof."""
     facts = []
     if result.status == "failed" and result.verdict is Verdict.PROVED:
-        facts += [*_source("at", result.location), Fact("why", _NOW_PROVED)]
+        facts += [*source_facts("at", result.location), Fact("why", _NOW_PROVED)]
     elif result.counterexample is not None:
         facts += _counterexample_facts(result, result.counterexample)
     elif result.status != "ok":
-        facts += _source("at", failure_location(result))
+        facts += source_facts("at", failure_location(result))
     if result.message and all(result.message != fact.text for fact in facts):
         facts.append(Fact("note" if result.status == "ok" else "why", result.message))
     if hint := _advice(result):
@@ -157,7 +98,8 @@ def explain(result: Result, results_path: Path | None = None) -> list[Fact]:
         facts += [Fact(result.finding.kind, result.finding.consequence), Fact("repair", result.finding.repair)]
     if result.counterexample is not None and result.verdict is Verdict.REFUTED:
         facts.append(Fact("replay", replay_command(result, results_path), code=True))
-    return facts + caveat_facts(result)
+    facts += exploration_facts(result)
+    return facts + checked_facts(result) + caveat_facts(result)
 
 
 def fact_lines(facts: list[Fact]) -> Iterator[tuple[str, str]]:
@@ -184,15 +126,13 @@ def brief(result: Result) -> str:
         return _NOW_PROVED
     if example is None or result.verdict is not Verdict.REFUTED:
         return result.message.partition("\n")[0]
-    inputs = [f"{name} = {brief_text(shown)}" for name, shown in relevant_inputs(example)]
-    if len(inputs) > _MAX_IN_A_LINE:
-        inputs[_MAX_IN_A_LINE - 1 :] = [f"and {len(inputs) - _MAX_IN_A_LINE + 1:,} more"]
-    parts = [", ".join(inputs) or ("any input" if example.inputs else "")]
+    parts = [inputs_in_brief(example)]
     if example.got and example.wanted:
         failure = f"got {brief_text(example.got)}, wanted {brief_text(example.wanted)}"
     else:
         failure = example.message.partition("\n")[0] or ("fails" if example.thread is not None else "")
     parts.append(failure if example.thread is None else f"{thread_noun(result)} {example.thread}: {failure}")
+    parts.append("" if example.launch is None else launch_in_brief(example.launch))
     parts.append("rests on an unspecified result" if example.choices else "")
     parts.append("" if example.cause in (None, "assertion") else f"cause: {example.cause}")
     parts.append("in the debug build only" if example.build == "debug" else "")

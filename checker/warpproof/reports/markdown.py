@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from warpproof.core.results import Result
 from warpproof.core.results_file import Run
 from warpproof.reports import text
-from warpproof.reports.explain import brief, explain, facts_text, warning_facts
+from warpproof.reports.explain import brief, checked_facts, explain, facts_text, warning_facts
 
 # GitHub drops a job summary of more than 1 MiB.
 _MAX_EXPLAINED = 50
@@ -65,11 +65,13 @@ def _blocks(run: Run) -> Iterator[str]:
         yield f"**{text.INCOMPLETE}**"
     yield f"{text.totals(run.results)}."
     troubled = sorted((pair for pair in run.with_paths() if text.needs_attention(pair[0])), key=lambda p: p[0].status)
+    troubled += [(result, path) for result, path in run.with_paths() if result.exploration and result.status == "ok"]
     for result, path in troubled[:_MAX_EXPLAINED]:
         yield f"### {escaped(text.title(result))}: {text.outcome(result)}"
         if details := facts_text(explain(result, path) + warning_facts(result)):
             yield fenced(_clipped(details, _MAX_BLOCK_LENGTH))
-    settled = [result for result in run.results if not text.needs_attention(result)]
+    settled = [result for result in run.results if not (text.needs_attention(result) or result.exploration)]
+    yield from _remarks("Checked", [(result, fact.text) for result in settled for fact in checked_facts(result)])
     yield from _remarks("Caveats", [(result, caveat) for result in settled for caveat in result.caveats])
     yield from _remarks("Compiler warnings", [(result, warning) for result in settled for warning in result.warnings])
     settled.sort(key=lambda result: result.counterexample is None)

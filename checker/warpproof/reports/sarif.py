@@ -12,6 +12,7 @@ from warpproof import __version__
 from warpproof.core.results import Location, Result
 from warpproof.core.results_file import Run
 from warpproof.reports.explain import explain, facts_text, failure_location, verdict_line
+from warpproof.reports.launches import launch_places
 from warpproof.reports.text import INCOMPLETE, outcome, printable, title
 
 _SCHEMA_URI = "https://json.schemastore.org/sarif-2.1.0.json"
@@ -82,6 +83,15 @@ def _message(text: str) -> dict[str, str]:
     return {"text": re.sub(r"[\\\[\]]", r"\\\g<0>", text) if "](" in text else text}
 
 
+def _related(result: Result, places: list[Location], root: Path) -> list[dict[str, Any]]:
+    launch = result.counterexample.launch if result.counterexample is not None else None
+    notes = [] if launch is None else launch_places(launch)
+    return [
+        *(_location(place, root) for place in places),
+        *(_location(place, root) | {"message": _message(printable(note))} for place, note in notes),
+    ]
+
+
 def _result(result: Result, results_path: Path | None, root: Path) -> dict[str, Any]:
     name = outcome(result)
     places = [place for place in dict.fromkeys((failure_location(result), result.location)) if place is not None]
@@ -95,7 +105,7 @@ def _result(result: Result, results_path: Path | None, root: Path) -> dict[str, 
         "level": _RULES[name].level,
         "message": _message(f"{printable(title(result))}: {verdict_line(result)}\n{details}".rstrip()),
         "locations": [_location(place, root) for place in places[:1]],
-        "relatedLocations": [_location(place, root) for place in places[1:]],
+        "relatedLocations": _related(result, places[1:], root),
         "partialFingerprints": {"claim/v1": hashlib.sha256(json.dumps(identity).encode()).hexdigest()},
         "properties": {"cause": result.counterexample.cause} if result.counterexample is not None else {},
     }

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from warpproof.core.results import Result, StepRun
-from warpproof.reports.explain import Fact
+from warpproof.reports.facts import Fact
 from warpproof.reports.text import duration
 
 

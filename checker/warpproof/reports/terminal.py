@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 from warpproof.core.results import Result, Verdict
 from warpproof.core.results_file import Run
 from warpproof.reports import text
-from warpproof.reports.explain import brief, caveat_facts, explain, fact_lines, warning_facts
+from warpproof.reports.explain import brief, caveat_facts, checked_facts, explain, fact_lines, warning_facts
 from warpproof.reports.steps import step_facts
 
 if TYPE_CHECKING:
@@ -86,8 +86,8 @@ class Printer:
         if result.status == "skipped" and not self._verbose:
             return
         line = _verdict_spans(result)
-        in_full = self._verbose or text.needs_attention(result)
-        facts = explain(result, self.results_path) if in_full else caveat_facts(result)
+        in_full = self._verbose or text.needs_attention(result) or result.exploration is not None
+        facts = explain(result, self.results_path) if in_full else checked_facts(result) + caveat_facts(result)
         if self._verbose:
             facts += warning_facts(result) + step_facts(result)
         if result.status == "ok" and result.verdict is Verdict.REFUTED:

@@ -47,7 +47,7 @@ def effort(result: Result) -> str:
     return ", ".join(part for part in parts if part)
 
 
-def spans(numbers: Iterable[int]) -> str:
+def spans(numbers: Iterable[int], max_runs: int = 32) -> str:
     """0, 1, 2, 5 as "0..2, 5"."""
     runs: list[list[int]] = []
     for number in sorted(set(numbers)):
@@ -55,7 +55,9 @@ def spans(numbers: Iterable[int]) -> str:
             runs[-1][1] = number
         else:
             runs.append([number, number])
-    return ", ".join(str(first) if first == last else f"{first}..{last}" for first, last in runs)
+    listed = ", ".join(str(first) if first == last else f"{first}..{last}" for first, last in runs[:max_runs])
+    more = sum(last - first + 1 for first, last in runs[max_runs:])
+    return f"{listed} and {more:,} more" if more else listed
 
 
 def short_path(file: str) -> str:

@@ -52,6 +52,7 @@ def prove(
     timeout: float = Options.timeout,
     solver: Literal["auto", "z3"] = "auto",
     recheck: bool = False,
+    explore: bool = False,
     include_dirs: Sequence[PathName] = (),
     defines: Sequence[str] = (),
     arch: str | None = None,
@@ -77,7 +78,7 @@ def prove(
         compile_options(Path(), include_dirs, defines, compiler, flags, one, check_ub=check_ub)
         for one in several(archs) or [arch]
     ]
-    options = Options(timeout=timeout, solver=solver, recheck=recheck, compile=each_arch[0])
+    options = Options(timeout=timeout, solver=solver, recheck=recheck, explore=explore, compile=each_arch[0])
     for task in tasks_for_each_arch(claim, each_arch):
         result = run_in_this_process(task, options)
         if result.status != "ok":

@@ -86,6 +86,8 @@ class Cache:
         # A launch is refuted by a run of its code, of which the key holds only what the proof would need.
         if result.verdict not in _FINAL or (result.counterexample and result.counterexample.launch):
             return
+        if result.exploration is not None and result.exploration.out_of_time:
+            return
         text = json.dumps(result_to_dict(result))
         # A cache that cannot be written costs time, not results.
         with contextlib.suppress(OSError):

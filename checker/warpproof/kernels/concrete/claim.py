@@ -179,6 +179,7 @@ class _Trial:
         )
 
     def _as_check(self, fault: Fault) -> Check:
+        is_variable = fault.buffer not in ("", *(buffer.name for buffer in self._claim.buffers))
         details = self._launch and replace(
             self._launch,
             threads=fault.threads,
@@ -186,6 +187,7 @@ class _Trial:
             index=fault.index,
             length=fault.length,
             wrapped=fault.wrapped,
+            unit="byte" if is_variable else "element",
         )
         return Check(
             reached=TRUE,

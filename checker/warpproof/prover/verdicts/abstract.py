@@ -164,7 +164,9 @@ class _Search:
             example = self.confirmed(found)
         except LimitReached as stop:
             return self._unconfirmed(check, found, str(stop))
-        return example or self._unconfirmed(check, found, "a run at the least input that might show it finds no fault")
+        if example is None:
+            return self._unconfirmed(check, found, "a run at the least input that might show it finds no fault")
+        return replace(example, first_failing=self._is_least and example.launch is not None)
 
     def refutation(self) -> Counterexample | None:
         stops: list[Stopped] = []

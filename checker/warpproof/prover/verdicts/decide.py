@@ -15,6 +15,7 @@ from warpproof.prover.steps.normalisation import REWRITING
 from warpproof.prover.verdicts import recheck
 from warpproof.prover.verdicts.abstract import abstract_refutation
 from warpproof.prover.verdicts.certainty import certain_model, overapproximated
+from warpproof.prover.verdicts.explore import explore
 from warpproof.prover.verdicts.failures import Failures, is_real, spurious
 from warpproof.prover.verdicts.refutation import Refutation, refute
 from warpproof.prover.verdicts.same_input import with_its_cause
@@ -181,4 +182,6 @@ def decide(draft: Result, problem: Problem, session: Session, steps: frozenset[s
         result = _verdict(draft, problem, driver)
     except Stopped as stop:
         result = stopped_result(draft, stop, session)
+    if session.options.explore and result.counterexample is not None:
+        result = replace(result, exploration=explore(problem, session, steps))
     return replace(result, tools=problem.tools | session.tools, steps=driver.log.entries())

@@ -34,17 +34,23 @@ def _signed_variables(failures: Failures) -> set[Term]:
     return cells | {variable for given in signed for variable in given.variables}
 
 
-class _Refuter:
-    def __init__(self, failures: Failures, driver: Driver) -> None:
+class Refuter:
+    """`fails` is when the claim has a real failure, or one of some kind."""
+
+    def __init__(self, failures: Failures, driver: Driver, fails: Term) -> None:
         self._failures, self._driver = failures, driver
-        self.fails = T.any_of(failures.real)
+        self.fails = fails
         self._signed = _signed_variables(failures)
-        self._uncertain = overapproximated(self.fails) | errors_of_first_guesses(self.fails)
+        self.uncertain = overapproximated(self.fails) | errors_of_first_guesses(self.fails)
         self._at_its_least: Term | None = None  # the one input, if the last model has its least failing value
 
-    def _minimal(self, wanted: Term, model: Model) -> Model:
+    def _shrinker(self, wanted: Term, model: Model) -> Shrinker:
         shrinker = Shrinker(wanted, model.point, self._signed)
         shrinker.shrink()
+        return shrinker
+
+    def _minimal(self, wanted: Term, model: Model) -> Model:
+        shrinker = self._shrinker(wanted, model)
         inputs = [variable for variable in shrinker.variables if variable.param.kind == "input"]
         self._at_its_least = None
         if wanted is self.fails and len(inputs) == 1 and inputs[0].sort.kind == "bits":
@@ -53,9 +59,15 @@ class _Refuter:
                 self._at_its_least = inputs[0]
         return Model(shrinker.point, model.method)
 
+    def shrunk(self, wanted: Term, model: Model) -> Model:
+        return Model(self._shrinker(wanted, model).point, model.method)
+
     def refutation(self, wanted: Term, model: Model) -> Refutation:
         """From a model of `wanted`, which implies a failure."""
-        model = certain_model("the failure", wanted, model, self._uncertain, self._driver, self._minimal)
+        return self.explained(certain_model("the failure", wanted, model, self.uncertain, self._driver, self._minimal))
+
+    def explained(self, model: Model) -> Refutation:
+        """From a model that fails whatever the uncertain values are."""
         memory, obligation = self._failures.memory, self._failures.obligation
         shrinker = Shrinker(self.fails, model.point, self._signed)
         point, needed = shrinker.point, set(shrinker.variables) - shrinker.irrelevant()
@@ -71,7 +83,7 @@ class _Refuter:
 
 def refute(failures: Failures, model: Model, driver: Driver) -> Refutation:
     """A counterexample that needs no nondeterministic value is preferred, since it fails on a chip too."""
-    refuter = _Refuter(failures, driver)
+    refuter = Refuter(failures, driver, T.any_of(failures.real))
     refutation = refuter.refutation(refuter.fails, model)
     if not refutation.counterexample.choices:
         return refutation
