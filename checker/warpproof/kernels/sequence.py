@@ -121,7 +121,7 @@ class _Sequence:
         tickets = Tickets(analysis, before_atomics)
         for event in analysis.summary.events:
             if isinstance(event, Requirement):
-                fails = T.and_(event.guard, T.not_(event.holds))
+                fails = analysis.tables.failure(event.guard, event.holds)
                 analysis.forbid(fails, event.failure, event.message, event.location, event.limit)
         forbid_divergence(analysis)
         forbid_races(analysis, tickets)

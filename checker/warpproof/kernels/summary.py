@@ -11,7 +11,7 @@ from gpuspec.terms import Term
 from warpproof.core.limits import Limit
 from warpproof.core.results import Cause, Location
 from warpproof.kernels.pointers import Region
-from warpproof.simt.program import Instruction
+from warpproof.simt.program import AsyncCopy, Instruction
 
 Failure = Cause | Literal["unsupported", "limit"]
 
@@ -35,6 +35,15 @@ class Event:
     location: Location | None
 
 
+class Groups(NamedTuple):
+    """How many groups of asynchronous copies a thread has committed, and how many at least are complete."""
+
+    committed: Term  # which is the number of the group that a new copy goes into
+    completed: Term
+    at_warp_barrier: Term  # complete at the latest barrier of its whole warp
+    at_barrier: Term
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Access(Event):
     """To memory that threads share."""
@@ -48,6 +57,12 @@ class Access(Event):
     scope: Literal["thread", "block", "device"]  # the threads for which it is atomic
     phase: Term  # how many barriers the thread has passed
     warp_phase: Term  # and how many of its whole warp
+    groups: Groups
+
+    @property
+    def is_asynchronous(self) -> bool:
+        """Whether it only starts here."""
+        return isinstance(self.instruction, AsyncCopy)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -55,6 +70,7 @@ class Collective(Event):
     label: str
     mask: Term | None  # the lanes that must come too; None for the whole block
     exited: Term  # when a thread has left the kernel instead
+    completed: Term | None = None  # if it orders memory: the groups of copies that are complete by then
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -41,6 +41,9 @@ def _living(states: list[State]) -> list[State]:
     return [state for state, group in zip(states, groups, strict=True) if group is not None]
 
 
+_ONLY_IN_LAUNCHES = (ir.AsyncCopy, ir.CommitCopies, ir.WaitForCopies, ir.MatrixProduct, ir.MatrixTransfer)
+
+
 class _Machine:
     """Wires the parts together, and runs them."""
 
@@ -94,6 +97,7 @@ class _Machine:
             ir.Fail: control.fail,
             ir.Unmodelled: control.unmodelled,
             ir.Malformed: control.malformed,
+            **dict.fromkeys(_ONLY_IN_LAUNCHES, control.only_in_launches),
             ir.Require: claims.require,
             ir.Assume: claims.assume,
             ir.Assert: claims.assert_,

@@ -204,6 +204,58 @@ class WarpOperation(Instruction):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
+class MatrixOperation(WarpOperation):
+    """Every lane of the warp executes this very instruction: none may have exited."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class MatrixProduct(MatrixOperation):
+    """Its `function` over-approximates."""
+
+    sort: Sort  # of each result
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class MatrixTransfer(MatrixOperation):
+    """Each of the first lanes reads or writes one row, in shared memory.
+
+    For a load, `function` has each lane's row as its one source. For a store, it gives the row as its one result.
+    """
+
+    address: Address
+    rows: int
+    row_size: int
+
+    @property
+    def kind(self) -> Literal["read", "write"]:
+        return "write" if self.sources else "read"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class AsyncCopy(Instruction):
+    """It happens at some time before its group is waited for. Zeros follow the `source_size` bytes that it reads."""
+
+    name: str
+    target: Address
+    source: Address
+    size: int
+    source_size: Operand
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class CommitCopies(Instruction):
+    """Makes a group of the thread's copies that are in none yet."""
+
+    name: str
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class WaitForCopies(Instruction):
+    name: str
+    pending: int  # how many of the thread's latest groups it does not wait for
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class ActiveMask(Instruction):
     destination: Destination
 

@@ -8,7 +8,7 @@ from gpuspec.terms import Term, const
 from warpproof.kernels.concrete.faults import Fault, Inconclusive
 from warpproof.kernels.concrete.thread import Thread, Wait
 from warpproof.kernels.concrete.world import World
-from warpproof.simt.program import Barrier, WarpOperation
+from warpproof.simt.program import Barrier, MatrixOperation, WarpOperation
 
 
 def _label(wait: Wait) -> str:
@@ -63,7 +63,13 @@ class _Block:
     def _run_warp_operation(self, instruction: WarpOperation, members: list[int], named: list[int]) -> None:
         world, lanes = self._world, self._world.target.lanes
         present = const(world.target.mask_sort, sum(1 << number % lanes for number in members))
-        places = range(len(instruction.sources))
+        if isinstance(instruction, MatrixOperation):
+            if len(named) < lanes:
+                raise self._threads[members[0]].fault("barrier", f"a {instruction.label} needs a whole warp")
+            for number in named:
+                if number not in members or self._waiting[number].instruction is not instruction:
+                    raise self._missing(members[0], number)
+        places = range(len(self._waiting[members[0]].operands) - 1)
         sources = [{number % lanes: self._waiting[number].operands[place] for number in members} for place in places]
         found = (
             {}

@@ -17,6 +17,13 @@ _BYTE = bits(8)
 Byte = int | Term
 
 
+@dataclass(eq=False)
+class Group:
+    """Of one thread's asynchronous copies."""
+
+    completed_in: tuple[int, int] | None = None  # the phase and warp phase in which the thread waited for it
+
+
 class Touch(NamedTuple):
     who: LaunchThread
     warp: int
@@ -25,11 +32,15 @@ class Touch(NamedTuple):
     scope: str
     size: int
     serial: object  # tells one execution of a load from all others
+    group: Group | None = None
 
     def conflicts_with(self, later: "Touch") -> bool:
         if self.who.block != later.who.block:
             return not (self.scope == later.scope == "device")
-        ordered = self.phase != later.phase or (self.warp == later.warp and self.warp_phase != later.warp_phase)
+        end = (self.phase, self.warp_phase) if self.group is None else self.group.completed_in
+        if end is None:
+            return True
+        ordered = end[0] != later.phase or (self.warp == later.warp and end[1] != later.warp_phase)
         return self.who.thread != later.who.thread and not ordered and "thread" in (self.scope, later.scope)
 
 

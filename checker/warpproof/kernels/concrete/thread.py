@@ -10,7 +10,7 @@ from gpuspec.terms.scalar import to_signed
 from gpuspec.tracing import choice
 from warpproof.core.results import LaunchThread, Location
 from warpproof.kernels.concrete.faults import Fault, Inconclusive
-from warpproof.kernels.concrete.memory import SHARED_WINDOW, VARIABLE_SPACING, Allocation
+from warpproof.kernels.concrete.memory import SHARED_WINDOW, VARIABLE_SPACING, Allocation, Group
 from warpproof.kernels.concrete.world import World
 from warpproof.simt import program as ir
 
@@ -60,6 +60,7 @@ class Thread:
         x, y, _ = world.shape
         self.block, self.number, self.index = block, number, (number % x, number // x % y, number // (x * y))
         self.phase = self.warp_phase = self.loads = 0
+        self.groups = [Group()]
         self.locals: dict[int, Allocation] = {}
         self.last_access: Position = ()
         self.last_iteration: Position = ()  # the end of the outermost loop that it has gone round since it last waited
@@ -145,7 +146,8 @@ class Thread:
         for into in destination:
             self.frame.registers[into.register.number] = value if into.convert is None else into.convert(value)
 
-    def _place(self, address: ir.Address, size: int, action: str) -> tuple[Allocation, int]:
+    def _place(self, address: ir.Address, size: int, action: str, length: int | None = None) -> tuple[Allocation, int]:
+        """`length` is how many of the bytes are touched, if not all."""
         if isinstance(address.base, ir.Variable):
             allocation, offset = self._allocation(address.base), address.displacement
         else:
@@ -155,7 +157,7 @@ class Thread:
                 self.frame.wrapped.get(address.base.number) if isinstance(address.base, ir.Register) else None
             )
             allocation, offset = self._world.locate(self, number, address.space, action)
-        self._world.check_access(self, allocation, offset, size, action)
+        self._world.check_access(self, allocation, offset, size, action, length or size)
         if not allocation.is_private:
             self.last_access = self.position
         return allocation, offset
@@ -200,6 +202,36 @@ class Thread:
         self._world.store(self, atomic, allocation, offset, self._world.doubts.settled(new))
         self.write(atomic.destination, old)
 
+    def _copy(self, copy: ir.AsyncCopy) -> None:
+        """It is done at once, and races with all else until its group is complete."""
+        count = self._world.doubts.number(self.read(copy.source_size), "decides the size of a copy")
+        if count > copy.size:
+            raise self.fault("undefined", "an asynchronous copy reads more than it writes")
+        value = const(bits(8 * copy.size), 0)
+        if count:
+            allocation, offset = self._place(copy.source, copy.size, "read", count)
+            value = T.resize(self._world.load(self, copy, allocation, offset, count), value.sort.width)
+        self._world.store(self, copy, *self._place(copy.target, copy.size, "write"), value)
+
+    def _wait_for_copies(self, pending: int) -> None:
+        while len(self.groups) > pending + 1:
+            self.groups.pop(0).completed_in = self.phase, self.warp_phase
+
+    def _transfer_matrix(self, transfer: ir.MatrixTransfer) -> Generator[Wait, list[Term], None]:
+        size, place = transfer.row_size, None
+        if self.number % self._world.target.lanes < transfer.rows:
+            place = self._place(transfer.address, size, transfer.kind)
+            if place[0].space != "shared":
+                raise self.fault("bounds", f"a {transfer.label} with an address that is not in shared memory")
+        operands = list(map(self.read, _operands(transfer)))
+        if transfer.kind == "read":
+            operands.insert(0, self._world.load(self, transfer, *place, size) if place else const(bits(8 * size), 0))
+        results = yield Wait(transfer, operands)
+        for destination, result in zip(transfer.destinations, results, strict=False):
+            self.write(destination, result)
+        if place and transfer.kind == "write":
+            self._world.store(self, transfer, *place, results[0])
+
     def _in_space(self, test: ir.InSpace) -> None:
         found = self._world.find(self, self._world.doubts.number(self.read(test.pointer), "decides an address"), None)
         self.write(test.destination, T.eq(const(_U32, found is not None and found.space == test.space), const(_U32, 1)))
@@ -231,6 +263,12 @@ class Thread:
                 self._store(instruction)
             case ir.Atomic():
                 self._atomic(instruction)
+            case ir.AsyncCopy():
+                self._copy(instruction)
+            case ir.CommitCopies():
+                self.groups.append(Group())
+            case ir.WaitForCopies():
+                self._wait_for_copies(instruction.pending)
             case ir.InSpace():
                 self._in_space(instruction)
             case ir.ActiveMask():  # a lane may always run alone
@@ -281,6 +319,8 @@ class Thread:
                 case ir.Call():
                     if not (yield from self._call(instruction)):
                         return False
+                case ir.MatrixTransfer():
+                    yield from self._transfer_matrix(instruction)
                 case ir.Barrier() | ir.WarpOperation():
                     results = yield Wait(instruction, list(map(self.read, _operands(instruction))))
                     for destination, result in zip(instruction.destinations, results, strict=False):

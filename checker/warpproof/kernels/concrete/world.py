@@ -17,6 +17,7 @@ from warpproof.kernels.concrete.memory import (
     VARIABLE_SPACING,
     Allocation,
     Byte,
+    Group,
     Touch,
     nearest,
 )
@@ -38,6 +39,7 @@ class Accessor(Protocol):
     loads: int
     locals: dict[int, Allocation]
     wrapped: Location | None
+    groups: list[Group]  # those that are not complete; the last is not committed
 
     def described(self, action: str = "") -> LaunchThread: ...
     def fault(self, cause: Any, message: str, action: str = "", **details: Any) -> Fault: ...
@@ -143,9 +145,11 @@ class World:
             raise thread.fault("bounds", f"an access to {space} memory with the address of {found.name}", action)
         return found, address - found.base - (SHARED_WINDOW if found.space == "shared" and space is None else 0)
 
-    def check_access(self, thread: Accessor, allocation: Allocation, offset: int, size: int, action: str) -> None:
+    def check_access(
+        self, thread: Accessor, allocation: Allocation, offset: int, size: int, action: str, length: int
+    ) -> None:
         name, cause, faulty = allocation.name, "bounds", offset
-        if offset < 0 or offset + size > allocation.size:
+        if offset < 0 or offset + length > allocation.size:
             message, faulty = (
                 f"a {action} out of the bounds of {name}",
                 offset if offset < 0 else max(offset, allocation.size),
@@ -166,19 +170,23 @@ class World:
             **_element(allocation, faulty),
         )
 
-    def _touch(self, thread: Accessor, instruction: ir.Load | ir.Store | ir.Atomic, action: str, size: int) -> Touch:
-        if instruction.order in ("acquire", "release", "acq_rel"):
+    def _touch(self, thread: Accessor, instruction: ir.Instruction, action: str, size: int) -> Touch:
+        order = instruction.order if isinstance(instruction, ir.Load | ir.Store | ir.Atomic) else "weak"
+        if order in ("acquire", "release", "acq_rel"):
             self.has_other_ordering = True
-        scope = "thread" if instruction.order == "weak" and instruction not in self.run.seeds else "device"
+        scope = "thread" if order == "weak" and instruction not in self.run.seeds else "device"
         if isinstance(instruction, ir.Atomic):
             action, scope = "atomic", instruction.scope
         serial = self.run.launches, thread.block, thread.number, thread.loads
         warp = thread.number // self.target.lanes
-        return Touch(thread.described(action), warp, thread.phase, thread.warp_phase, scope, size, serial)
+        group = thread.groups[-1] if isinstance(instruction, ir.AsyncCopy) else None
+        return Touch(thread.described(action), warp, thread.phase, thread.warp_phase, scope, size, serial, group)
 
     def _race(self, thread: Accessor, allocation: Allocation, offset: int, earlier: Touch, later: Touch) -> Fault:
         did, does = earlier.who.action, later.who.action
         message = f"a race on {allocation.name}: nothing orders this {does} and another thread's {did}"
+        if earlier.group is not None and earlier.group.completed_in is None:
+            message = f"a race on {allocation.name}: this {does} meets an asynchronous copy that is not waited for"
         return thread.fault(
             "race", message, does, others=[earlier.who], wrapped=thread.wrapped, **_element(allocation, offset)
         )
@@ -191,7 +199,7 @@ class World:
             racy.setdefault(read.serial, self._race(thread, allocation, offset, earlier, later))
 
     def load(
-        self, thread: Accessor, instruction: ir.Load | ir.Atomic, allocation: Allocation, offset: int, size: int
+        self, thread: Accessor, instruction: ir.Instruction, allocation: Allocation, offset: int, size: int
     ) -> Term:
         def unset(count: int) -> Term:
             if allocation.is_private:
@@ -210,7 +218,7 @@ class World:
         return value
 
     def store(
-        self, thread: Accessor, instruction: ir.Store | ir.Atomic, allocation: Allocation, offset: int, value: Term
+        self, thread: Accessor, instruction: ir.Instruction, allocation: Allocation, offset: int, value: Term
     ) -> None:
         if not allocation.is_private:
             for fault in self.doubts.faults(value, f"is stored in {allocation.name}"):

@@ -12,6 +12,7 @@ from warpproof.core.results import Location
 from warpproof.kernels.coordinates import Coordinates
 from warpproof.kernels.pointers import Region
 from warpproof.kernels.safety.facts import Facts
+from warpproof.kernels.safety.tables import Tables
 from warpproof.kernels.safety.threads import Threads
 from warpproof.kernels.safety.uniformity import Uniformity
 from warpproof.kernels.safety.writers import Writers
@@ -37,7 +38,8 @@ class Analysis:
         self.coordinates, self.context, self.facts = coordinates, context, facts
         self.checks: dict[Term, Check] = {}
         self.threads = Threads(coordinates)
-        self.writers = Writers(coordinates, self.threads, facts, context)
+        self.tables = Tables(self.threads, coordinates.lanes)
+        self.writers = Writers(coordinates, self.threads, self.tables, facts, context)
         self._oracle = oracle
 
     def _whole(self, fails: Term) -> Term:
@@ -69,6 +71,10 @@ class Analysis:
         for access in self.summary.accesses:
             grouped.setdefault(access.region, []).append(access)
         return grouped
+
+    @cached_property
+    def has_copies(self) -> bool:
+        return any(access.is_asynchronous for access in self.summary.accesses)
 
     def writes(self, region: Region) -> list[Access]:
         return [access for access in self.by_region.get(region, ()) if access.kind == "write"]

@@ -14,7 +14,8 @@ def _stays_away(analysis: Analysis, event: Collective, loops: tuple[Loop, ...], 
     fixed = (
         OWN_BLOCK | dict(zip(THREAD, OTHER_THREAD, strict=True)) | {loop.iteration: loop.iteration for loop in loops}
     )
-    exited = event.exited if here is event.guard else FALSE
+    # A thread that has left may have copies under way, which no barrier then orders.
+    exited = event.exited if here is event.guard and not analysis.has_copies else FALSE
     copy = analysis.facts.copy([since, here, exited, mask, coordinates.number], fixed)
     came_so_far, comes, has_left, own_mask, number = copy.terms
     is_needed = TRUE
@@ -39,6 +40,9 @@ def forbid_divergence(analysis: Analysis) -> None:
             if not loop.is_exact and loop.goes_on is not None:
                 points.append((event.loops[:depth], loop.header, loop.goes_on))
         bits = [bit for bit in uniformity.bits if event.mask is None or bit < analysis.coordinates.lanes]
+        if event.completed is not None and not all(uniformity.ignores([event.completed], bit) for bit in bits):
+            message = "threads that come to a barrier having waited for different numbers of groups have no model"
+            analysis.forbid(event.guard, "unsupported", message, event.location)
         for loops, since, here in points:
             terms = [here] if event.mask is None else [here, event.mask]
             if (here, event.mask) not in done and not all(uniformity.ignores(terms, bit) for bit in bits):

@@ -1,14 +1,17 @@
 """Two arbitrary threads stand for all: no two accesses of theirs conflict, unless a barrier lies between."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations_with_replacement
 
-from gpuspec.terms import TRUE, Term, const
+from gpuspec.terms import FALSE, TRUE, Term, const
 from gpuspec.terms import build as T
 from warpproof.kernels.coordinates import BLOCK, OTHER_BLOCK, OTHER_THREAD, THREAD, U32
 from warpproof.kernels.pointers import ADDRESS
 from warpproof.kernels.safety.analysis import Analysis
 from warpproof.kernels.safety.facts import Copy
+from warpproof.kernels.safety.ordering import Moment, are_ordered, same_warp
+from warpproof.kernels.safety.tables import Meeting
 from warpproof.kernels.safety.tickets import Tickets
 from warpproof.kernels.safety.writers import OWN_BLOCK, covers, start_of
 from warpproof.kernels.summary import Access
@@ -29,14 +32,16 @@ def _used_parts(analysis: Analysis, access: Access) -> list[Access]:
     ]
 
 
-def _place(access: Access) -> tuple[object, ...]:
-    return access.guard, access.offset, access.size, access.phase, access.warp_phase, access.scope
+def _time(analysis: Analysis, access: Access) -> tuple[object, ...]:
+    """All that decides what it is ordered with. With copies, so does the order within a thread."""
+    order = access.order if analysis.has_copies else None
+    return access.guard, access.phase, access.warp_phase, access.scope, order
 
 
 def _plainly_apart(a: Access, b: Access) -> bool:
     if a.kind == b.kind == "read" or (a.scope == b.scope == "device" and a.size == b.size):
         return True
-    if a.region.space != "shared":
+    if a.region.space != "shared" or a.is_asynchronous or b.is_asynchronous:
         return False
     both_atomic = "thread" not in (a.scope, b.scope) and a.size == b.size
     return both_atomic or (a.phase.value is not None and b.phase.value is not None and a.phase is not b.phase)
@@ -56,25 +61,32 @@ class _Pair:
         coordinates = analysis.coordinates
         # That each lies within its region has a check of its own. Here it shows that no index has wrapped.
         reaches = [T.and_(each.guard, inside(each.region, each.offset, each.size)) for each in (a, b)]
-        terms = [reaches[1], start_of(b), b.phase, b.warp_phase, coordinates.number, *values]
-        copy = analysis.facts.copy(terms, self._fixed)
-        reached, start, phase, warp_phase, number = copy.terms[:5]
+        copy = analysis.facts.copy([reaches[1], start_of(b), *Moment.terms(b, coordinates), *values], self._fixed)
+        reached, start = copy.terms[:2]
         # Both are aligned, so one holds the other.
         if a.size == b.size:
             overlap = T.eq(start_of(a), start)
         else:
             overlap = covers(start_of(a), a.size, start) if a.size > b.size else covers(start, b.size, start_of(a))
-        same_warp = T.eq(coordinates.warp, T.udiv(number, const(U32, coordinates.lanes)))
-        ordered = [
-            T.eq(coordinates.number, number),
-            T.ne(a.phase, phase),
-            T.and_(T.ne(a.warp_phase, warp_phase), same_warp),
-        ]
+        ordered = [are_ordered(Moment.own(a, coordinates), Moment.of(b, copy.terms[2:]), coordinates.lanes)]
         if "thread" not in (a.scope, b.scope) and a.size == b.size:
             ordered.append(TRUE)
         distinct = self._tickets.distinct(copy, same_block)
         unordered = T.not_(T.and_(same_block, T.any_of(ordered)))
         return T.all_of([reaches[0], reached, copy.facts, distinct, overlap, unordered]), copy
+
+    def by_table(self, meetings: Sequence[tuple[Term, Term, Meeting]]) -> Term:
+        """Within a block, given the cases in which they overlap. No offset is left in it."""
+        analysis, a, b, coordinates = self._analysis, self._a, self._b, self._analysis.coordinates
+        copy = analysis.facts.copy([b.guard, *Moment.terms(b, coordinates), *[m[1] for m in meetings]], self._fixed)
+        mine, theirs = Moment.own(a, coordinates), Moment.of(b, copy.terms[1:])
+        near = {"thread": T.eq(mine.number, theirs.number), "warp": same_warp(mine, theirs, coordinates.lanes)}
+        overlap = T.any_of(
+            T.all_of([own, other, near.get(meeting, TRUE)])
+            for (own, _, meeting), other in zip(meetings, copy.terms[-len(meetings) :], strict=True)
+        )
+        unordered = T.not_(are_ordered(mine, theirs, coordinates.lanes))
+        return T.all_of([a.guard, copy.terms[0], copy.facts, overlap, unordered])
 
     def conflict(self) -> Term:
         return self._conflict()[0]
@@ -88,7 +100,7 @@ class _Pair:
             return conflict, copy
         uniformity = analysis.uniformity
         matter = const(U32, sum(bit for bit in uniformity.bits if not uniformity.ignores(a.values, bit)))
-        alike = T.eq(T.and_(analysis.coordinates.number, matter), T.and_(copy.terms[4], matter))
+        alike = T.eq(T.and_(analysis.coordinates.number, matter), T.and_(copy.terms[2], matter))
         together = [T.eq(iteration, copy.renamed[iteration]) for iteration in iterations]
         return T.and_(conflict, T.not_(T.all_of([self._same_block, alike, *together]))), copy
 
@@ -100,19 +112,46 @@ class _Pair:
 
 def _race(analysis: Analysis, tickets: Tickets, a: Access, b: Access) -> Term:
     pair = _Pair(analysis, tickets, a, b)
-    if not (a.kind == b.kind == "write" and a.size == b.size):
+    if not (a.kind == b.kind == "write" and a.size == b.size) or a.is_asynchronous or b.is_asynchronous:
         return pair.conflict()
     fails, settled = analysis.first_ruled_out(pair.conflict, *([lambda: pair.of_unlike_threads()[0]] if a is b else []))
     return fails if settled else pair.of_unequal_values()
 
 
+class _Tabled:
+    """Many pairs in shared memory leave the same question once their offsets are worked out."""
+
+    def __init__(self, analysis: Analysis, tickets: Tickets) -> None:
+        self._analysis, self._tickets = analysis, tickets
+        self._known: dict[object, Term | None] = {}
+
+    def ruled_out(self, a: Access, b: Access) -> Term | None:
+        """A condition for their race, if one is shown never to hold."""
+        analysis = self._analysis
+        meetings = analysis.tables.meetings(a, b) if a.region.space == "shared" else None
+        if meetings is None:
+            return None
+        if not (a.is_asynchronous or b.is_asynchronous):
+            meetings = [each for each in meetings if each[2] != "thread"]
+            if meetings and a is b:
+                return None
+        key = _time(analysis, a), _time(analysis, b), tuple(meetings)
+        if key not in self._known:
+            fails = _Pair(analysis, self._tickets, a, b).by_table(meetings) if meetings else FALSE
+            self._known[key] = fails if analysis.rules_out(fails) else None
+        return self._known[key]
+
+
 def forbid_races(analysis: Analysis, tickets: Tickets) -> None:
+    tabled = _Tabled(analysis, tickets)
     for region, accesses in analysis.by_region.items():
         parts = [part for access in accesses for part in _used_parts(analysis, access)]
-        for a, b in combinations_with_replacement(
-            {(_place(p), p.kind, p.values if p.kind == "write" else ()): p for p in parts}.values(), 2
-        ):
+        distinct = {
+            (_time(analysis, p), p.offset, p.size, p.kind, p.values if p.kind == "write" else ()): p for p in parts
+        }
+        for a, b in combinations_with_replacement(distinct.values(), 2):
             if not _plainly_apart(a, b):
                 line = f" at line {a.location.line}" if a.location else ""
                 message = f"a race on {region.name}: nothing orders this {b.kind} and another thread's {a.kind}{line}"
-                analysis.forbid(_race(analysis, tickets, a, b), "race", message, b.location)
+                fails = tabled.ruled_out(a, b)
+                analysis.forbid(_race(analysis, tickets, a, b) if fails is None else fails, "race", message, b.location)

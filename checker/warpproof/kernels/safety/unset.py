@@ -39,7 +39,8 @@ class _Unset:
     def _of_read(self, read: Access, at: int, size: int) -> Term:
         if (read, at, size) not in self._reads:
             attempts = [partial(self._finds_nothing, read, at, size, thorough=thorough) for thorough in (False, True)]
-            fails, is_set = self._analysis.first_ruled_out(*attempts)
+            tabled = self._analysis.writers.unwritten_by_table(self._analysis.writes(read.region), read)
+            fails, is_set = self._analysis.first_ruled_out(*([] if tabled is None else [lambda: tabled]), *attempts)
             if is_set:
                 self._analysis.forbid(fails, "unset", f"{read.region.name} is read before it is written", read.location)
             self._reads[read, at, size] = FALSE if is_set else fails

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
+from itertools import compress
 
 import numpy as np
 
@@ -14,11 +15,14 @@ from warpproof.kernels.coordinates import BLOCK, THREAD, U32, Coordinates
 from warpproof.kernels.linear import as_sum
 from warpproof.kernels.safety.facts import Copy, Facts
 from warpproof.kernels.safety.inversion import Inversion
+from warpproof.kernels.safety.ordering import Moment, before_a_barrier, happens_before
+from warpproof.kernels.safety.tables import Tables
 from warpproof.kernels.safety.threads import Threads
 from warpproof.kernels.summary import Access
 
 _MAX_RANGES = 64
 _BYTE = Symbol("the byte that is looked for")
+_Ranges = dict[tuple[Term, Term], set[tuple[int, int]]]  # by when they are written in time, and what is added to them
 OWN_BLOCK = {variable: variable for variable in BLOCK}
 
 
@@ -31,25 +35,20 @@ def covers(start: Term, size: int, byte: Term) -> Term:
 
 
 class Writers:
-    def __init__(self, coordinates: Coordinates, threads: Threads, facts: Facts, context: Term) -> None:
+    def __init__(self, coordinates: Coordinates, threads: Threads, tables: Tables, facts: Facts, context: Term) -> None:
+        self._tables = tables
         self._coordinates, self._threads, self._facts, self._context = coordinates, threads, facts, context
         self._guess = cache(self._guess)  # type: ignore[method-assign]
 
     def copy(self, write: Access, fixed: dict[Term, Term], bare: Sequence[Term] = ()) -> Copy:
         """Its guard, its start, and what `precedes` needs; and then the bare terms."""
-        place = [write.phase, write.warp_phase, self._coordinates.number, *[loop.iteration for loop in write.loops]]
-        return self._facts.copy([write.guard, start_of(write), *place], fixed, bare=bare)
+        moment = Moment.terms(write, self._coordinates)
+        return self._facts.copy([write.guard, start_of(write), *moment], fixed, bare=bare)
 
     def precedes(self, write: Access, copy: Copy, read: Access) -> Term:
         """For a copy of the write in the reader's block."""
-        phase, warp_phase, number = copy.terms[2:5]
-        earlier = TRUE if write.order < read.order else FALSE
-        for loop in reversed([loop for loop in write.loops if loop in read.loops]):
-            iteration = copy.renamed[loop.iteration]
-            earlier = T.or_(T.slt(iteration, loop.iteration), T.and_(T.eq(iteration, loop.iteration), earlier))
-        same_warp = T.eq(T.udiv(number, const(U32, self._coordinates.lanes)), self._coordinates.warp)
-        in_warp = T.all_of([T.slt(warp_phase, read.warp_phase), same_warp])
-        return T.any_of([T.slt(phase, read.phase), in_warp, T.and_(T.eq(number, self._coordinates.number), earlier)])
+        coordinates = self._coordinates
+        return happens_before(Moment.of(write, copy.terms[2:]), Moment.own(read, coordinates), coordinates.lanes)
 
     def _first_thread(self, write: Access) -> dict[Term, Term]:
         """The first that the guard lets through, as far as a thread's place decides that."""
@@ -76,15 +75,16 @@ class Writers:
         """By the whole launch."""
         return T.all_of(self._misses(write, byte, {}, None) for write in _certain(writes))
 
-    def _tabled(self, writes: Sequence[Access], byte: Term, read: Access) -> tuple[Term, list[Access]]:
+    def _plain_writes(self, writes: Sequence[Access], read: Access) -> tuple[_Ranges, list[Access]]:
         """For writes whose threads and offsets are plain to see, the bytes that they cover. Also the other writes."""
         threads, others = self._threads, []
-        ranges: dict[tuple[Term, Term], set[tuple[int, int]]] = defaultdict(set)
+        ranges: _Ranges = defaultdict(set)
         for write in writes:
             whole = as_sum(write.offset.args[0] if write.offset.op is Op.SEXT else write.offset)
             own = whole._replace(addends={a: f for a, f in whole.addends.items() if threads.decide(a)})
             shift, parts = whole.plus(own, -1).term, ordered_conjuncts(write.guard)
-            when = T.all_of([*[part for part in parts if not threads.decide(part)], T.slt(write.phase, read.phase)])
+            in_time = before_a_barrier(*[Moment.own(each, self._coordinates) for each in (write, read)])
+            when = T.all_of([*[part for part in parts if not threads.decide(part)], in_time])
             running = [loop.iteration for loop in write.loops if loop in read.loops]
             local = [v for v in variables([shift, when]) if self._facts.is_local(v) and v not in (*BLOCK, *running)]
             if local or when is FALSE:
@@ -93,6 +93,30 @@ class Writers:
             active = threads.values(T.all_of(part for part in parts if threads.decide(part))).astype(bool)
             starts = threads.values(T.resize(own.term, 64, signed=True))[active].astype(np.int64)
             ranges[when, shift] |= {(int(start), int(start) + write.size) for start in starts}
+        return ranges, others
+
+    def unwritten_by_table(self, writes: Sequence[Access], read: Access) -> Term | None:
+        """A condition for any byte of a read not to be written in time, if the offsets are plain to see."""
+        if (spreads := self._tables.spreads(read)) is None:
+            return None
+        ranges = self._plain_writes(_certain(writes, read), read)[0]
+        written = {
+            when: np.concatenate([np.arange(low, high) for low, high in _merged(pieces)])
+            for (when, shift), pieces in ranges.items()
+            if shift.value == 0 and pieces
+        }
+        cases = []
+        for spread in spreads:
+            needed = np.unique(spread.bytes(read.size))
+            hits = [np.isin(needed, each).tolist() for each in written.values()]
+            # Bytes that the same writes cover need one condition.
+            kinds = sorted(set(zip(*hits, strict=True))) if hits else [()]
+            missed = T.any_of(T.not_(T.any_of(compress(written, kind))) for kind in kinds)
+            cases.append(T.and_(spread.when, missed))
+        return T.and_(read.guard, T.any_of(cases))
+
+    def _tabled(self, writes: Sequence[Access], byte: Term, read: Access) -> tuple[Term, list[Access]]:
+        ranges, others = self._plain_writes(writes, read)
         covered = []
         for (when, shift), pieces in ranges.items():
             relative = T.sub(byte, T.signed_value(shift))

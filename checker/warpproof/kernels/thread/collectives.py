@@ -39,7 +39,8 @@ class Collectives:
             raise Unsupported(f"a barrier's number must be a constant below {self._target.barriers}")
         # A barrier with a count waits for threads that have exited, too.
         exited = self._record.exited if instruction.count is None else FALSE
-        self._record.add(Collective, state, label="barrier", mask=None, exited=exited)
+        completed = state.slots["at barrier"] = state.slots["completed"]
+        self._record.add(Collective, state, label="barrier", mask=None, exited=exited, completed=completed)
         state.slots["phase"] = T.add(state.slots["phase"], _ONE)
         if instruction.predicate is not None and instruction.reduce is not None:
             predicate = self._operands.read(instruction.predicate, frame, state)
@@ -90,8 +91,10 @@ class Collectives:
         if instruction.orders_memory and any(isinstance(e, Access) for e in record.summary.events[: record.last_exit]):
             exited = FALSE
         needed = const(mask.sort, 0) if is_active_mask else mask
-        event = record.add(Collective, state, label=instruction.label, mask=needed, exited=exited)
-        if instruction.orders_memory and is_full:
+        completed = state.slots["completed"] if instruction.orders_memory and is_full else None
+        event = record.add(Collective, state, label=instruction.label, mask=needed, exited=exited, completed=completed)
+        if completed is not None:
+            state.slots["at warp barrier"] = completed
             state.slots["warp phase"] = T.add(state.slots["warp phase"], _ONE)
         if instruction.route is not None:
             for source in sources[1:]:

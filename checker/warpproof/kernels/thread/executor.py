@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import cache, partial
-from typing import Any
+from typing import Any, get_args
 
 from gpuspec.terms import INT, Op, Term, bits, const
 from gpuspec.tracing import choice, trust
@@ -13,10 +13,12 @@ from warpproof.kernels.launch import Variant
 from warpproof.kernels.pointers import Region, Regions
 from warpproof.kernels.summary import Summary
 from warpproof.kernels.thread.collectives import Collectives
+from warpproof.kernels.thread.copies import Copies
 from warpproof.kernels.thread.loops import Body, Exits, Loops
+from warpproof.kernels.thread.matrices import Matrices
 from warpproof.kernels.thread.operands import Frame, Operands, write
 from warpproof.kernels.thread.record import Record
-from warpproof.kernels.thread.state import Slots, State
+from warpproof.kernels.thread.state import Count, Slots, State
 from warpproof.kernels.thread.transfers import Transfers
 from warpproof.simt import program as ir
 from warpproof.simt.paths import Path
@@ -60,6 +62,7 @@ class Executor:
         self._loops = Loops(record, slots, regions)
         self._collectives = collectives = Collectives(record, operands, coordinates, variant.program.target)
         transfers = Transfers(record, operands, regions, slots, read_only)
+        copies, matrices = Copies(record, operands, transfers), Matrices(record, operands, transfers, coordinates)
         self._handlers: dict[type[ir.Instruction], Callable[[Any, Frame, State], None]] = {
             ir.Move: self._move,
             ir.Compute: self._compute,
@@ -67,6 +70,11 @@ class Executor:
             ir.Store: transfers.store,
             ir.Atomic: transfers.atomic,
             ir.InSpace: transfers.in_space,
+            ir.AsyncCopy: copies.start,
+            ir.CommitCopies: copies.commit,
+            ir.WaitForCopies: copies.wait,
+            ir.MatrixProduct: matrices.product,
+            ir.MatrixTransfer: matrices.transfer,
             ir.Barrier: collectives.barrier,
             ir.WarpOperation: collectives.warp_operation,
             ir.ActiveMask: collectives.active_mask,
@@ -230,7 +238,7 @@ class Executor:
         routine = variant.program.routine(variant.entry)
         if routine is None:
             raise Stopped(f"the kernel {variant.entry} is not in {variant.program.name}")
-        frame, state = Frame(routine), State(Path(), {"phase": const(INT, 0), "warp phase": const(INT, 0)})
+        frame, state = Frame(routine), State(Path(), dict.fromkeys(get_args(Count), const(INT, 0)))
         for parameter, fields in zip(routine.parameters, variant.arguments, strict=True):
             for offset, value in fields:
                 self._slots.store(state, self.operands.region_of(parameter, frame), offset, value)

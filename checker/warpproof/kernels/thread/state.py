@@ -11,8 +11,9 @@ from warpproof.kernels.pointers import Region
 from warpproof.kernels.summary import Summary
 from warpproof.simt.paths import Path
 
+Count: TypeAlias = Literal["phase", "warp phase", "committed", "completed", "at warp barrier", "at barrier"]
 # A register's number, a count that the analysis keeps, or the cell at an offset in private memory.
-Slot: TypeAlias = int | Literal["phase", "warp phase"] | tuple[Region, int]
+Slot: TypeAlias = int | Count | tuple[Region, int]
 _MAX_CELL = 16
 
 

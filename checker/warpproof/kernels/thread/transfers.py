@@ -8,7 +8,7 @@ from gpuspec.terms import build as T
 from gpuspec.tracing import choice
 from warpproof.core.errors import Unsupported
 from warpproof.kernels.pointers import ADDRESS, Pointee, Region, Regions
-from warpproof.kernels.summary import Access, Requirement
+from warpproof.kernels.summary import Access, Groups, Requirement
 from warpproof.kernels.thread.operands import Frame, Operands, write
 from warpproof.kernels.thread.record import Record
 from warpproof.kernels.thread.state import Slots, State
@@ -18,9 +18,9 @@ _MAX_PRIVATE_ELEMENTS = 256  # that one index may choose among
 _Kind = Literal["read", "write", "atomic"]
 
 
-def inside(region: Region, offset: Term, size: int) -> Term:
-    start = T.signed_value(offset)
-    return T.and_(T.sle(const(INT, 0), start), T.sle(T.add(start, const(INT, size)), region.size))
+def inside(region: Region, offset: Term, size: int | Term) -> Term:
+    start, length = T.signed_value(offset), const(INT, size) if isinstance(size, int) else size
+    return T.and_(T.sle(const(INT, 0), start), T.sle(T.add(start, length), region.size))
 
 
 def _aligned(region: Region, offset: Term, size: int) -> Term:
@@ -45,12 +45,12 @@ class Landing(NamedTuple):
     offset: Term
 
 
-def _chosen(values: list[tuple[Term, Term]], width: int) -> Term:
+def chosen(values: list[tuple[Term, Term]], width: int) -> Term:
     """With no landing, the thread has failed."""
-    chosen = values[-1][1] if values else const(bits(width), 0)
+    found = values[-1][1] if values else const(bits(width), 0)
     for when, value in values[:-1]:
-        chosen = T.ite(when, value, chosen)
-    return chosen
+        found = T.ite(when, value, found)
+    return found
 
 
 class Transfers:
@@ -74,15 +74,26 @@ class Transfers:
         pointer = T.add(pointer, const(pointer.sort, place.displacement))
         return self._regions.pointees(pointer, is_generic=place.space is None)
 
-    def landings(self, place: ir.Address, size: int, kind: _Kind, frame: Frame, state: State) -> Iterator[Landing]:
-        """Where the access may go. Requires that it is valid there."""
-        for when, region, offset in self._pointees(place, frame, state):
+    def landings(
+        self,
+        place: ir.Address,
+        size: int,
+        kind: _Kind,
+        frame: Frame,
+        state: State,
+        *,
+        only_if: Term = TRUE,
+        length: Term | None = None,
+    ) -> Iterator[Landing]:
+        """Where the access may go. Requires that it is valid there. `length` is how many of the bytes it touches."""
+        for points_there, region, offset in self._pointees(place, frame, state):
+            when = T.and_(only_if, points_there)
             if (message := _misplaced(region, place.space, kind, region in self._read_only)) is not None:
                 self._record.add(Requirement, state, when, holds=FALSE, failure="bounds", message=message)
                 continue
             assert region is not None
             for holds, cause, fault in (
-                (inside(region, offset, size), "bounds", "out of bounds"),
+                (inside(region, offset, size if length is None else length), "bounds", "out of bounds"),
                 (_aligned(region, offset, size), "alignment", "at a misaligned address"),
             ):
                 if holds is not TRUE:
@@ -123,7 +134,17 @@ class Transfers:
             scope=scope,
             phase=state.slots["phase"],
             warp_phase=state.slots["warp phase"],
+            groups=Groups(
+                state.slots["committed"],
+                state.slots["completed"],
+                state.slots["at warp barrier"],
+                state.slots["at barrier"],
+            ),
         )
+
+    def unchanging(self, landing: Landing, size: int) -> Term | None:
+        """The bytes there, if they are in a buffer that may not be written."""
+        return self._read_only[landing.region](landing.offset, size) if landing.region in self._read_only else None
 
     def _loaded(self, instruction: ir.Load, state: State, landing: Landing) -> list[Term]:
         size, region = instruction.element_size, landing.region
@@ -131,7 +152,7 @@ class Transfers:
         if region.is_private:
             places = self._private_places(landing, size * len(starts))
             return [
-                _chosen([(when, self._slots.load(state, region, at + start, size)) for when, at in places], 8 * size)
+                chosen([(when, self._slots.load(state, region, at + start, size)) for when, at in places], 8 * size)
                 for start in starts
             ]
         if region in self._read_only:
@@ -150,7 +171,7 @@ class Transfers:
             write(
                 destination,
                 state,
-                _chosen([(when, each[place]) for when, each in loaded], 8 * instruction.element_size),
+                chosen([(when, each[place]) for when, each in loaded], 8 * instruction.element_size),
             )
 
     def store(self, instruction: ir.Store, frame: Frame, state: State) -> None:
@@ -176,7 +197,7 @@ class Transfers:
             access = self.access(instruction, state, landing, "atomic", size, [old, *operands], instruction.scope)
             self._record.summary.loaded[old] = access, 0
             loaded.append((landing.when, old))
-        write(instruction.destination, state, _chosen(loaded, 8 * size))
+        write(instruction.destination, state, chosen(loaded, 8 * size))
 
     def in_space(self, instruction: ir.InSpace, frame: Frame, state: State) -> None:
         cases = []

@@ -194,5 +194,10 @@ class Control:
     def unmodelled(self, instruction: ir.Unmodelled, _: State) -> bool:
         raise Unsupported(instruction.message)
 
+    def only_in_launches(
+        self, instruction: ir.AsyncCopy | ir.CommitCopies | ir.WaitForCopies | ir.MatrixOperation, _: State
+    ) -> bool:
+        raise Unsupported(f"there is no model of {instruction.name}, except in the launch of a kernel")
+
     def malformed(self, instruction: ir.Malformed, state: State) -> bool:
         raise Stopped(instruction.message, state.location)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from gpuspec import tracing
 from gpuspec.ptx import UnknownInstruction
 from warpproof.core.errors import Stopped, Unsupported
-from warpproof.frontends.ptx.decoding import arithmetic, collectives, control, markers, transfers
+from warpproof.frontends.ptx.decoding import arithmetic, collectives, control, copies, markers, matrices, transfers
 from warpproof.frontends.ptx.decoding.operands import Decoder, Names
 from warpproof.frontends.ptx.parsing.blocks import Operation
 from warpproof.frontends.ptx.parsing.parser import MalformedError
@@ -18,6 +18,9 @@ DECODERS: dict[str, Decoder] = {
     "st": transfers.store,
     **dict.fromkeys(("atom", "red"), transfers.atomic),
     **dict.fromkeys(("fence", "membar"), transfers.fence),
+    "cp": copies.copy,
+    **dict.fromkeys(("ldmatrix", "stmatrix"), matrices.transfer),
+    "mma": matrices.multiply,
     "cvta": transfers.convert_address,
     "isspacep": transfers.test_space,
     "createpolicy": transfers.create_policy,
