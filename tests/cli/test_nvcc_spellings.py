@@ -5,14 +5,14 @@ from typer.main import get_command
 
 from warpproof import UsageError
 from warpproof.cli import make_app
-from warpproof.cli.parameters import Compiler, compile_options
+from warpproof.cli.groups import Compiling
 from warpproof.core.options import CompileOptions
 
 
 def parsed(line, command="prove"):
     given = get_command(make_app()).commands[command].make_context(command, line.split()).params
     lists = {name: list(given[name] or ()) for name in ("defines", "archs", "flags")}
-    return lists["archs"], compile_options(None, compiler=Compiler.NVRTC, **lists), given
+    return lists["archs"], Compiling(**lists).settings().compile_options(None)[0], given
 
 
 @pytest.mark.parametrize("command", ["prove", "list", "export", "crosscheck"])

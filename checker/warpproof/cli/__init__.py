@@ -11,6 +11,7 @@ import typer
 
 from warpproof import __version__
 from warpproof.cli import streams
+from warpproof.cli.groups import with_groups_expanded
 from warpproof.cli.nvcc_spellings import Command
 from warpproof.core.errors import UsageError
 
@@ -46,7 +47,8 @@ def make_app() -> typer.Typer:
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback()(_root)
     for name in COMMANDS:
-        app.command(name, cls=Command)(importlib.import_module(f"{__name__}.{name}_command").command)
+        command = importlib.import_module(f"{__name__}.{name}_command").command
+        app.command(name, cls=Command)(with_groups_expanded(command))
     return app
 
 

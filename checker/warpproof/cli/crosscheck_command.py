@@ -11,7 +11,9 @@ from typing import Annotated
 from typer import Exit, Option
 
 from warpproof.cli import parameters as P
+from warpproof.cli.groups import Compiling
 from warpproof.core.errors import UsageError
+from warpproof.core.options import CompileOptions
 
 
 class BackendName(StrEnum):
@@ -26,7 +28,7 @@ BackendChoice = Annotated[
 
 
 def keep_hypothesis_out_of_the_working_folder() -> None:
-    from warpproof.run.folders import cache_dir
+    from warpproof.core.folders import cache_dir
 
     os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", str(cache_dir() / "hypothesis"))
 
@@ -47,14 +49,8 @@ def command(
     html: P.HtmlFile = None,
     sarif: P.SarifFile = None,
     markdown: P.MarkdownFile = None,
-    includes: P.Includes = None,
-    defines: P.Defines = None,
-    archs: P.Archs = None,
-    compiler: P.CompilerChoice = P.Compiler.NVRTC,
-    standard: P.Standard = None,
-    fast_math: P.FastMath = False,
-    flags: P.Flags = None,
-    no_debug_build: P.NoDebugBuild = False,
+    *,
+    compiling: Compiling,
 ) -> None:
     """Run models and claims on concrete inputs, beside independent code or on a GPU."""
     keep_hypothesis_out_of_the_working_folder()
@@ -65,7 +61,7 @@ def command(
     from warpproof.crosscheck.trial import Settings
     from warpproof.gpu.device import open_device
     from warpproof.reports.outputs import Outputs
-    from warpproof.run.discovery import Found, discover
+    from warpproof.run.discovery import Found, discover_with
 
     start = time.monotonic()
     if backend is not BackendName.CUDA and (sweep or record):
@@ -74,20 +70,28 @@ def command(
         raise UsageError(f"cannot write --record {record}: name a .gz file in a folder that you can write to")
     if backend is BackendName.SYCL and paths:
         raise UsageError("--backend sycl checks the catalogue's SYCL models, and takes no files")
-    if archs and len(archs) > 1:
+    if compiling.archs and len(compiling.archs) > 1:
         raise UsageError("a cross-check takes one --arch")
-    options = P.compile_options(includes, defines, archs, compiler, standard, fast_math, flags, no_debug_build)
+    settings = compiling.settings(check_ub=False)
+    options = settings.compile_options(paths[0] if paths else None)[0]
     outputs = Outputs(json=json, junit=junit, html=html, sarif=sarif, markdown=markdown)
     outputs = ready_outputs(outputs, paths or ())
     gpu = None
     if backend is BackendName.CUDA:
         device = open_device()
-        if archs and options.arch.rstrip("af") != f"sm_{device.sm}":
+        if compiling.archs and options.arch.rstrip("af") != f"sm_{device.sm}":
             raise UsageError(f"--arch {options.arch}: this GPU is sm_{device.sm}")
-        options = replace(options, arch=options.arch if archs else f"sm_{device.sm}")
+        options = replace(options, arch=options.arch if compiling.archs else f"sm_{device.sm}")
         gpu = Backend(device, options, sweep=sweep)
-    found = Found() if backend is BackendName.SYCL else discover(paths or [], options)
-    show_problems(found.broken)
+
+    def options_for(path: Path | None) -> list[CompileOptions]:
+        own = settings.compile_options(path)[0]
+        if gpu is not None and replace(own, arch=options.arch) != options:
+            raise UsageError(f"{path} has settings of its own; on a GPU, cross-check it alone")
+        return [own if gpu is None else options]
+
+    found = Found() if backend is BackendName.SYCL else discover_with(paths or [], options_for)
+    show_problems(found.broken, settings.notes(found.files))
     if backend is BackendName.SYCL:
         groups = grouped(find_sycl_checks(options, keyword))
     else:

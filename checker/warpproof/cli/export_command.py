@@ -6,43 +6,36 @@ from typing import Annotated
 from typer import Exit, Option
 
 from warpproof.cli import parameters as P
+from warpproof.cli.groups import Compiling
 from warpproof.core.errors import UsageError
-from warpproof.core.options import CompileOptions, Options
+from warpproof.core.options import Options
 
 
 def command(
     paths: P.Paths = None,
     keyword: P.Keyword = "",
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="Gets a folder a claim.")] = Path("smt"),
-    timeout: P.Timeout = Options.timeout,
+    timeout: P.Timeout = None,
     jobs: P.Jobs = None,
-    includes: P.Includes = None,
-    defines: P.Defines = None,
-    archs: P.Archs = None,
-    compiler: P.CompilerChoice = P.Compiler.NVRTC,
-    standard: P.Standard = None,
-    fast_math: P.FastMath = False,
-    flags: P.Flags = None,
-    no_debug_build: P.NoDebugBuild = False,
     check_ub: P.CheckUb = False,
-    max_turns: P.MaxTurns = CompileOptions.max_turns,
+    *,
+    compiling: Compiling,
 ) -> None:
     """Write each obligation as SMT-LIB, as stated and as finally sent to a solver."""
     from warpproof.cli.reporting import cores, show_problems
     from warpproof.core.results import Result, exit_status
     from warpproof.reports.text import counted, printable
-    from warpproof.run.discovery import discover
+    from warpproof.run.discovery import discover_with
     from warpproof.run.export import export_task, folder_names
     from warpproof.run.pool import run_in_workers
     from warpproof.solvers.process import require_solvers
 
-    compiling = P.compile_options(
-        includes, defines, archs, compiler, standard, fast_math, flags, no_debug_build, max_turns, check_ub=check_ub
-    )
-    options = Options(timeout=timeout, compile=compiling)
+    settings = compiling.settings(timeout=timeout, check_ub=check_ub or None)
+    paths = settings.paths(paths or ())
+    options = Options(timeout=settings.timeout(paths[0] if paths else None) or Options.timeout)
     require_solvers(recheck=False)
-    found = discover(paths or [], compiling, archs=archs or (), keyword=keyword)
-    show_problems(found.broken)
+    found = discover_with(paths, settings.compile_options, keyword=keyword)
+    show_problems(found.broken, settings.notes(found.files))
     tasks = found.tasks
     try:
         output.mkdir(parents=True, exist_ok=True)

@@ -34,12 +34,12 @@ def command(
     ] = None,
 ) -> None:
     """Run saved counterexamples against the code as it is now, or write one out as a regression test."""
+    from warpproof.core.folders import last_run_file
     from warpproof.core.results import exit_status
     from warpproof.core.results_file import Run
     from warpproof.crosscheck.replayer import Replayer
     from warpproof.replay.regression import write_test
     from warpproof.reports.terminal import Printer
-    from warpproof.run.folders import last_run_file
 
     if results is None and not last_run_file().exists():
         raise UsageError("nothing has been run in this folder; name a results file")

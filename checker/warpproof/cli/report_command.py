@@ -22,10 +22,10 @@ def command(
     markdown: P.MarkdownFile = None,
 ) -> None:
     """Make reports from saved results, without proving. With no output option, print the results."""
+    from warpproof.core.folders import last_run_file
     from warpproof.core.results_file import merge, read_run
     from warpproof.reports.outputs import Outputs
     from warpproof.reports.terminal import Printer
-    from warpproof.run.folders import last_run_file
 
     if not files and not last_run_file().exists():
         raise UsageError("there is no last run; name a results file, which `warpproof prove --json FILE` writes")

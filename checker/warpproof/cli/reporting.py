@@ -12,12 +12,12 @@ from pathlib import Path
 from warpproof import __version__
 from warpproof.cli import INTERRUPTED, STOP_SIGNALS, streams
 from warpproof.core.errors import UsageError
+from warpproof.core.folders import last_run_file
 from warpproof.core.results import Result, exit_status
 from warpproof.core.results_file import Run
 from warpproof.reports.outputs import Outputs, is_stream
 from warpproof.reports.terminal import Printer
 from warpproof.reports.text import printable_block
-from warpproof.run.folders import last_run_file
 
 # It is given two functions, to call with an index into the names as each starts and for each of its results.
 Work = Callable[[Callable[[int], None], Callable[[int, Result], None]], None]
@@ -40,9 +40,9 @@ def ready_outputs(outputs: Outputs, inputs: Sequence[Path]) -> Outputs:
     return replace(outputs, stdout=streams.reserve_stdout()) if outputs.uses_stdout() else outputs
 
 
-def show_problems(broken: Sequence[Result]) -> None:
-    for result in broken:
-        print(f"warpproof: {printable_block(result.message)}", file=sys.stderr)
+def show_problems(broken: Sequence[Result], notes: Sequence[str] = ()) -> None:
+    for line in [*(result.message for result in broken), *(f"note: {note}" for note in notes)]:
+        print(f"warpproof: {printable_block(line)}", file=sys.stderr)
 
 
 def run_and_report(

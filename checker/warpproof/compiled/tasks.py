@@ -9,7 +9,7 @@ from gpuspec import tracing
 from gpuspec.terms import Symbol, Term
 from gpuspec.terms import build as T
 from warpproof.compiled.loops import provably_never
-from warpproof.compiled.units import Unit, load_unit
+from warpproof.compiled.units import Unit, as_compiled, load_unit
 from warpproof.core.compiler_flags import family_of
 from warpproof.core.errors import Stopped, UsageError
 from warpproof.core.obligation import Check, Input, Problem, Task, unless_the_host_differs
@@ -161,7 +161,7 @@ def load_tasks(path: Path, options: CompileOptions) -> list[Task]:
             description=unit.quoter.comment_above(start),
             statement=unit.quoter.statement(start),
             warnings=list(unit.compiled.warnings) if unit.compiled else [],
-            compile_args=options.arguments(),
+            compile_args=as_compiled(options, unit.tools).arguments(),
         )
         tasks.append(Task(draft, partial(_problem, name, unit)))
     return tasks

@@ -1,6 +1,7 @@
 """One source in each of its builds, whichever front end reads it."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 
 from warpproof.core.compiler_flags import family_of
 from warpproof.core.options import CompileOptions
@@ -110,3 +111,8 @@ def load_unit(source: str, name: str, options: CompileOptions) -> PtxUnit | Llvm
     if family_of(options.arch) == "cuda":
         return PtxUnit(ptx_compiler.compile_unit(source, name, options), name)
     return LlvmUnit(llvm_compiler.compile_unit(source, name, options), options.arch)
+
+
+def as_compiled(options: CompileOptions, tools: dict[str, str]) -> CompileOptions:
+    """Options that name nvcc where it stood in for NVRTC, so that a replay does not go back to NVRTC."""
+    return replace(options, compiler="nvcc") if "nvcc" in tools else options

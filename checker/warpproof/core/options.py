@@ -12,12 +12,13 @@ class CompileOptions:
     include_dirs: tuple[Path, ...] = ()
     defines: tuple[str, ...] = ()  # NAME or NAME=VALUE
     arch: str = "sm_90"
-    compiler: Literal["nvrtc", "nvcc"] = "nvrtc"
+    compiler: Literal["auto", "nvrtc", "nvcc"] = "auto"  # NVRTC, and nvcc for what that cannot take
     flags: tuple[str, ...] = ()  # -std=..., --use_fast_math; one that names an architecture sets `arch` instead
     debug_build: bool = True  # also check the -G build, which keeps what the optimiser folds away
     check_ub: bool = False  # also check a build in which C++'s own undefined behaviour fails
     max_turns: int = 4096  # the most iterations of one loop
     memory_mb: int | None = field(default=None, compare=False)  # for each of the compiler's processes
+    cached: bool = field(default=True, compare=False)  # whether compiles are kept on disk
 
     def __post_init__(self) -> None:
         """Makes `arch` the architecture that is compiled for, since results are labelled with it."""

@@ -217,6 +217,9 @@ class Result:
     compile_args: Annotated[list[str], _doc("The command-line options that rebuild its CUDA code.")] = field(
         default_factory=list
     )
+    command: Annotated[list[str], _doc("What wrote the claim, as `diff` does: its name and arguments.")] = field(
+        default_factory=list
+    )
     tools: Annotated[dict[str, str], _doc("Solver, compiler and GPU, with their versions.")] = field(
         default_factory=dict
     )

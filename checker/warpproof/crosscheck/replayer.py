@@ -17,7 +17,7 @@ from warpproof.replay.evaluation import (
     options_of,
     replay_in_evaluator,
     source_of,
-    tasks_in,
+    tasks_of,
 )
 
 
@@ -31,7 +31,7 @@ def _named(checks: list[Crosscheck], name: str) -> Crosscheck:
 class Replayer:
     def __init__(self, *, on_gpu: bool) -> None:
         self._backend = cache(partial(Backend, open_device())) if on_gpu else None
-        self._tasks = cache(tasks_in)
+        self._tasks = cache(tasks_of)
 
     def _model_check(self, saved: Result) -> Crosscheck:
         if "sycl device" in saved.tools:
@@ -49,7 +49,9 @@ class Replayer:
         if checks_a_model(saved):
             check = self._model_check(saved)
         else:
-            task = named(self._tasks(source_of(saved), options_of(saved)), saved.name)
+            if saved.command and self._backend is not None:
+                raise UsageError(f"{saved.name} comes from `warpproof {saved.command[0]}`; replay it without --backend")
+            task = named(self._tasks(tuple(saved.command), source_of(saved), options_of(saved)), saved.name)
             if self._backend is None:
                 return replay_in_evaluator(task, example)
             check = self._backend(options_of(saved)).claim_check(task, debug=example.build == "debug")

@@ -28,7 +28,7 @@ def parse_arguments(words: Sequence[str], folder: Path = Path()) -> CompileOptio
     for flag, name in (("-I", "include_dirs"), ("-D", "defines"), ("--compiler-flag", "flags")):
         parser.add_argument(flag, dest=name, action="append", default=[])
     parser.add_argument("--arch", default=CompileOptions.arch)
-    parser.add_argument("--compiler", choices=("nvrtc", "nvcc"), default=CompileOptions.compiler)
+    parser.add_argument("--compiler", choices=("auto", "nvrtc", "nvcc"), default=CompileOptions.compiler)
     parser.add_argument("--max-turns", type=int, default=CompileOptions.max_turns)
     parser.add_argument("--no-debug-build", dest="debug_build", action="store_false")
     parser.add_argument("--check-ub", action="store_true")
@@ -52,6 +52,15 @@ def tasks_in(path: Path | None, options: CompileOptions) -> list[Task]:
     return find_tasks([] if path is None else [path], options)
 
 
+def tasks_of(command: tuple[str, ...], path: Path | None, options: CompileOptions) -> list[Task]:
+    """Those that a result's command writes, if it has one; else those of its file."""
+    if not command:
+        return tasks_in(path, options)
+    from warpproof.run.header_commands import header_tasks, parse_request
+
+    return header_tasks(parse_request(command), [options]).tasks
+
+
 def named(tasks: Sequence[Task], name: str) -> Task:
     for task in tasks:
         if task.draft.name == name:
@@ -73,7 +82,11 @@ def source_of(result: Result) -> Path | None:
 
 def options_of(result: Result) -> CompileOptions:
     options = parse_arguments(result.compile_args)
-    return replace(options, arch=result.arch) if result.arch and result.origin in ("cuda", "llvm") else options
+    return (
+        replace(options, arch=result.arch)
+        if result.arch and result.origin in ("cuda", "llvm") and not result.command
+        else options
+    )
 
 
 def _failure(obligation: Obligation, example: Counterexample) -> Counterexample | None:

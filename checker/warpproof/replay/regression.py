@@ -114,6 +114,8 @@ def write_test(saved: Result, output: Path) -> None:
         raise UsageError(f"{output}: a regression test is a .py or a .cu file")
     if checks_a_model(saved):
         raise UsageError(f"{saved.name} is a check of a model, not a claim; `warpproof crosscheck -k` repeats it")
+    if saved.command:
+        raise UsageError(f"{saved.name} comes from `warpproof {saved.command[0]}`, so no file has a claim to test")
     assert saved.counterexample is not None
     source, options = source_of(saved), options_of(saved)
     task = named(tasks_in(source, options), saved.name)

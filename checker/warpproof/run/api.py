@@ -24,15 +24,15 @@ def compile_options(
     folder: Path,
     include_dirs: Sequence[PathName],
     defines: Sequence[str],
-    compiler: Literal["nvrtc", "nvcc"],
+    compiler: Literal["auto", "nvrtc", "nvcc"],
     flags: Sequence[str],
     arch: str | None = None,
     *,
     check_ub: bool = False,
 ) -> CompileOptions:
     """From the keywords that `prove` and `claims_in` share. Include folders are relative to `folder`."""
-    if compiler not in ("nvrtc", "nvcc"):
-        raise ValueError(f'compiler is "nvrtc" or "nvcc", not {compiler!r}')
+    if compiler not in ("auto", "nvrtc", "nvcc"):
+        raise ValueError(f'compiler is "auto", "nvrtc" or "nvcc", not {compiler!r}')
     options = CompileOptions(
         include_dirs=tuple(folder / name for name in several(include_dirs)),
         defines=several(defines),
@@ -40,6 +40,7 @@ def compile_options(
         compiler=compiler,
         flags=several(flags),
         check_ub=check_ub,
+        cached=False,
     )
     if arch is not None and options.arch != arch:
         raise ValueError(f"the flags name {options.arch}, but {arch} is asked for")
@@ -57,7 +58,7 @@ def prove(
     defines: Sequence[str] = (),
     arch: str | None = None,
     archs: Sequence[str] = (),
-    compiler: Literal["nvrtc", "nvcc"] = "nvrtc",
+    compiler: Literal["auto", "nvrtc", "nvcc"] = "auto",
     flags: Sequence[str] = (),
     check_ub: bool = False,
 ) -> Result:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,9 @@ from warpproof.run.architectures import tasks_for_each_arch
 from warpproof.run.python_files import ImportedTask, catalogue_claims, python_tasks
 from warpproof.run.survey import Survey, files_under
 from warpproof.run.unmade import dropped_task, unmade_python_tasks
+
+# The options of a file, or with None of the catalogue, for each of its architectures.
+OptionsFor = Callable[[Path | None], Sequence[CompileOptions]]
 
 
 class FrontEnd(NamedTuple):
@@ -40,9 +44,14 @@ _WHERE_CLAIMS_LIVE = "claims live in {} and {} files; include a header from a .c
 )
 
 
+class NoClaimsError(UsageError):
+    pass
+
+
 @dataclass
 class Found:
     tasks: list[Task] = field(default_factory=list)
+    files: list[Path] = field(default_factory=list)  # that were loaded, or could not be
     broken: list[Result] = field(default_factory=list)  # one for each file whose claims cannot run
 
     def add_broken(self, path: Path, message: str, arch: str | None = None) -> None:
@@ -110,21 +119,26 @@ def _without_repeats(tasks: Sequence[Task], loaded: Sequence[Path]) -> list[Task
     return [task for task in tasks if not (isinstance(task, ImportedTask) and task.home in homes)]
 
 
-def _search(paths: Sequence[Path], each_arch: Sequence[CompileOptions], found: Found) -> None:
+def _search(paths: Sequence[Path], options_for: OptionsFor, found: Found) -> None:
     files = _files(paths, found)
     named = {os.path.realpath(path) for path in paths}
-    survey, not_loaded, included = Survey(files, each_arch[0]), [], set[Path]()
+    surveys, not_loaded, included = cache(partial(Survey, files)), [], set[Path]()
     loaded: list[Path] = []
     unread: set[Path] = set()  # the headers of files that do not compile
     for file in files:
         is_named = os.path.realpath(file) in named
+        if file.suffix not in FRONT_ENDS:
+            not_loaded.append(file)
+            continue
+        survey = surveys(options_for(file)[0])
         try:
-            if not (is_named or (file.suffix in FRONT_ENDS and FRONT_ENDS[file.suffix].may_hold_claims(survey, file))):
+            if not (is_named or FRONT_ENDS[file.suffix].may_hold_claims(survey, file)):
                 not_loaded.append(file)
                 continue
             headers = survey.included_by(file) if file.suffix in _CPP_SUFFIXES else []
             included.update(headers)
-            if (tasks := _load(file, each_arch, found)) is None:
+            found.files.append(file)
+            if (tasks := _load(file, options_for(file), found)) is None:
                 unread.update(headers)
                 continue
             found.tasks += tasks
@@ -138,7 +152,7 @@ def _search(paths: Sequence[Path], each_arch: Sequence[CompileOptions], found: F
         except OSError as error:
             found.add_unreadable(file, error)
     found.tasks = _without_repeats(found.tasks, loaded)
-    _add_unmade_claims(loaded, not_loaded, included, unread, survey, found)
+    _add_unmade_claims(loaded, not_loaded, included, unread, surveys(CompileOptions()), found)
 
 
 def _add_unmade_claims(
@@ -164,12 +178,18 @@ def _add_unmade_claims(
 
 
 def discover(paths: Sequence[Path], options: CompileOptions, *, archs: Sequence[str] = (), keyword: str = "") -> Found:
-    """The claims in these files and folders, or the catalogue's if there are none. Raises `UsageError` for no task."""
+    """As `discover_with`, with the same options for every file."""
     each_arch = [replace(options, arch=arch) for arch in dict.fromkeys(archs)] or [options]
+    return discover_with(paths, lambda _: each_arch, keyword=keyword)
+
+
+def discover_with(paths: Sequence[Path], options_for: OptionsFor, *, keyword: str = "") -> Found:
+    """The claims in these files and folders, or the catalogue's if there are none. Raises `UsageError` for no task."""
     found = Found()
     if paths:
-        _search(paths, each_arch, found)
+        _search(paths, options_for, found)
     else:
+        each_arch = options_for(None)
         found.tasks = [
             task for each in catalogue_claims() for task in tasks_for_each_arch(each, each_arch, "catalogue")
         ]
@@ -179,7 +199,7 @@ def discover(paths: Sequence[Path], options: CompileOptions, *, archs: Sequence[
     if found.broken:
         raise found.refusal()
     if not found.tasks:
-        raise UsageError(f"no claims in {', '.join(map(str, paths))}")
+        raise NoClaimsError(f"no claims in {', '.join(map(str, paths))}")
     raise UsageError(f"no claim's name contains {keyword!r}; `warpproof list` shows all {len(found.tasks)}")
 
 

@@ -6,18 +6,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from warpproof.core.options import CompileOptions
 from warpproof.core.results import Choice, Counterexample, Result
 from warpproof.frontends.python.registry import register
 from warpproof.reports.explain import explain, fact_lines
 from warpproof.run.api import PathName, compile_options, several
+from warpproof.run.settings.layers import Layer
 
 
 @dataclass(frozen=True)
 class ClaimFiles:
     paths: tuple[Path, ...]
-    options: CompileOptions
-    archs: tuple[str, ...]
+    given: Layer  # over the project's settings
 
 
 def _callers_folder() -> Path:
@@ -31,19 +30,26 @@ def claims_in(
     include_dirs: Sequence[PathName] = (),
     defines: Sequence[str] = (),
     archs: Sequence[str] = (),
-    compiler: Literal["nvrtc", "nvcc"] = "nvrtc",
+    compiler: Literal["auto", "nvrtc", "nvcc"] | None = None,
     flags: Sequence[str] = (),
     check_ub: bool = False,
 ) -> ClaimFiles:
     """Call this at the top level of a test file, and pytest proves each claim in these files and folders.
 
-    Paths are relative to the test file. The options are those of `warpproof prove`.
+    Paths are relative to the test file. The options are those of `warpproof prove`, and add to the project's settings.
     """
     here = _callers_folder()
-    options = compile_options(here, include_dirs, defines, compiler, flags, check_ub=check_ub)
-    for arch in several(archs):
-        compile_options(here, include_dirs, defines, compiler, flags, arch)  # a mistake is reported on this line
-    files = ClaimFiles(tuple(here / name for name in (path, *more)), options, several(archs))
+    for arch in several(archs) or [None]:
+        compile_options(here, include_dirs, defines, compiler or "auto", flags, arch)  # a mistake is reported here
+    given = Layer(
+        includes=tuple(str(here / name) for name in several(include_dirs)),
+        defines=several(defines),
+        flags=several(flags),
+        architectures=several(archs),
+        compiler=compiler,
+        check_ub=check_ub or None,
+    )
+    files = ClaimFiles(tuple(here / name for name in (path, *more)), given.normalised())
     register(files)
     return files
 

@@ -1,5 +1,6 @@
 """The pytest nodes that the plugin makes."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,20 +9,24 @@ import pytest
 
 from warpproof.core.errors import UsageError
 from warpproof.core.obligation import Task
-from warpproof.core.options import CompileOptions, Options
+from warpproof.core.options import Options
 from warpproof.frontends.python.claim import Claim, identity, module_claims
 from warpproof.frontends.python.registry import Registry
-from warpproof.frontends.python.translate import claim_task
-from warpproof.run.discovery import discover
+from warpproof.run.architectures import tasks_for_each_arch
+from warpproof.run.discovery import NoClaimsError, discover_with
 from warpproof.run.imports import refuse_stale_bytecode
 from warpproof.run.job import run_in_this_process
+from warpproof.run.settings.files import Table
+from warpproof.run.settings.layers import Layer
+from warpproof.run.settings.lookup import Settings
 from warpproof.testing.claims import ClaimFiles, failure_text
 
 _OWN_CLAIMS = pytest.StashKey[dict[tuple[object, ...], Claim]]()
 
 
-def _timeout(config: pytest.Config) -> float:
-    text = config.getini("warpproof_timeout")
+def _timeout(config: pytest.Config) -> float | None:
+    if not (text := config.getini("warpproof_timeout")):
+        return None
     try:
         if 0 < float(text) < float("inf"):
             return float(text)
@@ -33,9 +38,10 @@ def _timeout(config: pytest.Config) -> float:
 class ClaimItem(pytest.Item):
     """It passes only on the expected verdict: a timeout fails."""
 
-    def __init__(self, *, task: Task, options: Options, **node: Any) -> None:
+    def __init__(self, *, task: Task, options: Options, may_skip: bool, **node: Any) -> None:
         super().__init__(**node)
-        self._task, self._options = task, options
+        self._task, self._options, self._may_skip = task, options, may_skip
+        self.draft = task.draft
         self.add_marker("warpproof")
 
     def runtest(self) -> None:
@@ -44,7 +50,7 @@ class ClaimItem(pytest.Item):
             result = run_in_this_process(self._task, self._options)
         except UsageError as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
-        if result.status == "skipped" and not self.config.getini("warpproof_fail_on_skip"):
+        if result.status == "skipped" and self._may_skip:
             pytest.skip(result.message)
         if result.status != "ok":
             pytest.fail(failure_text(result), pytrace=False)
@@ -54,13 +60,21 @@ class ClaimItem(pytest.Item):
         return (self.path, 0, self.name) if place is None else (Path(place.file), place.line - 1, self.name)
 
 
-def _items(
-    parent: pytest.Collector, tasks: Sequence[Task], options: CompileOptions, *, by_arch: bool
-) -> Iterator[ClaimItem]:
-    settings = Options(timeout=_timeout(parent.config), compile=options)
+def _items(parent: pytest.Collector, tasks: Sequence[Task], settings: Settings) -> Iterator[ClaimItem]:
+    repeats = Counter((task.draft.name, task.draft.location) for task in tasks)
     for task in tasks:
-        suffix = f"[{task.draft.arch}]" if by_arch and task.draft.arch else ""
-        yield ClaimItem.from_parent(parent, name=task.draft.name + suffix, task=task, options=settings)
+        draft = task.draft
+        file = Path(draft.location.file) if draft.location else parent.path
+        project = settings.project(file)
+        table = project.table if project else Table()
+        options = Options(
+            timeout=_timeout(parent.config) or settings.timeout(file) or Options.timeout,
+            solver=table.solver or Options.solver,
+            recheck=bool(table.recheck),
+        )
+        may_skip = not (parent.config.getini("warpproof_fail_on_skip") or table.fail_on_skip)
+        suffix = f"[{draft.arch}]" if draft.arch and repeats[draft.name, draft.location] > 1 else ""
+        yield ClaimItem.from_parent(parent, name=draft.name + suffix, task=task, options=options, may_skip=may_skip)
 
 
 class BrokenFileItem(pytest.Item):
@@ -83,24 +97,35 @@ class FilesCollector(pytest.Collector):
         super().__init__(**node)
         self._files = files
 
+    def no_claims(self, error: NoClaimsError) -> list[pytest.Item]:
+        raise self.CollectError(str(error)) from None
+
     def collect(self) -> list[pytest.Item]:
-        files = self._files
+        files, settings = self._files, Settings(self._files.given, home=self.config.rootpath)
         try:
-            found = discover(files.paths, files.options, archs=files.archs)
+            found = discover_with(files.paths, settings.compile_options)
+        except NoClaimsError as error:
+            return self.no_claims(error)
         except UsageError as error:
             raise self.CollectError(str(error)) from None
         broken = [
             BrokenFileItem.from_parent(self, name=f"load[{Path(each.name).name}]", message=each.message)
             for each in found.broken
         ]
-        return [*broken, *_items(self, found.tasks, files.options, by_arch=len(files.archs) > 1)]
+        return [*broken, *_items(self, found.tasks, settings)]
 
 
 def _claim_items(collector: pytest.Module | pytest.Class, claims: Sequence[Claim]) -> list[ClaimItem]:
     if not collector.config.getini("warpproof_collect"):
         return []
-    options = CompileOptions()
-    return list(_items(collector, [claim_task(claim, options) for claim in claims], options, by_arch=False))
+    settings = Settings(Layer(), home=collector.config.rootpath)
+    try:
+        each_arch = settings.compile_options(collector.path)
+    except UsageError as error:
+        raise collector.CollectError(str(error)) from None
+    return list(
+        _items(collector, [task for claim in claims for task in tasks_for_each_arch(claim, each_arch)], settings)
+    )
 
 
 def _named_objects(collector: pytest.Module | pytest.Class, holder: object) -> Iterator[object]:

@@ -153,10 +153,10 @@ def read_declarations(
         for name in _EMPTY_HEADERS:
             (folder / name).touch()
         (folder / "unit.cu").write_bytes(os.fsencode(source_for(header, instances)))
-        files = map(str, (_SCRIPT, header.resolve(), folder / "unit.cu", output))
+        files = map(str, (_SCRIPT, _libclang_folder() / "libclang.so", header.resolve(), folder / "unit.cu", output))
         return [sys.executable, "-P", *files, *flags, f"-idirafter{folder}"]
 
-    (done,) = run_compilers([prepare], str(header), options.memory_mb)
+    (done,) = run_compilers([prepare], str(header), options.memory_mb, cached=options.cached)
     if done.status or done.output is None:
         said = done.log.strip().splitlines()[-1:] or ["it crashed"]
         raise UsageError(f"{header}: libclang cannot list its functions: {said[0]}")

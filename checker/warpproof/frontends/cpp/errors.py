@@ -32,6 +32,10 @@ class CompileError(UsageError):
         return CompileError, (self.name, self.log, self.hint)
 
     @property
+    def first_error(self) -> str:
+        return "".join(str(self).splitlines()[1:2])
+
+    @property
     def missing_header(self) -> str | None:
         found = _MISSING_HEADER.search(self.log)
         return found and (found[1] or found[2] or found[3])

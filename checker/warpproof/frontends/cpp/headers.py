@@ -44,10 +44,15 @@ def _named_in(lines: Iterable[bytes]) -> set[str]:
     return {os.fsdecode(b"".join(groups)) for line in lines for groups in _HEADER_NAME.findall(line)}
 
 
+def mentioned_headers(text: bytes, *, anywhere: bool = False) -> set[str]:
+    """The names that a file may include or ask about."""
+    return _named_in([text] if anywhere else [*_DIRECTIVE.findall(text), *re.findall(rb"__has_include.*", text)])
+
+
 class Headers:
     """Each header of the user's that a source can include, and each place where another could come to hide it.
 
-    NVRTC does not list what it reads. So this follows every directive, whatever #if it stands under.
+    It is needed before any compiler has run, so it follows every directive, whatever #if it stands under.
     """
 
     def __init__(self, source: str, folder: Path, options: CompileOptions) -> None:

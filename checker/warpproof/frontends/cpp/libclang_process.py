@@ -1,6 +1,6 @@
 """Lists the functions that a header defines, as a script: libclang may crash or hang, and so runs apart from us.
 
-`libclang_process.py HEADER SOURCE OUTPUT FLAG...` writes the JSON that `declarations.Declarations` describes.
+`libclang_process.py LIBRARY HEADER SOURCE OUTPUT FLAG...` writes the JSON that `declarations.Declarations` describes.
 """
 
 import json
@@ -233,7 +233,8 @@ def _dropped_lines(unit: Any, header: Any) -> list[tuple[int, int]]:
     return [(each.start.line, each.end.line) for each in found.ranges[: found.count]]
 
 
-def main(header: str, source: str, output: str, *flags: str) -> None:
+def main(library: str, header: str, source: str, output: str, *flags: str) -> None:
+    cindex.Config.set_library_file(library)
     for name in ("clang_isInvalidDeclaration", "clang_Cursor_isInlineNamespace"):
         getattr(cindex.conf.lib, name).argtypes = [cindex.Cursor]
     options = cindex.TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD | 0x200  # keep going after a fatal error

@@ -73,7 +73,7 @@ def _attempt(toolchain: Toolchain, source: str, name: str, options: CompileOptio
         builds[SANITISED] = (*_AS_WRITTEN, *sanitizer_flags(options))
     line = [toolchain.program, *toolchain.flags, *_OPTIMISED, *clang.common_flags(options)]
     commands = [clang.command([*line, *flags], source, name) for flags in builds.values()]
-    return dict(zip(builds, run_compilers(commands, name, options.memory_mb), strict=True))
+    return dict(zip(builds, run_compilers(commands, name, options.memory_mb, cached=options.cached), strict=True))
 
 
 def _failure(outputs: dict[str, Finished]) -> str | None:

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from warpproof.core.errors import UsageError
 from warpproof.core.options import CompileOptions
@@ -23,6 +24,8 @@ from warpproof.frontends.ptx.sanitised import WITHOUT_LIBDEVICE, compile_sanitis
 
 __all__ = ["CompileError", "Compiled", "compile_ptx", "compile_unit", "compiler_version"]
 
+Made = TypeVar("Made")
+BY_NVCC = "nvcc in the place of NVRTC, since "
 _NOT_PASSED_ON = re.compile(
     r"-I.*|-isystem=.*"  # these are in the search path
     r"|-w|--disable-warnings|-diag-suppress=.*|-Xcudafe=.*diag_suppress.*"  # these would hide warnings that matter
@@ -138,7 +141,7 @@ class _Unit:
 
     def attempt(self, builds: Sequence[_Build], *extra_flags: str) -> list[_Output]:
         commands = [self._command(build, *extra_flags) for build in builds]
-        finished = run_compilers(commands, self.name, self.options.memory_mb)
+        finished = run_compilers(commands, self.name, self.options.memory_mb, cached=self.options.cached)
         for done in finished:
             if done.status and self.options.compiler == "nvrtc":
                 said = done.log.strip().splitlines()[-1:] or ["is the code nested thousands deep?"]
@@ -275,18 +278,48 @@ def _compile_unit(unit: _Unit) -> Compiled:
     )
 
 
+def _by_either_compiler(options: CompileOptions, work: Callable[[CompileOptions, str], Made]) -> Made:
+    """`work` gets options that name a compiler, and why that is not NVRTC if the user left the choice open."""
+    if options.compiler != "auto":
+        return work(options, "")
+    if not nvrtc.is_installed() and nvcc.is_installed():
+        return work(replace(options, compiler="nvcc"), "NVRTC is not installed")
+    try:
+        return work(replace(options, compiler="nvrtc"), "")
+    except CompileError as error:
+        if not (nvrtc.nvcc_may_do_better(error.log) and nvcc.is_installed()):
+            raise
+        refusal = error
+    try:
+        return work(replace(options, compiler="nvcc"), f"NVRTC refused the source: {refusal.first_error}")
+    except CompileError as error:
+        # Where NVRTC lacks a header that nvcc has, nvcc's complaint is the one to act on.
+        if refusal.missing_header not in (None, error.missing_header) and diagnostics(error.log, "error"):
+            raise
+        raise CompileError(refusal.name, refusal.log, f"nvcc refuses it too: {error.first_error}") from None
+
+
 _remembered = Remembered[Compiled]()
 
 
 def compile_unit(source: str, name: str, options: CompileOptions) -> Compiled:
     """`source`, as if it were the file `name`. Raises `UsageError`."""
-    return _remembered.get(source, name, options, lambda headers: _compile_unit(_Unit(source, name, options, headers)))
+
+    def compile_with(headers: Headers, chosen: CompileOptions, reason: str) -> Compiled:
+        compiled = _compile_unit(_Unit(source, name, chosen, headers))
+        return replace(compiled, notes=(*compiled.notes, f"{BY_NVCC}{reason}")) if reason else compiled
+
+    return _remembered.get(
+        source, name, options, lambda headers: _by_either_compiler(options, partial(compile_with, headers))
+    )
 
 
 def compile_ptx(source: str, name: str, options: CompileOptions, *, debug: bool = False) -> str:
     """One build as the compiler made it, without guards: to run, and not to prove. Raises `UsageError`."""
-    unit = _Unit(source, name, options, Headers(source, Path(name).parent, options))
-    return unit.compile(lambda: [_Build(debug)])[0][0]
+    headers = Headers(source, Path(name).parent, options)
+    return _by_either_compiler(
+        options, lambda chosen, _: _Unit(source, name, chosen, headers).compile(lambda: [_Build(debug)])[0][0]
+    )
 
 
 def compiler_version(compiler: str) -> str:

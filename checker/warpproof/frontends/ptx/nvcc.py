@@ -1,5 +1,6 @@
 """How to run the user's nvcc."""
 
+import contextlib
 import os
 import re
 import shlex
@@ -22,6 +23,12 @@ def _program() -> str:
     if path is None:
         raise UsageError("nvcc is not on PATH; install the CUDA toolkit, or leave out --compiler nvcc")
     return path
+
+
+def is_installed() -> bool:
+    with contextlib.suppress(UsageError):
+        return bool(_program())
+    return False
 
 
 def version() -> str:

@@ -1,5 +1,6 @@
 """How to run NVRTC, with shims for the standard headers that it lacks."""
 
+import contextlib
 import os
 import re
 from functools import cache
@@ -32,6 +33,7 @@ ONE_NUMERIC_LIMITS = ("-DWP_ONE_NUMERIC_LIMITS", "-DCCCL_DISABLE_FP16_SUPPORT")
 ALL_ERRORS = "--fmax-errors=100000"
 # Flags that only nvcc knows. Its -O is for host code, and the others are always on.
 _ALWAYS_ON = re.compile(r"-O\d|--?(expt-relaxed-constexpr|(expt-)?extended-lambda)")
+_NOT_THE_COMPILERS = re.compile(r'open source file.*\n\s*#\s*include\s*"|^\S*/(warpproof|wp_function|wp_kernel)\.cuh\(')
 _SHIM_USED = re.compile(r'#pragma message: "warpproof shim (\S+)"')
 
 
@@ -48,6 +50,12 @@ def _installation() -> _Installation:
         if libraries and includes:
             return _Installation(libraries[0], includes)
     raise UsageError(_MISSING)
+
+
+def is_installed() -> bool:
+    with contextlib.suppress(UsageError):
+        return bool(_installation())
+    return False
 
 
 def include_dirs() -> list[Path]:
@@ -99,6 +107,12 @@ def may_be_at_fault(log: str) -> bool:
     return bool(
         in_a_header or re.search(r'open source file|JIT mode|is ambiguous|"(cuda::)?std\b|unrecognized option', log)
     )
+
+
+def nvcc_may_do_better(log: str) -> bool:
+    """It would not find a header that the source itself names in quotes, nor take what our own headers refuse."""
+    first = re.search(r"(?m)^.*\berror\b.*\n?.*", log)
+    return may_be_at_fault(log) and not (first and _NOT_THE_COMPILERS.search(first[0]))
 
 
 def command(source: str, name: str, flags: list[str], options: CompileOptions, headers: Headers) -> Command:

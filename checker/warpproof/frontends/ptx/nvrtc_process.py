@@ -10,6 +10,9 @@ import glob
 import os
 import sys
 
+_LIST_HEADERS = "-Xcudafe=-H"
+_INVALID_OPTION = 5
+
 
 def _fetch(library: ctypes.CDLL, program: ctypes.c_void_p, what: str) -> bytes:
     size = ctypes.c_size_t()
@@ -19,12 +22,25 @@ def _fetch(library: ctypes.CDLL, program: ctypes.c_void_p, what: str) -> bytes:
     return buffer.value
 
 
-def _compile(library: ctypes.CDLL, source: str, name: str, output: str, *flags: str) -> None:
+def _compile_listing_headers(library: ctypes.CDLL, source: str, name: str, output: str, *flags: str) -> None:
+    """NVRTC's front end lists on standard error the headers that it reads. No manual promises that flag."""
+    if listing := os.environ.get("CC_PRINT_HEADERS_FILE"):
+        with open(listing, "wb") as file:
+            os.dup2(file.fileno(), sys.stderr.fileno())
+        if _compile(library, source, name, output, _LIST_HEADERS, *flags):
+            return
+    _compile(library, source, name, output, *flags)
+
+
+def _compile(library: ctypes.CDLL, source: str, name: str, output: str, *flags: str) -> bool:
+    """False if it does not know the flag that lists headers."""
     program, words = ctypes.c_void_p(), (ctypes.c_char_p * len(flags))(*map(os.fsencode, flags))
     with open(source, "rb") as file:
         status = library.nvrtcCreateProgram(ctypes.byref(program), file.read(), os.fsencode(name), 0, None, None)
     status = status or library.nvrtcCompileProgram(program, len(flags), words)
     log = _fetch(library, program, "ProgramLog")
+    if status == _INVALID_OPTION and _LIST_HEADERS in flags:
+        return False
     if status:
         library.nvrtcGetErrorString.restype = ctypes.c_char_p
         log = log or b"error: " + library.nvrtcGetErrorString(status)
@@ -32,6 +48,7 @@ def _compile(library: ctypes.CDLL, source: str, name: str, output: str, *flags: 
         with open(output, "wb") as ptx:
             ptx.write(_fetch(library, program, "PTX"))
     sys.stdout.buffer.write(log)
+    return True
 
 
 def _load_builtins(folder: str) -> None:
@@ -49,6 +66,6 @@ def _print_version(library: ctypes.CDLL) -> None:
 if __name__ == "__main__":
     if sys.argv[2:]:
         _load_builtins(os.path.dirname(sys.argv[1]))
-        _compile(ctypes.CDLL(sys.argv[1]), *sys.argv[2:])
+        _compile_listing_headers(ctypes.CDLL(sys.argv[1]), *sys.argv[2:])
     else:
         _print_version(ctypes.CDLL(sys.argv[1]))

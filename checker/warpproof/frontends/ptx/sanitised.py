@@ -44,7 +44,7 @@ def compile_sanitised(source: str, name: str, options: CompileOptions, *, has_ho
         *clang.common_flags(shared),
     ]
     command = clang.command(line, source, name, _ALL_ON_THE_DEVICE if has_host_code else "")
-    (done,) = run_compilers([command], name, options.memory_mb)
+    (done,) = run_compilers([command], name, options.memory_mb, cached=options.cached)
     if done.status or done.output is None:
         raise CompileError(name, done.log, _HINT)
     return re.sub(r"(?m)^\.target sm_\w+", f".target {options.arch}", done.output), clang.version(program)

@@ -1,0 +1,1 @@
+"""What a project says once, so that no command need repeat it."""
