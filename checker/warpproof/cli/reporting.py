@@ -11,6 +11,7 @@ from pathlib import Path
 
 from warpproof import __version__
 from warpproof.cli import INTERRUPTED, STOP_SIGNALS, streams
+from warpproof.core.compiler_flags import BY_NVCC
 from warpproof.core.errors import UsageError
 from warpproof.core.folders import last_run_file
 from warpproof.core.results import Result, exit_status
@@ -83,6 +84,7 @@ def run_and_report(
         with contextlib.suppress(UsageError):
             Outputs(json=kept).write(run)
     outputs.write(run, kept)
+    show_problems((), sorted({note for each in ordered for note in each.trusts if note.startswith(BY_NVCC)}))
     printer.summary(run, time.monotonic() - start)
     if outputs.html is not None:
         print(f"report: {outputs.html.absolute()}")

@@ -11,6 +11,7 @@ _FAMILIES: dict[Family, str] = {
     "sycl": "sycl(16|32)",
     "host": "host",
 }
+BY_NVCC = "nvcc in the place of NVRTC, since "  # how a note among a result's trusts begins
 ARCHITECTURE = re.compile("|".join(_FAMILIES.values()))
 ARCHITECTURE_EXAMPLES = "sm_90, sm_90a, sm_100f, gfx90a, gfx1100, sycl16, sycl32 or host"
 # Each flag that takes a value, in each of its spellings, and how warpproof writes it before the value.

@@ -389,7 +389,9 @@ class System:
         said = list(self.axioms.get(atom, ()))
 
         def implied(condition: Formula, *conclusions: Formula) -> Formula:
-            return Formula("not", parts=(Formula("and", parts=(condition, _negated(Formula("and", parts=conclusions)))),))
+            return Formula(
+                "not", parts=(Formula("and", parts=(condition, _negated(Formula("and", parts=conclusions)))),)
+            )
 
         if isinstance(definition, Selection):
             said.append(implied(definition.condition, Formula("zero", value - definition.yes)))

@@ -21,6 +21,7 @@ from warpproof.frontends.cpp.dependencies import Dependencies
 MAX_BYTES = 1 << 30
 _SHARDS = 16  # each is kept within its share, so that a store looks at few files
 _MAX_HASHED_BYTES = 8 << 20  # a larger file on a command line is a compiler, and is known by its size and time
+_CLOCK_TICK_NS = 10_000_000  # a file's time lags the clock by up to this
 _ENVIRONMENT = re.compile(
     r"(NVCC|NVRTC|NVVM|_?_NV|HIP|ROCM|SYCL|ICP?X|GCC|CCC|CLANG|LIBCLANG|LLVM|CUDA(?!_VISIBLE)|CICC|PTXAS).*"
     r"|CPATH|(C|CPLUS)_INCLUDE_PATH|(SYSTEM_)?INCLUDES|COMPILER_PATH|SDKROOT|LD_(LIBRARY_PATH|PRELOAD)"
@@ -28,7 +29,7 @@ _ENVIRONMENT = re.compile(
 _HOST_COMPILERS = ("gcc", "g++")  # nvcc preprocesses with one
 _NAMES_MORE_FLAGS = re.compile(r"(^|[,= ])(@|--options-file|-optf|--config|-specs|-fmodule|-include-pch|--?(use-)?pch)")
 _ERROR_IN_A_FILE = re.compile(r"(\(\d+\)|:\d+): (catastrophic )?error")
-_BUILT_IN = re.compile(r"__nv\w*\.h")
+_BUILT_IN = re.compile(r"__nv[\w.]*")  # headers within NVRTC
 
 Outcome = tuple[int, str | None, str]  # status, output and log
 
@@ -54,7 +55,7 @@ class CachedCommand:
     """One command, whose scratch files are those named `stem`, `stem.*` and `stem/*`. Methods may raise `OSError`."""
 
     def __init__(self, line: Sequence[str], stem: Path, ask_version: Callable[[str], str]) -> None:
-        self._started, self._stem = time.time_ns(), stem
+        self._started, self._stem = time.time_ns() - _CLOCK_TICK_NS, stem
         self._scratch = str(stem.parent)
         environment = [f"{name}={value}" for name, value in sorted(os.environ.items()) if _ENVIRONMENT.fullmatch(name)]
         self._words = [*(word for word in line if self._scratch not in word), *environment]

@@ -128,5 +128,8 @@ def present_files(dependencies: Dependencies) -> list[str]:
 
 def state(dependencies: Dependencies) -> str:
     """It is the same for as long as a compile would be. Raises `OSError`."""
-    parts = [*map(file_digest, dependencies.files), *present_files(dependencies)]
+    present, sizes = present_files(dependencies), set(map(os.path.getsize, dependencies.files))
+    # `#pragma once` passes over a link to a file that was read, or a copy of one, and no compiler lists that.
+    twins = [path for path in present if os.path.getsize(path) in sizes]
+    parts = [*map(file_digest, dict.fromkeys([*dependencies.files, *twins])), *present]
     return hashlib.sha256(os.fsencode("\0".join(parts))).hexdigest()

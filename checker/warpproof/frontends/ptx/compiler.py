@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+from warpproof.core.compiler_flags import BY_NVCC
 from warpproof.core.errors import UsageError
 from warpproof.core.options import CompileOptions
 from warpproof.frontends.cpp import INCLUDE_DIR
@@ -25,7 +26,6 @@ from warpproof.frontends.ptx.sanitised import WITHOUT_LIBDEVICE, compile_sanitis
 __all__ = ["CompileError", "Compiled", "compile_ptx", "compile_unit", "compiler_version"]
 
 Made = TypeVar("Made")
-BY_NVCC = "nvcc in the place of NVRTC, since "
 _NOT_PASSED_ON = re.compile(
     r"-I.*|-isystem=.*"  # these are in the search path
     r"|-w|--disable-warnings|-diag-suppress=.*|-Xcudafe=.*diag_suppress.*"  # these would hide warnings that matter

@@ -87,7 +87,9 @@ class Inversion:
             if weight < 0:  # it counts down from its greatest value
                 value = T.sub(value, const(INT, weight * (span or 0)))
         # Of two with one weight, a loop's iteration comes last.
-        for weight, variable, span in sorted(digits, key=lambda d: (-abs(d.weight), d.variable is None, d.span is None)):
+        for weight, variable, span in sorted(
+            digits, key=lambda d: (-abs(d.weight), d.variable is None, d.span is None)
+        ):
             digit, value = T.floordiv(value, const(INT, abs(weight))), _remainder(value, const(INT, abs(weight)))
             if variable is not None and variable not in self._solved:
                 digit = digit if weight > 0 else T.sub(const(INT, span or 0), digit)

@@ -164,7 +164,9 @@ class Induction:
         else:
             low, high = values if condition is comparison else reversed(values)
             start = T.sub(high.start, low.start)
-            self._gaps[condition] = _Gap(T.sub(start, ONE) if condition is comparison else start, T.sub(high.step, low.step))
+            self._gaps[condition] = _Gap(
+                T.sub(start, ONE) if condition is comparison else start, T.sub(high.step, low.step)
+            )
         return True
 
     @property
