@@ -1,5 +1,6 @@
 """Collects claims as tests. Every pytest run loads this, so the prover is imported only once a claim is seen."""
 
+import contextlib
 from collections.abc import Generator
 from typing import Any
 
@@ -32,7 +33,20 @@ def pytest_pycollect_makeitem(collector: pytest.Module | pytest.Class, name: str
     return collect(collector, name, obj)
 
 
+def _may_have_settings(config: pytest.Config) -> bool:
+    """A look that imports nothing, since most projects that run pytest have none."""
+    for folder in {up for start in (config.invocation_params.dir, config.rootpath) for up in (start, *start.parents)}:
+        with contextlib.suppress(OSError):
+            if (folder / "warpproof.toml").exists():
+                return True
+            if b"warpproof" in (folder / "pyproject.toml").read_bytes().replace(b"\0", b""):
+                return True
+    return False
+
+
 def _project_collectors(session: pytest.Session) -> list[pytest.Collector]:
+    if not _may_have_settings(session.config):
+        return []
     from warpproof.core.errors import UsageError
     from warpproof.run.settings.layers import Layer
     from warpproof.run.settings.lookup import Settings

@@ -51,7 +51,7 @@ def test_a_timeout_is_unknown_and_says_what_to_try(tmp_path):
         (["broken.py"], "broken.py:4: syntax error"),
         (["throws.py"], "throws.py:4: ZeroDivisionError"),
         (["none.py"], "no claims"),
-        (["notes.txt"], ".py, .cu and .ptx"),
+        (["notes.txt"], "claims live in .py, .cu, "),
         (["claims.py", "-k", "nothing"], "no claim's name contains 'nothing'"),
         (["claims.py", "--timeout", "0"], "positive"),
         (["claims.py", "--arch", "hopper"], "sm_90"),

@@ -54,7 +54,7 @@ def test_a_result_quotes_its_source_in_any_encoding(results, data):
     found = wraps.counterexample
     assert (found.inputs, found.types) == ({"size": "0xffffffff", "y": ["0xfffe"]}, {"size": "u32", "y": "s16"})
     assert (found.location.line, found.wanted.type, found.wanted.bits) == (6, "s16", "0xfffe")
-    assert any("as long as the code needs" in note for note in wraps.trusts)
+    assert any("or the code needs" in note for note in wraps.trusts)
 
 
 def test_a_failure_in_a_header_is_shown_there(results, tmp_path):
@@ -105,7 +105,7 @@ def test_ptx_made_elsewhere(results, line_information):
 )
 def test_bad_input_gets_a_clear_error(results, name, text, message):
     with pytest.raises(UsageError, match=message):
-        results(text, name)
+        results(text, name, compiler="nvrtc")
 
 
 def test_a_compiler_that_crashes_is_reported(results, tmp_path, monkeypatch):
@@ -118,7 +118,7 @@ def test_a_compiler_that_crashes_is_reported(results, tmp_path, monkeypatch):
 
 
 def test_without_nvrtc_one_line_says_what_to_install(monkeypatch):
-    monkeypatch.setattr(bindings, "_homes", list)
+    monkeypatch.setattr(bindings.cuda_toolkit, "homes", list)
     with pytest.raises(UsageError, match=r"^[^\n]*warpproof\[nvrtc\][^\n]*$"):
         bindings._installation.__wrapped__()
 

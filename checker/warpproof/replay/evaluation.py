@@ -12,9 +12,7 @@ from warpproof.core.errors import LimitReached, Stopped, Unsupported, UsageError
 from warpproof.core.obligation import Obligation, Problem, Task
 from warpproof.core.options import CompileOptions, Options
 from warpproof.core.results import Counterexample, Result, Verdict
-from warpproof.prover import counterexamples
-from warpproof.prover.driver import Driver
-from warpproof.prover.verdicts.same_input import failure_at_input
+from warpproof.prover import Driver, counterexamples, failure_at_input
 from warpproof.run.discovery import find_tasks
 from warpproof.solvers.session import Session
 

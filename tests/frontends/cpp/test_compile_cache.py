@@ -73,7 +73,7 @@ ASKS = '#if __has_include("extra.h")\n#define VALUE 2\n#else\n#define VALUE 1\n#
 PASTES = "#define QUOTE(x) #x\n#define NAME(x) QUOTE(x.h)\n"
 APPEARING = {
     "beside the source": ('#include "a.h"', {"second/a.h": "#define VALUE 1"}, "src/a.h"),
-    "beside a header": ("#include <x/b.h>", {"second/x/b.h": '#include "a.h"', "first/a.h": "#define VALUE 1"}, "second/x/a.h"),
+    "beside b.h": ("#include <b.h>", {"second/b.h": '#include "a.h"', "first/a.h": "#define VALUE 1"}, "second/a.h"),
     "asked about": (ASKS, {}, "second/extra.h"),
     "named by a macro": (PASTES + "#include NAME(a)", {"second/a.h": "#define VALUE 1"}, "first/a.h"),
     "asked about by a macro": (PASTES + ASKS.replace('"extra.h"', "NAME(extra)"), {}, "first/extra.h"),
