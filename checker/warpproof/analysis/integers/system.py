@@ -292,9 +292,9 @@ class System:
                 return self.minimum(yes, no)
             if condition in (self.nonnegative(yes - no), self.nonnegative(yes - no - 1)):
                 return self.maximum(yes, no)
-        if condition.kind == "zero" and condition.poly is not None and len(condition.poly.terms) == 1:
-            if not (yes - no).divided(condition.poly)[1].terms:  # the sides are equal where the condition holds
-                return no
+        zero = condition.poly if condition.kind == "zero" else None
+        if zero is not None and len(zero.terms) == 1 and not (yes - no).divided(zero)[1].terms:
+            return no  # the sides are equal where the condition holds
         common = Poly({monomial: factor for monomial, factor in yes.terms.items() if no.terms.get(monomial) == factor})
         yes, no = yes - common, no - common
         shared = set.intersection(*map(set, [*yes.terms, *no.terms]))
