@@ -48,7 +48,7 @@ def current() -> Trace | None:
 def tracing() -> Iterator[Trace]:
     """Nondeterministic values are numbered anew in each outermost trace, so a claim gives the same terms every time.
 
-    A term kept from one trace must pass through `refresh_choices` before another uses it.
+    A term kept from one trace must pass through `refreshed` before another uses it.
     """
     outer = current()
     trace = Trace() if outer is None else Trace(outer.serials)
@@ -78,7 +78,7 @@ def fresh_symbol(kind: SymbolKind, name: str) -> Symbol:
     return Symbol(name, kind, next(_serials_outside_traces if trace is None else trace.serials))
 
 
-def choice(kind: SymbolKind, name: str, sort: Sort) -> Term:
+def nondeterministic(kind: SymbolKind, name: str, sort: Sort) -> Term:
     """A nondeterministic value: one that the vendor leaves open, independent of every other.
 
     Counterexamples show `name`.
@@ -86,7 +86,7 @@ def choice(kind: SymbolKind, name: str, sort: Sort) -> Term:
     return T.var(fresh_symbol(kind, name), sort)
 
 
-def refresh_choices(roots: Sequence[Term]) -> list[Term]:
+def refreshed(roots: Sequence[Term]) -> list[Term]:
     """The same terms with fresh nondeterministic values, as for another execution."""
     fresh: dict[Symbol, Symbol] = {}
 
@@ -125,3 +125,6 @@ def watching() -> Iterator[list[ModelCall]]:
 def record_call(model: Any, arguments: dict[str, Any]) -> None:
     if (calls := _watched.get()) is not None:
         calls.append(ModelCall(model, arguments))
+
+
+choice, refresh_choices = nondeterministic, refreshed  # the names that were released

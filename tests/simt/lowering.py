@@ -4,7 +4,7 @@ from functools import partial
 
 from gpuspec.terms import bits, const
 from gpuspec.terms import build as T
-from gpuspec.tracing import choice
+from gpuspec.tracing import nondeterministic
 from simt import language as source
 from warpproof.core.results import Location
 from warpproof.simt import program as ir
@@ -39,7 +39,7 @@ def _ballot(members, sources):
 
 def _shuffle(members, sources):
     def read(lane):
-        value = choice("unspecified", "what a shuffle reads from an absent lane", U32)
+        value = nondeterministic("unspecified", "what a shuffle reads from an absent lane", U32)
         for other, offered in sources[0].items():
             picked = T.and_(T.eq(sources[1][lane], const(U32, other)), T.bit(members[lane], other))
             value = T.ite(picked, offered, value)

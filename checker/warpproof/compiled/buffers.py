@@ -151,7 +151,7 @@ class Pointer:
         if buffer.role == "in" or (is_untouched and not buffer.starts_unset):
             element = buffer.initial(T.wrap(place, 64))
         else:
-            element = tracing.choice("overapproximation", f"an element of {buffer.name}", buffer.sort)
+            element = tracing.nondeterministic("overapproximation", f"an element of {buffer.name}", buffer.sort)
             read = Read(
                 buffer=buffer,
                 index=place,
@@ -165,7 +165,7 @@ class Pointer:
 
 
 def _restriction(kind: type[Value], where: Callable[[Any], Any] | None, sort: Any) -> Callable[[Term], Term] | None:
-    element = tracing.choice("overapproximation", "any element", sort)
+    element = tracing.nondeterministic("overapproximation", "any element", sort)
     allowed = [T.ule(element, const(sort, 1))] if kind is boolean else []
     if where is not None:
         said = where(kind.of(T.ne(element, const(sort, 0)) if kind is boolean else element))

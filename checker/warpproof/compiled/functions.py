@@ -95,7 +95,9 @@ def _unset_memory_as_choices(value: Value) -> Value:
 
     def step(term: Term, args: tuple[Term, ...]) -> Term:
         return (
-            tracing.choice("unspecified", term.param.name, term.sort) if term.op is Op.ELEMENT else rebuild(term, args)
+            tracing.nondeterministic("unspecified", term.param.name, term.sort)
+            if term.op is Op.ELEMENT
+            else rebuild(term, args)
         )
 
     return value.of(transform([value.term], step)[0], value)

@@ -101,9 +101,9 @@ class Bounds:
         (_, region, offset), *others = self._memory.pointees(pointer)
         if others or region is None or region.size is not None or region.end is not None or offset.value != 0:
             raise Unsupported("WP_BUFFER takes a pointer parameter, and each only once")
-        most = address(_LONGEST // size)
+        greatest = address(_LONGEST // size)
         region.end = T.mul(
-            count if self._recorder.known(count).high <= most.value else T.umin(count, most), address(size)
+            count if self._recorder.known(count).high <= greatest.value else T.umin(count, greatest), address(size)
         )
         for touch in region.touched:
             self._check_end(region, touch)

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from gpuspec.terms import FALSE, TRUE, Sort, Term
 from gpuspec.terms import build as T
-from gpuspec.tracing import choice
+from gpuspec.tracing import nondeterministic
 from warpproof.simt.paths import Path
 
 # A value in each thread: one term for all, or one for each (and perhaps for other threads too). Never changed.
@@ -110,4 +110,4 @@ class Group:
         return self._with({thread: path for thread, path in widened.items() if not path.dead})
 
     def fresh(self, name: str, sort: Sort) -> PerThread:
-        return per_thread({thread: choice("unspecified", name, sort) for thread in self.paths})
+        return per_thread({thread: nondeterministic("unspecified", name, sort) for thread in self.paths})

@@ -2,7 +2,7 @@
 
 from gpuspec.terms import TRUE, Term, const
 from gpuspec.terms import build as T
-from gpuspec.tracing import choice
+from gpuspec.tracing import nondeterministic
 from warpproof.core.obligation import UNSET_VARIABLE
 from warpproof.simt.groups import Group, PerThread, per_thread
 from warpproof.simt.memory.offsets import address
@@ -24,7 +24,9 @@ from warpproof.simt.states import State
 
 
 def _unpredictable(value: Unpredictable, group: Group) -> PerThread:
-    return per_thread({thread: choice("overapproximation", value.description, value.sort) for thread in group.paths})
+    return per_thread(
+        {thread: nondeterministic("overapproximation", value.description, value.sort) for thread in group.paths}
+    )
 
 
 def write(destination: Destination, state: State, values: PerThread) -> None:

@@ -6,7 +6,7 @@ from math import prod
 
 from gpuspec.terms import Symbol, Term, bits, const
 from gpuspec.terms import build as T
-from gpuspec.tracing import choice
+from gpuspec.tracing import nondeterministic
 from warpproof.core.errors import Unsupported
 from warpproof.core.obligation import Input
 from warpproof.simt.groups import PerThread, per_thread
@@ -64,7 +64,7 @@ class WithoutAGrid(Coordinates):
     """For code that may read where its block is without using that, as SYCL's items do."""
 
     def _grid(self, variable: str, axis: int) -> Term:
-        return choice("overapproximation", f"{variable}.{'xyz'[axis]}, which should be a parameter", U32)
+        return nondeterministic("overapproximation", f"{variable}.{'xyz'[axis]}, which should be a parameter", U32)
 
 
 class PartOfABlock(Coordinates):
@@ -76,7 +76,7 @@ class PartOfABlock(Coordinates):
 
     def _place_and_size(self, axis: int) -> tuple[Term, Term]:
         """Of the first thread, and of the block. Their low bits are zero where a warp runs along the axis."""
-        letter, step, most = "xyz"[axis], self._shape[axis], self._target.max_threads
+        letter, step, greatest = "xyz"[axis], self._shape[axis], self._target.max_threads
         is_new = f"blockDim.{letter}" not in self.inputs
         first = f"threadIdx.{letter}{' of lane 0' * (step > 1)}"
         place, size = self._input(first), self._input(f"blockDim.{letter}")
@@ -84,7 +84,7 @@ class PartOfABlock(Coordinates):
             sizes = [each.variables[0] for name, each in self.inputs.items() if name.startswith("blockDim.")]
             limits = [T.ule(size, const(U32, self._target.max_block[axis])), T.ult(place, size)]
             whole = [T.eq(T.and_(each, const(U32, step - 1)), const(U32, 0)) for each in (place, size)]
-            self._assume(T.all_of([*limits, *whole, T.ule(reduce(T.mul, sizes), const(U32, most))]))
+            self._assume(T.all_of([*limits, *whole, T.ule(reduce(T.mul, sizes), const(U32, greatest))]))
         return place, size
 
     def read(self, special: Special) -> PerThread | None:

@@ -10,7 +10,7 @@ from gpuspec.ptx import without_fusion
 from gpuspec.ptx.bitwise import choose
 from gpuspec.terms import FALSE, Term, bits, const
 from gpuspec.terms import build as T
-from gpuspec.tracing import choice
+from gpuspec.tracing import nondeterministic
 
 Values = Mapping[int, Term]
 
@@ -41,7 +41,9 @@ def backward_permute(values: Values, active: Term, address: Term) -> Term:
 def read_lane(values: Values, active: Term, number: Term) -> Term:
     """readlane, for a number that all lanes agree on."""
     sort, source = next(iter(values.values())).sort, _lane_number(active.sort.width, number)
-    return _offered(values, active, source, lambda: choice("unspecified", "a value read from an inactive lane", sort))
+    return _offered(
+        values, active, source, lambda: nondeterministic("unspecified", "a value read from an inactive lane", sort)
+    )
 
 
 def first_lane(values: Values, active: Term) -> Term:

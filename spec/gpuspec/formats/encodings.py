@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from gpuspec.terms import FALSE, TRUE, Rounding, Sort, Term, bits, const, softfloat
 from gpuspec.terms import build as T
-from gpuspec.tracing import choice
+from gpuspec.tracing import nondeterministic
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ def encode(target: Encoding, source: Sort, pattern: Term, rounding: Rounding, *,
 
 
 def _open_nan(target: Sort) -> Term:
-    return T.to_bits(const(target, math.nan), choice("nan", "the bits of a computed NaN", bits(target.width)))
+    return T.to_bits(const(target, math.nan), nondeterministic("nan", "the bits of a computed NaN", bits(target.width)))
 
 
 def decode(source: Encoding, target: Sort, code: Term) -> Term:

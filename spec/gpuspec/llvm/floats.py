@@ -14,7 +14,7 @@ from gpuspec.ptx.floats import extreme
 from gpuspec.ptx.fusion import Product, fusible, product_in
 from gpuspec.terms import BOOL, FALSE, TRUE, Rounding, Sort, Term, const
 from gpuspec.terms import build as T
-from gpuspec.tracing import choice
+from gpuspec.tracing import nondeterministic
 
 FLAGS = "nnan ninf nsz arcp contract afn reassoc inexact flush"
 _ROUNDINGS: dict[str, Rounding] = {
@@ -55,9 +55,9 @@ def _is_infinite(x: Term) -> Term:
 def _loosened(op: Operation, x: Term) -> Term:
     """An operand or a result, with what `flush` and `nsz` leave open."""
     if op.has("flush"):
-        x = T.ite(choice("overapproximation", "whether a subnormal is flushed", BOOL), numbers.flush(x), x)
+        x = T.ite(nondeterministic("overapproximation", "whether a subnormal is flushed", BOOL), numbers.flush(x), x)
     if op.has("nsz") and op.result is not BOOL:
-        flipped = choice("overapproximation", "the sign of a zero under fast math", BOOL)
+        flipped = nondeterministic("overapproximation", "the sign of a zero under fast math", BOOL)
         x = T.ite(T.and_(flipped, numbers.is_zero(x)), T.fneg(x), x)
     return x
 
@@ -75,7 +75,7 @@ def unbounded(op: Operation) -> Term | None:
     divides = op.name == "fdiv" and op.has("arcp")
     if divides or op.has("reassoc", "afn", "inexact"):
         name = f"the result of {op.name} under fast math; icpx has it on unless given -fp-model=precise"
-        return choice("overapproximation", name, register_sort(op.result))
+        return nondeterministic("overapproximation", name, register_sort(op.result))
     return None
 
 
@@ -91,7 +91,7 @@ def _sum(op: Operation, a: Term, b: Term) -> Term:
     total = T.fadd(x, y)
     for product, addend in ((right, x), (left, y)):
         if product is not None:
-            fuses = T.and_(product.when, choice("fusion", f"whether an fmul fuses with this {op.name}", BOOL))
+            fuses = T.and_(product.when, nondeterministic("fusion", f"whether an fmul fuses with this {op.name}", BOOL))
             total = T.ite(fuses, T.ffma(product.a, product.b, addend), total)
     return write(op, total)
 
@@ -109,7 +109,7 @@ def arithmetic(op: Operation, *registers: Term) -> Term:
     if op.name == "llvm.fmuladd":
         apart = T.fadd(_loosened(op, T.fmul(operands[0], operands[1])), operands[2])
         fused = T.ffma(operands[0], operands[1], operands[2])
-        x = T.ite(choice("fusion", "whether a product fuses with its sum", BOOL), fused, apart)
+        x = T.ite(nondeterministic("fusion", "whether a product fuses with its sum", BOOL), fused, apart)
     if op.name == "fmul" and op.has("contract"):
         return fusible(write(op, x), Product(TRUE, *operands))
     return write(op, x)
@@ -123,7 +123,7 @@ def to_integral(op: Operation, a: Term) -> Term:
 def _signless_zero(op: Operation, register: Term) -> Term:
     if not op.has("nsz"):
         return register
-    flipped = choice("overapproximation", "the sign of a zero under fast math", BOOL)
+    flipped = nondeterministic("overapproximation", "the sign of a zero under fast math", BOOL)
     is_zero = numbers.is_zero(T.from_bits(op.result, register))
     return T.ite(T.and_(flipped, is_zero), T.xor(register, _sign(register)), register)
 
@@ -164,10 +164,10 @@ def least_or_greatest(op: Operation, a: Term, b: Term) -> Term:
     x, y, name = read(op, a), read(op, b), op.name.removeprefix("llvm.")
     result = extreme(name[:3], [x, y], keep_nan=name in ("minimum", "maximum"))
     if name in ("minnum", "maxnum"):
-        either = T.ite(choice("unspecified", f"which of two zeros {name} gives", BOOL), y, x)
+        either = T.ite(nondeterministic("unspecified", f"which of two zeros {name} gives", BOOL), y, x)
         result = T.ite(T.and_(numbers.is_zero(x), numbers.is_zero(y)), either, result)
         signals = T.or_(_is_signalling(op.result, a), _is_signalling(op.result, b))
-        kept = choice("unspecified", f"whether {name} passes a signalling NaN on", BOOL)
+        kept = nondeterministic("unspecified", f"whether {name} passes a signalling NaN on", BOOL)
         result = T.ite(T.and_(signals, kept), const(op.result, math.nan), result)
     return write(op, result)
 

@@ -1,4 +1,4 @@
-"""Approximate instructions: any result within the manual's bound, with the correctly rounded one as choice zero."""
+"""Approximate instructions: any result within the manual's bound. An error of zero gives the correctly rounded one."""
 
 import math
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from gpuspec.ptx.opcodes import Opcode
 from gpuspec.ptx.registry import instruction, syntax
 from gpuspec.terms import F32, F64, TRUE, Term, bits, const
 from gpuspec.terms import build as T
-from gpuspec.tracing import choice, trust
+from gpuspec.tracing import nondeterministic, trust
 
 
 class ErrorBound(NamedTuple):
@@ -74,7 +74,9 @@ def _near(op: Opcode, rounded: Term, steps: int) -> Term:
     """A float of the same sign, at most so many steps from `rounded`."""
     pattern = _pattern(rounded)
     sort, width = pattern.sort, pattern.sort.width
-    error = T.resize(choice("approximation", f"the error of {_family(op)}", bits(steps + 1)), width, signed=True)
+    error = T.resize(
+        nondeterministic("approximation", f"the error of {_family(op)}", bits(steps + 1)), width, signed=True
+    )
     error = T.smin(T.smax(error, const(sort, -steps)), const(sort, steps))
     moved = T.add(T.resize(T.extract(pattern, 0, width - 1), width), error)
     moved = T.smin(T.smax(moved, const(sort, 0)), const(sort, rounded.sort.infinity_bits))
@@ -87,7 +89,7 @@ def _within_ulps(op: Opcode, rounded: Term) -> Term:
 
 def _any_float(name: str, ordinary: Term) -> Term:
     pattern = _pattern(ordinary)
-    return T.from_bits(ordinary.sort, T.add(pattern, choice("approximation", name, pattern.sort)))
+    return T.from_bits(ordinary.sort, T.add(pattern, nondeterministic("approximation", name, pattern.sort)))
 
 
 def _applies(bound: ErrorBound, x: Term) -> Term:
@@ -228,6 +230,6 @@ def seed_for_a_double(op: Opcode, a: Term) -> Term:
     """
     kept = const(a.sort, -1 << 32 if op.has("ftz") else -1)
     x = read(op, T.and_(a, kept))
-    seed = T.from_bits(F64, choice("overapproximation", f"the result of {_family(op)}", a.sort))
+    seed = T.from_bits(F64, nondeterministic("overapproximation", f"the result of {_family(op)}", a.sort))
     d = _with_specials(_RECIPROCAL if op.name == "rcp" else _FUNCTIONS["rsqrt"], x, seed)
     return T.and_(numbers.encode(d), kept)

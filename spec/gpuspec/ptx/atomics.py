@@ -3,7 +3,7 @@
 from gpuspec.ptx.registry import UnknownInstruction, instruction
 from gpuspec.terms import BOOL, Term, const
 from gpuspec.terms import build as T
-from gpuspec.tracing import choice
+from gpuspec.tracing import nondeterministic
 
 _HALVES = ("f16", "f16x2", "bf16", "bf16x2")
 _TYPES = {
@@ -46,5 +46,5 @@ def atomic(op: str, type: str, old: Term, *operands: Term, space: str | None = N
 def _add_floats(old: Term, b: Term, space: str | None) -> Term:
     if space in ("global", "shared"):
         return instruction("add.rn.ftz.f32" if space == "global" else "add.rn.f32").apply(old, b)[0]
-    in_global = choice("overapproximation", "whether an atomic add flushes subnormals", BOOL)
+    in_global = nondeterministic("overapproximation", "whether an atomic add flushes subnormals", BOOL)
     return T.ite(in_global, _add_floats(old, b, "global"), _add_floats(old, b, "shared"))

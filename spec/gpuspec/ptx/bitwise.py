@@ -6,7 +6,7 @@ from gpuspec.ptx.opcodes import Opcode, pack
 from gpuspec.ptx.registry import syntax
 from gpuspec.terms import Sort, Term, bits, const
 from gpuspec.terms import build as T
-from gpuspec.tracing import choice, record_route
+from gpuspec.tracing import nondeterministic, record_route
 
 LOGIC = {"and": T.and_, "or": T.or_, "xor": T.xor}
 _WORD = bits(32)
@@ -148,7 +148,9 @@ def find_nth_set_bit(op: Opcode, mask: Term, base: Term, offset: Term) -> Term:
     found = T.ite(_is_zero(offset), T.bit(ahead, 0), T.ule(wanted, T.popc(ahead)))
     d = T.ite(found, T.ite(downward, T.sub(base, distance), T.add(base, distance)), _NOT_FOUND)
     in_range = T.and_(T.ult(base, const(_WORD, 32)), T.ne(offset, const(_WORD, 1 << 31)))
-    return T.ite(in_range, d, choice("unspecified", "fns from a base above 31, or by an offset of -2^31", _WORD))
+    return T.ite(
+        in_range, d, nondeterministic("unspecified", "fns from a base above 31, or by an offset of -2^31", _WORD)
+    )
 
 
 def _extend_low_bits(a: Term, length: Term, *, signed: bool) -> Term:
@@ -167,7 +169,9 @@ def _open_past_a_byte(op: Opcode, d: Term, position: Term, length: Term) -> Term
     if d.sort is _WORD:
         return d
     fits = T.ult(T.or_(position, length), const(_WORD, 256))
-    return T.ite(fits, d, choice("unspecified", f"a 64-bit {op.name} with a position or length above 255", d.sort))
+    return T.ite(
+        fits, d, nondeterministic("unspecified", f"a 64-bit {op.name} with a position or length above 255", d.sort)
+    )
 
 
 @syntax("bfe.u32|u64|s32|s64", "T u32 u32 -> T")

@@ -20,7 +20,7 @@ from gpuspec.values.base import Value, boolean
 from gpuspec.values.integers import u32, uint
 from gpuspec.values.lanes import Lanes
 
-_SMALL_CHOICE = 3  # bits; a choice no wider than this is tried whole
+_MAX_BITS_TRIED = 3  # a nondeterministic value no wider than this is tried whole
 
 
 def _raw_type(sort: Sort) -> type[Value]:
@@ -91,13 +91,13 @@ def evaluate(opcode: str, *sources: Any, masked: bool = False) -> Any:
 def _can_equal(outcome: Term, observed: Term) -> Term:
     """Whether some choices make one element of a result equal the observed one.
 
-    Every wide choice is the result itself or its distance from the ordinary one, so few values need trying.
+    Every wide one is the result itself or its distance from the ordinary one, so few values need trying.
     """
     choices = [variable for variable in variables([outcome]) if variable.param.kind != "input"]
     (ordinary,) = substitute([outcome], {variable: const(variable.sort, 0) for variable in choices})
 
     def trials(variable: Term) -> list[Term]:
-        if variable.sort.width <= _SMALL_CHOICE:
+        if variable.sort.width <= _MAX_BITS_TRIED:
             return [const(variable.sort, value) for value in range(1 << variable.sort.width)]
         wishes = [observed] if variable.param.kind != "approximation" else [T.sub(observed, ordinary)]
         return [const(variable.sort, 0), *[wish for wish in wishes if wish.sort is variable.sort]]

@@ -90,7 +90,9 @@ def float_to_float(op: Opcode, a: Term) -> Term:
         d = numbers.flush(d)
     elif op.has("ftz") and target is F16 and rounding in ("rm", "rp"):
         # The manual flushes the source and the chip does not, which only a rounding away from zero shows.
-        flushes = T.bit(tracing.choice("approximation", "whether cvt.ftz to f16 flushes its source", bits(1)), 0)
+        flushes = T.bit(
+            tracing.nondeterministic("approximation", "whether cvt.ftz to f16 flushes its source", bits(1)), 0
+        )
         d = T.ite(flushes, d, T.fconvert(target, T.from_bits(F32, a), rounding))
     return numbers.write(op, encodings.saturate_to_finite(d) if op.has("satfinite") else d)
 
@@ -115,7 +117,7 @@ def _encoded(op: Opcode, a: Term) -> Term:
 @syntax("cvt.rn|rz{.relu}.tf32.f32", "T -> D", sm=90)
 @syntax("cvt.rn|rz.satfinite{.relu}.tf32.f32", "T -> D", sm=100)
 def float_to_tf32(op: Opcode, a: Term) -> Term:
-    wish = T.and_(tracing.choice("nan", "the bits of a computed NaN", a.sort), _TF32_BITS)
+    wish = T.and_(tracing.nondeterministic("nan", "the bits of a computed NaN", a.sort), _TF32_BITS)
     nan = T.to_bits(const(F32, math.nan), wish)
     if op.rounding == "rna":
         # The chip only clears the low bits, so a NaN whose payload lies in those becomes an infinity.
@@ -150,7 +152,7 @@ def narrow_to_halves(op: Opcode, a: Term) -> Term:
         d = encodings.decode(encoding, target, code)
         if op.has("relu"):
             d = numbers.write(op, T.from_bits(target, d))
-        stray = tracing.choice("unspecified", "a six-bit code whose padding is not zero", d.sort)
+        stray = tracing.nondeterministic("unspecified", "a six-bit code whose padding is not zero", d.sort)
         return T.ite(T.eq(padded, T.resize(code, op.type.width)), d, stray)
 
     return op.type.each(element, a)

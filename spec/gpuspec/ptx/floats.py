@@ -10,7 +10,7 @@ from gpuspec.ptx.opcodes import Opcode
 from gpuspec.ptx.registry import syntax
 from gpuspec.terms import BOOL, F32, TRUE, Term, const
 from gpuspec.terms import build as T
-from gpuspec.tracing import choice
+from gpuspec.tracing import nondeterministic
 
 ROUNDINGS = "rn|rz|rm|rp"
 _ANY_ROUNDING = f"{{.{ROUNDINGS}}}"
@@ -33,7 +33,7 @@ def _sum(op: Opcode, x: Term, y: Term, products: tuple[Product | None, Product |
         d = numbers.flush(d)  # a subnormal sum is exact
     for product, addend in ((right, x), (left, y)):
         if product is not None and op.rounding is None:
-            fuses = T.and_(product.when, choice("fusion", f"whether a mul fuses with this {op.name}", BOOL))
+            fuses = T.and_(product.when, nondeterministic("fusion", f"whether a mul fuses with this {op.name}", BOOL))
             d = T.ite(fuses, _fused(op, product.a, product.b, addend), d)
     return write(op, d)
 

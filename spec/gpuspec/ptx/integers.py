@@ -6,7 +6,7 @@ from gpuspec.ptx.opcodes import Opcode, Type
 from gpuspec.ptx.registry import syntax
 from gpuspec.terms import BOOL, FALSE, Op, Term, const
 from gpuspec.terms import build as T
-from gpuspec.tracing import choice
+from gpuspec.tracing import nondeterministic
 
 INTEGERS = "u16|u32|u64|s16|s32|s64"
 _WORDS = "u32|s32|u64|s64"
@@ -80,7 +80,7 @@ def sum_of_absolute_difference(op: Opcode, a: Term, b: Term, c: Term) -> Term:
 @syntax(f"div|rem.{INTEGERS}", "T T -> T")
 def divide(op: Opcode, a: Term, b: Term) -> Term:
     quotient, remainder = (T.sdiv, T.srem) if op.type.signed else (T.udiv, T.urem)
-    by_zero = choice("unspecified", "the result of a division by zero", a.sort)
+    by_zero = nondeterministic("unspecified", "the result of a division by zero", a.sort)
     return T.ite(T.eq(b, const(b.sort, 0)), by_zero, (quotient if op.name == "div" else remainder)(a, b))
 
 
@@ -129,7 +129,7 @@ def _flag_as(meaning: str, flag: Term, depth: int = 0) -> Term:
     if flag.op is Op.TAGGED and flag.param == "borrow":
         return T.not_(flag.args[0])
     if flag.op in (Op.TAGGED, Op.ITE):
-        return choice("overapproximation", "the flag in a chain that mixes carries and borrows", BOOL)
+        return nondeterministic("overapproximation", "the flag in a chain that mixes carries and borrows", BOOL)
     return flag
 
 

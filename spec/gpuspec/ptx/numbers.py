@@ -6,7 +6,7 @@ from collections.abc import Callable
 from gpuspec.ptx.opcodes import Opcode
 from gpuspec.terms import Sort, Term, bits, const
 from gpuspec.terms import build as T
-from gpuspec.tracing import choice
+from gpuspec.tracing import nondeterministic
 
 
 def least_normal(sort: Sort) -> float:
@@ -38,7 +38,7 @@ def read(op: Opcode, register: Term) -> Term:
 
 
 def encode(x: Term) -> Term:
-    return T.to_bits(x, choice("nan", "the bits of a computed NaN", bits(x.sort.width)))
+    return T.to_bits(x, nondeterministic("nan", "the bits of a computed NaN", bits(x.sort.width)))
 
 
 def write(op: Opcode, x: Term) -> Term:

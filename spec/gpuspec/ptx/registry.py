@@ -90,7 +90,7 @@ class Instruction:
         return TYPES[self.result_types[0]].signed
 
     def apply(self, *sources: Term) -> tuple[Term, ...]:
-        """The results of one execution. Whatever the vendor leaves open is a fresh choice."""
+        """The results of one execution. Whatever the vendor leaves open is a fresh nondeterministic value."""
         given = tuple([source.sort for source in sources])
         if given != self.sources:
             raise TypeError(f"{self.opcode} takes {self.sources}, not {given}")

@@ -16,7 +16,7 @@ from gpuspec.ptx.opcodes import Opcode, pack
 from gpuspec.ptx.registry import UnknownInstruction, trust_documents
 from gpuspec.terms import F32, FALSE, Symbol, Term, bits, const
 from gpuspec.terms import build as T
-from gpuspec.tracing import choice
+from gpuspec.tracing import nondeterministic
 from gpuspec.values.base import Value
 from gpuspec.values.lanes import WARP_SIZE, Lanes
 
@@ -74,7 +74,7 @@ def shfl(mode: str, lane: int, values: Values, b: Term, c: Term, members: Term) 
         value = without_fusion(values.get(source.value, values[lane]))
     else:
         value = choose(source, [without_fusion(values.get(other, values[lane])) for other in range(WARP_SIZE)])
-    absent = choice("unspecified", "a value shuffled from an absent lane", value.sort)
+    absent = nondeterministic("unspecified", "a value shuffled from an absent lane", value.sort)
     return T.ite(_contains(_present(values, members), source), value, absent), in_range
 
 
@@ -148,7 +148,7 @@ def redux(opcode: str, values: Values, members: Term) -> Term:
 def elect(members: Term) -> Term:
     """The leader's lane, in 32 bits. Call it once for the warp. It is any member, but the same for the same mask."""
     if members.value is None:
-        wish = choice("overapproximation", "the elected lane", _LANE)
+        wish = nondeterministic("overapproximation", "the elected lane", _LANE)
     else:
         wish = T.var(Symbol(f"the lane elected from {members.value:#x}", "unspecified"), _LANE)
     return T.ite(_contains(members, wish), T.resize(wish, 32), T.clz(T.brev(members)))

@@ -8,7 +8,7 @@ from gpuspec.ptx import numbers, without_fusion
 from gpuspec.ptx.bitwise import choose
 from gpuspec.terms import Sort, Term, const
 from gpuspec.terms import build as T
-from gpuspec.tracing import choice
+from gpuspec.tracing import nondeterministic
 
 # Each group operation, and the instruction that combines two values.
 COMBINATIONS = {
@@ -27,7 +27,7 @@ def shuffle_source(mode: str, lane: Term, operand: Term) -> Term:
 
 def read_item(values: Sequence[Term], source: Term) -> Term:
     """SYCL leaves a value from outside the group unspecified, even where Intel's instruction would wrap around."""
-    outside = choice("unspecified", "a read from outside the sub-group", values[0].sort)
+    outside = nondeterministic("unspecified", "a read from outside the sub-group", values[0].sort)
     if source.value is not None:
         return without_fusion(values[source.value]) if source.value < len(values) else outside
     digits = max(len(values) - 1, 1).bit_length()
@@ -46,6 +46,6 @@ def _identity(name: str, kind: Sort) -> Term:
 def combine(name: str, kind: Sort, values: Sequence[Term]) -> Term:
     """All values as one. The order is the device's, so a float sum or product of more than two may be anything."""
     if name in ("FAdd", "FMul") and len(values) > 2:
-        return choice("overapproximation", "a group's float result, whose order is open", register_sort(kind))
+        return nondeterministic("overapproximation", "a group's float result, whose order is open", register_sort(kind))
     apply = instruction(COMBINATIONS[name], frozenset(), (kind, kind), kind).apply
     return T.balanced(lambda a, b: apply(a, b)[0], map(without_fusion, values), _identity(name, kind))

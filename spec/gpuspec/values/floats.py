@@ -9,7 +9,7 @@ import numpy as np
 
 from gpuspec.terms import BF16, F16, F32, F64, Rounding, Sort, Term, bits, const, softfloat
 from gpuspec.terms import build as T
-from gpuspec.tracing import choice
+from gpuspec.tracing import nondeterministic
 from gpuspec.values.base import Value, boolean, defers
 from gpuspec.values.integers import Int, UInt, uint
 
@@ -62,7 +62,7 @@ class Float(Value):
     @classmethod
     def computed(cls, number: Term, *operands: Value) -> Self:
         """The result of arithmetic: if it is a NaN, its sign and payload are nondeterministic."""
-        return cls.of(T.to_bits(number, choice("nan", "the bits of a computed NaN", cls.sort)), *operands)
+        return cls.of(T.to_bits(number, nondeterministic("nan", "the bits of a computed NaN", cls.sort)), *operands)
 
     @classmethod
     def from_bits(cls, pattern: Int | int) -> Self:

@@ -66,7 +66,7 @@ WP_CLAIM(jump_into_a_loop, unsigned n) {
   WP_ASSERT_EQ(steps, n);
 }
 
-// unknown: still be running after 128 turns
+// unknown: still be running after 128 iterations
 WP_CLAIM(loop_bound_is_an_obligation, unsigned n) {
   unsigned i = 0;
   while (i != n) asm volatile("add.u32 %0, %0, 1;" : "+r"(i));

@@ -17,7 +17,7 @@ from warpproof.frontends.cpp.remembered import Remembered
 from warpproof.frontends.cpp.sanitizer import SANITISED, sanitizer_flags
 from warpproof.frontends.llvm.parsing.module import Module
 from warpproof.frontends.llvm.platforms import platform_of
-from warpproof.frontends.llvm.toolchains import Toolchain, second_choice, toolchain_for
+from warpproof.frontends.llvm.toolchains import Toolchain, fallback, toolchain_for
 
 _READER = Path(__file__).with_name("reader.py")
 _MAX_REASON_LINES = 4
@@ -104,7 +104,7 @@ def _notes(toolchain: Toolchain, options: CompileOptions) -> Iterator[str]:
 def _compile_unit(source: str, name: str, options: CompileOptions, headers: Headers) -> Compiled:
     toolchain = toolchain_for(source, name, options)
     outputs = _attempt(toolchain, source, name, options)
-    if (log := _failure(outputs)) is not None and (other := second_choice(toolchain, log, options)) is not None:
+    if (log := _failure(outputs)) is not None and (other := fallback(toolchain, log, options)) is not None:
         toolchain, outputs = other, _attempt(other, source, name, options)
     if (log := _failure(outputs)) is not None:
         raise CompileError(name, log)

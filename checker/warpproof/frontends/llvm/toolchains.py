@@ -71,7 +71,7 @@ def toolchain_for(source: str, name: str, options: CompileOptions) -> Toolchain:
     return Toolchain(clang.find_clang("compiling host code"), ["-x", "c++", *_EMIT], "C++")
 
 
-def second_choice(first: Toolchain, log: str, options: CompileOptions) -> Toolchain | None:
+def fallback(first: Toolchain, log: str, options: CompileOptions) -> Toolchain | None:
     """For host code in a header that turns out to be written for a GPU's compiler."""
     if options.arch != "host" or first.language == "the host side of HIP":
         return None

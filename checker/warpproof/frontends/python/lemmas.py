@@ -43,7 +43,7 @@ def use(lemma: Claim, *arguments: Any, when: Any = True) -> None:
     # A lemma that is proved by induction says nothing of what its loops hold when unrolling cuts them short.
     finished = T.all_of(check.holds for check in stated.checks if check.kind in ("limit", "unsupported"))
     conclusion = T.implies(finished, T.all_of(check.holds for check in stated.checks if check.kind == "assertion"))
-    premise, conclusion = substitute(tracing.refresh_choices([stated.context, conclusion]), binding)
+    premise, conclusion = substitute(tracing.refreshed([stated.context, conclusion]), binding)
     message = f"the assumptions of {lemma.name} do not hold here"
     tracer.add(T.implies(_guard(when), premise), "step", message, location)
     tracer.context = T.and_(tracer.context, T.implies(_guard(when), conclusion))

@@ -103,7 +103,7 @@ def _witness_model(failures: Failures, driver: Driver) -> Model:
     model = driver.sample([witness], 0.0005) or driver.find([witness])
     if model is None:
         if driver.find([failures.unsettled]) is not None:
-            raise LimitReached("they use a loop that needs more turns", limit="iterations")
+            raise LimitReached("they use a loop that needs more iterations", limit="iterations")
         raise Vacuous("no input meets the assumptions and reaches an assertion")
     if not evaluate([witness], model.point)[0]:
         raise spurious([witness])

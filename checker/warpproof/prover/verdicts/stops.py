@@ -10,7 +10,7 @@ from warpproof.solvers.session import Session
 ADVICE: dict[Limit, str] = {
     "time": "Raise --timeout, narrow the inputs with an assumption, or split the claim.",
     "memory": "Raise --memory, or split the claim.",
-    "iterations": "Bound the loop with an assumption, allow it more turns, or give an invariant.",
+    "iterations": "Bound the loop with an assumption, allow it more iterations, or give an invariant.",
     "call depth": "Bound the recursion with an assumption, or write it as a loop.",
     "instructions": "Use fewer threads, bound the loops with assumptions, or make claims about smaller functions.",
     "size": "Make the claim smaller: this limit is fixed.",

@@ -112,7 +112,8 @@ class Collectives:
             if self._target.independent_threads and (diverged := self._diverged(warp.first)) is not FALSE:
                 name = "which lanes run together after diverging"
                 subsets = {
-                    n: T.ite(diverged, tracing.choice("unspecified", name, subset_sort), s) for n, s in subsets.items()
+                    n: T.ite(diverged, tracing.nondeterministic("unspecified", name, subset_sort), s)
+                    for n, s in subsets.items()
                 }
             for lane, own in subsets.items():
                 together = [T.and_(warp.sees(lane, o), T.eq(subsets.get(o, own), own)) for o in range(lanes)]

@@ -111,7 +111,7 @@ class Control:
         if group is not before and exit_is_symbolic and self._cannot_go_on(state, count):
             return True
         if count > limit:
-            message = f"a loop may still be running after {limit} turns (see --max-turns)"
+            message = f"a loop may still be running after {limit} iterations (see --max-turns)"
             self._recorder.limit_reached(group, "iterations", message, state.location)
         return count > limit
 

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 
 from gpuspec.terms import BOOL, FALSE, Term, const
 from gpuspec.terms import build as T
-from gpuspec.tracing import choice
+from gpuspec.tracing import nondeterministic
 from warpproof.core.errors import Unsupported
 from warpproof.core.obligation import STALE_VOLATILE_LOAD
 from warpproof.simt.accesses import Bounds, Landing, gathered
@@ -45,7 +45,7 @@ def _one_by_one(group: Group) -> list[Group]:
 
 def _any_write(reader: int) -> Misses:
     """The read-only cache may hold any earlier value."""
-    return lambda *_: choice("unspecified", "whether the read-only cache misses a write", BOOL)
+    return lambda *_: nondeterministic("unspecified", "whether the read-only cache misses a write", BOOL)
 
 
 def _is_among_few(span: Span) -> bool:
@@ -104,7 +104,7 @@ class Transfers:
 
     @cached_property
     def _volatile_loads_lag(self) -> Term:
-        return choice("unspecified", STALE_VOLATILE_LOAD, BOOL)
+        return nondeterministic("unspecified", STALE_VOLATILE_LOAD, BOOL)
 
     def _unordered_writes(self, reader: int) -> Misses:
         """One allowed execution, which shows a missing barrier: no volatile write is seen before it must be."""
@@ -200,7 +200,7 @@ class Transfers:
                     self._write(state, _with_operands(request, given), own, cells, new)
                 if state.position in self._races.contended:
                     name = "what an atomic read, which depends on the threads' order"
-                    old = choice("overapproximation", name, old.sort)
+                    old = nondeterministic("overapproximation", name, old.sort)
                 loaded.append((own, old))
         if instruction.destination:
             write(instruction.destination, state, gathered(state, loaded, 8 * instruction.size))
@@ -225,7 +225,9 @@ class Transfers:
         def is_inside(pointer: Term) -> Term:
             pointees = self._memory.pointees(pointer)
             unknown = T.any_of(p.when for p in pointees if p.region is None and p.offset.value != 0)
-            guess = FALSE if unknown is FALSE else choice("overapproximation", "the space of an address", BOOL)
+            guess = (
+                FALSE if unknown is FALSE else nondeterministic("overapproximation", "the space of an address", BOOL)
+            )
             inside = T.any_of(p.when for p in pointees if p.region is not None and p.region.space == instruction.space)
             return T.or_(inside, T.and_(unknown, guess))
 

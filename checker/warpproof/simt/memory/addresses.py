@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from gpuspec.terms import Op, Symbol, Term, bits, const, postorder, rebuild, substitute
 from gpuspec.terms import build as T
-from gpuspec.tracing import choice
+from gpuspec.tracing import nondeterministic
 from warpproof.simt.memory.offsets import ADDRESS, addends, address, total
 
 ADDRESS_BITS = 57  # the most that any processor has
@@ -50,7 +50,7 @@ class Addresses:
         zeros, number = min(alignment.bit_length(), width) - 1, len(self._alignments) + 1
         sort, label = bits(width - zeros), f"the address of {name}"
         if is_input:
-            free = choice("unspecified", label, sort)
+            free = nondeterministic("unspecified", label, sort)
         else:
             free = T.var(Symbol(label, "unspecified", _FIRST_SERIAL + number), sort)
         ordinary = (number << 18 if shared else number * (1 << width) // _SLOTS) >> zeros | (not is_input)

@@ -141,11 +141,11 @@ class Races:
             for thread, clobbered in by_thread.items():
                 every.setdefault(load, defaultdict(list))[thread] += clobbered
         used = {kind: self._uses.when_used(loads) for kind, loads in self._loads.items()}
-        for conflict, meetings in self._conflicts.items():
-            when = T.any_of(dict.fromkeys(when for _, when in meetings))
+        for conflict, with_peers in self._conflicts.items():
+            when = T.any_of(dict.fromkeys(when for _, when in with_peers))
             if conflict.load is not None:
                 when = T.and_(when, used[conflict.kind].get((conflict.load, conflict.thread), FALSE))
             # With no fence a volatile access orders nothing else, so the failures that follow it are real.
             moment = conflict.moment.last() if conflict.both_volatile and not self.fenced else conflict.moment
-            message = _message(conflict, {peer for peer, _ in meetings})
+            message = _message(conflict, {peer for peer, _ in with_peers})
             self._recorder.forbid_at(moment, when, conflict.kind, message, conflict.location, conflict.thread)

@@ -56,8 +56,8 @@ class Region:
         if self.end is not None:
             return T.umax(self.end, address(1))
         # An access at a negative or impossible offset must not leave the array without a place, which would hide it.
-        most = address(1 << ADDRESS_BITS - 4)
-        ends = (T.ite(T.and_(t.group.anyone(), T.ult(t.end, most)), t.end, address(0)) for t in self.touched)
+        greatest = address(1 << ADDRESS_BITS - 4)
+        ends = (T.ite(T.and_(t.group.anyone(), T.ult(t.end, greatest)), t.end, address(0)) for t in self.touched)
         return T.balanced(T.umax, dict.fromkeys([address(self.alignment), *ends]), address(0))
 
 

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from gpuspec import llvm
 from gpuspec.terms import BOOL, Sort, Term, bits, const
 from gpuspec.terms import build as T
-from gpuspec.tracing import choice
+from gpuspec.tracing import nondeterministic
 from warpproof.core.results import Location
 from warpproof.frontends.llvm.decoding import poison
 from warpproof.simt import program as ir
@@ -49,8 +49,8 @@ def slicer(low: int, sort: Sort) -> Callable[[Term], Term]:
 
 
 @cache
-def _chooser(name: str, sort: Sort) -> Callable[[], Term]:
-    return lambda: choice("unspecified", name, sort)
+def _nondeterministic(name: str, sort: Sort) -> Callable[[], Term]:
+    return lambda: nondeterministic("unspecified", name, sort)
 
 
 def joined(*parts: Term) -> Term:
@@ -98,7 +98,7 @@ class Builder:
         return result
 
     def arbitrary(self, name: str, sort: Sort) -> ir.Register:
-        return self.compute(_chooser(name, sort), sort)
+        return self.compute(_nondeterministic(name, sort), sort)
 
     def move(self, register: ir.Register, source: ir.Operand) -> None:
         self.emit(ir.Move(destination=into(register), source=source))

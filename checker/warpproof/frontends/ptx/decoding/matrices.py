@@ -1,4 +1,4 @@
-"""Matrices that are spread over a warp. A row of eight 16-bit elements lies in four adjacent lanes."""
+"""Matrices that are distributed over a warp. A row of eight 16-bit elements lies in four adjacent lanes."""
 
 import re
 from collections.abc import Mapping
@@ -6,7 +6,7 @@ from functools import partial
 
 from gpuspec.terms import Sort, Term, bits, const
 from gpuspec.terms import build as T
-from gpuspec.tracing import choice
+from gpuspec.tracing import nondeterministic
 from warpproof.core.errors import Unsupported
 from warpproof.frontends.ptx.decoding.operands import U32, U64, Names, destination, expect
 from warpproof.frontends.ptx.parsing.blocks import Operation
@@ -83,7 +83,7 @@ def _open_sum(values: list[Term], sort: Sort) -> Term:
 def _product(rows: int, element: Sort, counts: list[int], _: ir.Lanes, sources: list[ir.Lanes]) -> _Results:
     """Each element may be anything. Its row, column and addend are mixed in, so that it is seen what it rests on."""
     left, right, addends = sources[: counts[0]], sources[counts[0] : -counts[2]], sources[-counts[2] :]
-    bands = rows // _ROWS  # the registers of the left factor take turns among these
+    bands = rows // _ROWS  # the registers of the left factor cycle through these
 
     def line(registers: list[ir.Lanes], number: int) -> Term:
         return _open_sum([each[lane] for each in registers for lane in range(4 * number, 4 * number + 4)], element)
@@ -97,7 +97,7 @@ def _product(rows: int, element: Sort, counts: list[int], _: ir.Lanes, sources: 
         for place in range(2 * bands):
             row, column = _cell(lane, place % 2, transposed=False)
             mixed = T.add(T.add(of_row[place // 2, row], of_column[column]), T.extract(whole, place * width, width))
-            cells.append(T.add(choice("overapproximation", "an element of a matrix product", element), mixed))
+            cells.append(T.add(nondeterministic("overapproximation", "an element of a matrix product", element), mixed))
         packed = len(cells) // len(addends)
         return tuple(T.concat(*reversed(cells[at : at + packed])) for at in range(0, len(cells), packed))
 
