@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from gpuspec import Lanes, f16, s32, u32
+from gpuspec import Lanes, boolean, f16, f32, s32, u32
 from warpproof import UsageError, assume, claim, cuda_function, prove
 from warpproof.compiled.tasks import load_tasks
 from warpproof.core.options import CompileOptions
@@ -79,6 +79,31 @@ def test_check_ub_reaches_a_called_function(compiler_for, tmp_path, arch):
     assert "addition overflows at" in prove(is_the_same, check_ub=True).counterexample.message
 
 
+# What the code generator or the start-up code does, which the IR does not show.
+@pytest.mark.parametrize(
+    ("flag", "code"),
+    [
+        ("-ffp-contract=fast", "#pragma clang fp contract(off)\nconst float p = x * x; return p - x * x == 0;"),
+        ("-funsafe-math-optimizations", "return __builtin_bit_cast(float, __builtin_bit_cast(int, x) >> 10) > 0;"),
+    ],
+)
+def test_a_flag_that_reaches_past_the_ir(compiler_for, tmp_path, flag, code):
+    compiler_for("host")
+    (tmp_path / "a.h").write_text(f"inline bool holds(float x) {{\n{code}\n}}")
+
+    def verdict(*flags):
+        holds = cuda_function(tmp_path / "a.h", "holds", {"x": f32}, boolean, arch="host", flags=flags)
+
+        @claim
+        def always(x: f32):
+            assume((x > 1) & (x < 1.001))
+            return holds(x)
+
+        return prove(always).verdict
+
+    assert (verdict(), verdict(flag) in ("refuted", "unknown")) == ("proved", True)
+
+
 @pytest.mark.parametrize(
     ("name", "options", "message"),
     [
@@ -86,7 +111,7 @@ def test_check_ub_reaches_a_called_function(compiler_for, tmp_path, arch):
         ("a.cpp", CompileOptions(), "--arch host"),
         ("a.cpp", CompileOptions(arch="host"), "a claim about host code has one thread"),
         ("a.cpp", CompileOptions(arch="host", defines=("BROKEN",)), r"a\.cpp:3:.*this is broken"),
-        ("a.cpp", CompileOptions(arch="host", flags=("-m32",)), "is for i386.*not for host"),
+        ("a.cpp", CompileOptions(arch="host", flags=("-mx32",)), "is for x86_64.*x32.*not for host"),
         ("a.hip", CompileOptions(arch="gfx1100", flags=("-mwavefrontsize64",)), "not for gfx1100 with 32 lanes"),
     ],
 )

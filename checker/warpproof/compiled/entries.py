@@ -1,4 +1,4 @@
-"""Finding a kernel in a CUDA source or in PTX, with the types of its parameters."""
+"""Finding a kernel in a CUDA or HIP source or in PTX, with the types of its parameters."""
 
 import difflib
 from collections import defaultdict
@@ -9,27 +9,29 @@ from itertools import count
 from pathlib import Path
 
 from warpproof.compiled.arguments import Fields, Parameter, Shape
+from warpproof.compiled.units import load_unit
 from warpproof.compiled.wrappers import UNIT
+from warpproof.core.compiler_flags import family_of
 from warpproof.core.errors import UsageError
 from warpproof.core.options import CompileOptions
 from warpproof.frontends.cpp.c_types import CType
+from warpproof.frontends.cpp.claims import Pointed
+from warpproof.frontends.cpp.errors import CompileError
 from warpproof.frontends.cpp.sources import read_text
-from warpproof.frontends.ptx.compiler import CompileError, compile_unit
-from warpproof.frontends.ptx.listing import Guard
 from warpproof.frontends.ptx.parsing.module import Module
-from warpproof.frontends.ptx.parsing.syntax import Compound, Name, Operand, parts
 from warpproof.frontends.ptx.program import PtxProgram
 from warpproof.simt.program import Program
 
 _MAX_PROGRAMS = 16
 _BARE_PTX = "this PTX as given: with no unoptimised build, undefined behaviour that was folded away is not seen"
+_HIP_RUNTIME = "#ifdef __HIP__\n#include <hip/hip_runtime.h>\n#endif\n"
 _declared: dict[tuple[str, object], dict[str, None]] = defaultdict(dict)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Entry:
-    programs: dict[str, Program]  # by build; the optimised one, and perhaps "debug"
-    symbol: str
+    programs: dict[str, Program]  # by build; the optimised one first
+    symbols: dict[str, str]  # by build
     parameters: list[Parameter]
     fields: Fields
     arch: str
@@ -44,18 +46,12 @@ def declare(source: str, settings: object, name: str) -> None:
 
 
 @lru_cache(_MAX_PROGRAMS)
-def loaded_ptx(ptx: str, name: str, guards: tuple[Guard, ...] = (), debug_ptx: str = "") -> tuple[Module, PtxProgram]:
+def loaded_ptx(ptx: str, name: str) -> tuple[Module, PtxProgram]:
     module = Module(ptx, name)
-    return module, PtxProgram(module, guards, debug_ptx)
+    return module, PtxProgram(module)
 
 
-def _record(module: Module, name: str) -> tuple[Operand, ...]:
-    declaration = module.variable(name)
-    assert declaration is not None and declaration.initial is not None
-    return parts(declaration.initial, "{")
-
-
-def _parameter(code: Operand, offset: int = 0) -> Parameter:
+def _parameter(code: int | Pointed, offset: int = 0) -> Parameter:
     assert isinstance(code, int)
     kind = CType.decode(code)
     if kind.is_pointer:
@@ -64,7 +60,7 @@ def _parameter(code: Operand, offset: int = 0) -> Parameter:
 
 
 def _unit(source: str, *declarations: str) -> str:
-    return f'#include "{source}"\n#include <wp_kernel.cuh>\n' + "\n".join(declarations)
+    return f'{_HIP_RUNTIME}#include "{source}"\n#include <wp_kernel.cuh>\n' + "\n".join(declarations)
 
 
 def _bindings(whole: str, shape: tuple[Shape, ...], numbers: Iterator[int]) -> tuple[list[str], list[str]]:
@@ -88,14 +84,13 @@ def _fields(source: str, name: str, options: CompileOptions, place: int, shape: 
         'extern "C" { __device__ WpFields wp_fields = wp_list(); }',
     )
     try:
-        ptx = compile_unit(unit, UNIT, replace(options, debug_build=False)).ptx["optimised"]
+        words = load_unit(unit, UNIT, replace(options, debug_build=False, check_ub=False)).record(
+            "optimised", "wp_fields"
+        )
     except CompileError:
         return None
-    words = _record(Module(ptx, "the PTX of a struct's fields"), "wp_fields")
-    offsets = [word.parts[1] if isinstance(word, Compound) and word.form == "+" else 0 for word in words[::2]]
-    return [
-        _parameter(code, offset) for code, offset in zip(words[1::2], offsets, strict=True) if isinstance(offset, int)
-    ]
+    offsets = [word.offset if isinstance(word, Pointed) else 0 for word in words[::2]]
+    return list(map(_parameter, words[1::2], offsets))
 
 
 def _compiled_entry(source: str, names: list[str], name: str, options: CompileOptions) -> Entry:
@@ -103,26 +98,28 @@ def _compiled_entry(source: str, names: list[str], name: str, options: CompileOp
         f'extern "C" {{ __device__ auto wp_kernel_{i} = wp::detail::describe(&{each}); }}'
         for i, each in enumerate(names)
     ]
-    compiled = compile_unit(_unit(source, *records), UNIT, options)
-    loaded = {
-        build: loaded_ptx(ptx, f"the PTX of {source}", compiled.guards, compiled.ptx.get("debug", ""))
-        for build, ptx in compiled.ptx.items()
-    }
-    found = {build: _record(module, f"wp_kernel_{names.index(name)}") for build, (module, _) in loaded.items()}
-    symbol, *codes, _ = found["optimised"]
-    if not isinstance(symbol, Name) or not loaded["optimised"][0].is_kernel(symbol.text):
+    unit = load_unit(_unit(source, *records), UNIT, options)
+    found = {build: unit.record(build, f"wp_kernel_{names.index(name)}") for build in unit.all_builds}
+    symbols = {build: first.symbol for build, (first, *_) in found.items() if isinstance(first, Pointed)}
+    symbol, codes = symbols.get("optimised", ""), found["optimised"][1:]
+    if not unit.is_kernel(symbol):
         raise UsageError(f"{name} in {source} is no __global__ function; for a __device__ one, use cuda_function")
-    if any(record != found["optimised"] for record in found.values()):
+    if found.get("debug", found["optimised"]) != found["optimised"]:
         raise UsageError(f"{name} in {source} is another kernel in the -G build; pass --no-debug-build")
+    if any(record[1:] != codes for record in found.values()):
+        raise UsageError(f"{name} in {source} has other parameters for clang, which --check-ub compiles it with")
+    parameters, routine = list(map(_parameter, codes[:-1])), unit.program("optimised").routine(symbol)
+    if routine is None or [each.size for each in routine.parameters] != [each.size for each in parameters]:
+        raise UsageError(f"the compiler does not pass the parameters of {name} in {source} as they are declared")
     return Entry(
-        programs={build: loaded[build][1] for build in compiled.builds(symbol.text)},
-        symbol=symbol.text,
-        parameters=list(map(_parameter, codes)),
+        programs={build: unit.program(build) for build in unit.builds(symbol)},
+        symbols=symbols,
+        parameters=parameters,
         fields=partial(_fields, source, name, options),
         arch=options.arch,
-        trusts=compiled.trusts(symbol.text),
-        tools=compiled.tools,
-        warnings=compiled.warnings,
+        trusts=unit.trusts(symbol),
+        tools=unit.tools,
+        warnings=unit.warnings,
     )
 
 
@@ -132,6 +129,10 @@ def _suggestion(name: str, known: list[str]) -> str:
 
 
 def cuda_entry(source: str, settings: object, name: str, options: CompileOptions) -> Entry:
+    if family_of(options.arch) not in ("cuda", "hip"):
+        raise UsageError(
+            f"kernel() launches a __global__ function, which {options.arch} has none of; use cuda_function"
+        )
     attempts: list[Callable[[], Entry]] = [
         partial(_compiled_entry, source, names, name, options) for names in (list(_declared[source, settings]), [name])
     ]
@@ -143,7 +144,7 @@ def cuda_entry(source: str, settings: object, name: str, options: CompileOptions
     try:
         return attempts[1]()  # another's fault is not this one's
     except CompileError as error:
-        compile_unit(_unit(source), UNIT, options)  # raises if the source itself is at fault
+        load_unit(_unit(source), UNIT, options)  # raises if the source itself is at fault
         hint = f"Name one __global__ function of {source}, with all template arguments, as in scale<float, 256>."
         raise CompileError(f"the kernel {name}", error.log, hint) from None
 
@@ -158,7 +159,7 @@ def ptx_entry(path: Path, name: str) -> Entry:
     floats = [next((w for w in each.directives if w in ("f32", "f64")), "bits") for each in parsed[0].parameters]
     return Entry(
         programs={"optimised": program},
-        symbol=name,
+        symbols={"optimised": name},
         parameters=[Parameter(kind, each.size or 0) for kind, each in zip(floats, routine.parameters, strict=True)],
         fields=lambda place, shape: None,
         arch=module.target,

@@ -18,6 +18,7 @@ from warpproof.compiled.settings import Folder, Settings, stop_for
 from warpproof.core.errors import Skipped, UsageError
 from warpproof.core.results import Location
 from warpproof.frontends.cpp.headers import find_header
+from warpproof.frontends.cpp.sanitizer import NEEDS_THE_SOURCE
 from warpproof.frontends.python.source import caller_location
 from warpproof.kernels.launch import Launch, Variant
 from warpproof.simt.target import Shape
@@ -101,6 +102,8 @@ class Kernel:
                 return entries.cuda_entry(self._source, self._settings, self.__name__, options)
             if (path := find_header(self._source, options)) is None:
                 raise Skipped(f"needs {self._source}; pass its folder with -I")
+            if options.check_ub:
+                raise UsageError(f"{path}: {NEEDS_THE_SOURCE}")
             return entries.ptx_entry(path, self.__name__)
         except UsageError as error:
             raise stop_for(error, [self._source], options) from None
@@ -111,10 +114,11 @@ class Kernel:
             raise TypeError(f"{self.__name__} takes its arguments in order, and none by name")
         tracer, entry = launches.tracer, self._entry(launches)
         grid = grid_of(launches, shape[0], location)
+        build = tracer.build if tracer.build in entry.programs else "optimised"
         variant = Variant(
             when=TRUE,
-            program=entry.programs.get(tracer.build, entry.programs["optimised"]),
-            entry=entry.symbol,
+            program=entry.programs[build],
+            entry=entry.symbols[build],
             block=_block_of(launches, shape[1], location),
             shared_bytes=launches.whole_number(shape[2], "a shared size", location) if shape[2:] else const(INT, 0),
             arguments=Arguments(launches, self.__name__, location).bound(arguments, entry.parameters, entry.fields),
@@ -125,6 +129,7 @@ class Kernel:
             tracing.trust(note)
         tracer.calls_compiled_code = True
         tracer.needs_debug_build |= "debug" in entry.programs
+        tracer.other_builds |= dict.fromkeys(entry.programs.keys() - {"optimised", "debug"})
         tracer.archs[entry.arch] = None
         tracer.tools |= entry.tools
         tracer.warnings |= dict.fromkeys(entry.warnings)

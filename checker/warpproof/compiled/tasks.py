@@ -17,7 +17,7 @@ from warpproof.core.options import CompileOptions
 from warpproof.core.results import Result, Verdict
 from warpproof.frontends.cpp.c_types import CType
 from warpproof.frontends.cpp.claims import Kernel
-from warpproof.frontends.cpp.sanitizer import SANITISED
+from warpproof.frontends.cpp.sanitizer import NEEDS_THE_SOURCE, SANITISED
 from warpproof.frontends.cpp.sources import Quoter, read_text
 from warpproof.frontends.ptx.manifest import read_claims
 from warpproof.frontends.ptx.parsing.module import Module
@@ -124,9 +124,7 @@ def _load(path: Path, options: CompileOptions) -> _File:
     text = read_text(path)
     if path.suffix == ".ptx":
         if options.check_ub:
-            raise UsageError(
-                f"{path}: --check-ub needs the source, since PTX no longer shows C++'s undefined behaviour"
-            )
+            raise UsageError(f"{path}: {NEEDS_THE_SOURCE}")
         module = Module(text, str(path))
         tools = {"ptx compiler": module.compiler_version} if module.compiler_version else {}
         builds = [_Build("", PtxProgram(module), read_claims(module))]

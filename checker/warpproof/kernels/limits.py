@@ -21,6 +21,10 @@ def launch_rules(launch: Launch, variant: Variant) -> list[tuple[Term, str]]:
         else:
             rules.append((T.slt(const(INT, 0), size), f"the grid is empty: gridDim.{axis} is below 1"))
         rules.append((T.sle(size, const(INT, most)), f"gridDim.{axis} is above the limit of {most:,}"))
+    if (greatest := target.max_threads_along_an_axis) is not None:
+        for axis, size, threads in zip("xyz", launch.grid, shape, strict=True):
+            message = f"gridDim.{axis} * blockDim.{axis} is above the limit of {greatest:,}"
+            rules.append((T.sle(T.mul(size, const(INT, threads)), const(INT, greatest)), message))
     fits = prod(shape) <= target.max_threads and all(1 <= n <= m for n, m in zip(shape, target.max_block, strict=True))
     rules.append((const(BOOL, fits), f"a block has 1 to {target.max_threads} threads, and at most {target.max_block}"))
     static, _, required, max_threads = variant.program.footprint(variant.entry)[:4]

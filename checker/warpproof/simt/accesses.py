@@ -7,14 +7,16 @@ from gpuspec.terms import FALSE, TRUE, Term, bits, const
 from gpuspec.terms import build as T
 from warpproof.core.errors import Unsupported
 from warpproof.simt.groups import Group, PerThread, at, per_thread
-from warpproof.simt.memory.contents import Span
+from warpproof.simt.memory.contents import Contents, Span, exact_span
 from warpproof.simt.memory.history import Request
 from warpproof.simt.memory.offsets import address
 from warpproof.simt.memory.regions import AddressSpace, Pointee, Region, Touch
 from warpproof.simt.recorder import Failure, Recorder
 from warpproof.simt.states import State
 
+OUT_OF_SCOPE = "a local variable or a temporary is accessed after its lifetime has ended"
 _LONGEST = (1 << 63) - 1
+_FLAG, _ALIVE = exact_span(0, 1), const(bits(8), 1)
 
 
 class Landing(NamedTuple):
@@ -96,6 +98,17 @@ class Bounds:
             message = f"{region.name} is accessed out of bounds"
             self._recorder.require_each(touch.group, T.ule(touch.end, region.end), "bounds", message, touch.location)
 
+    def set_alive(self, region: Region, group: Group, is_alive: bool) -> None:
+        if region.is_alive is None and not is_alive:
+            region.is_alive = Contents(lambda *_: _ALIVE, private=True, seen_by_others=lambda value: value)
+        if region.is_alive is not None:
+            region.is_alive.write(_FLAG, group, const(_ALIVE.sort, is_alive))
+
+    def _check_alive(self, state: State, group: Group, region: Region) -> None:
+        if region.is_alive is not None and (flags := region.is_alive.read(_FLAG, group)) is not _ALIVE:
+            holds = group.map(T.eq, flags, _ALIVE)
+            self._recorder.require_each(group, holds, "bounds", OUT_OF_SCOPE, state.location)
+
     def end_after(self, pointer: Term, count: Term, size: int) -> None:
         """Gives an input array its length, which holds for the accesses so far too."""
         (_, region, offset), *others = self._memory.pointees(pointer)
@@ -124,6 +137,7 @@ class Bounds:
                 self._recorder.dead_end(group, *fault, state.location)
                 continue
             assert pointee.region is not None
+            self._check_alive(state, group, pointee.region)
             if pointee.region.history is not None or pointee.offset.value is None:
                 self._recorder.note_check(group)
             span = self._checked_span(state, group, pointee.region, pointee.offset, request.size)

@@ -83,6 +83,7 @@ class _Machine:
             ir.Atomic: transfers.atomic,
             ir.Buffer: transfers.buffer,
             ir.Fence: transfers.fence,
+            ir.Lifetime: transfers.lifetime,
             ir.InSpace: transfers.in_space,
             ir.WarpOperation: collectives.warp_operation,
             ir.ActiveMask: collectives.active_mask,

@@ -11,6 +11,7 @@ from warpproof.simt.target import Shape, Target
 Space = Literal["global", "shared", "const", "local", "param", "function"]
 # "weak" is a plain access. The others are atomic, in the sense of C++.
 Order = Literal["weak", "volatile", "relaxed", "acquire", "release", "acq_rel"]
+Scope = Literal["block", "device"]  # the threads for which an access is atomic
 
 # ---- Operands
 
@@ -145,6 +146,7 @@ class Load(Instruction):
     address: Address
     element_size: int
     order: Order = "weak"
+    scope: Scope = "device"
     coherent: bool = True  # else it need not see what the kernel has written
 
 
@@ -154,6 +156,7 @@ class Store(Instruction):
     values: tuple[Operand, ...]
     element_size: int
     order: Order = "weak"
+    scope: Scope = "device"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -167,7 +170,15 @@ class Atomic(Instruction):
     commutes: bool = False  # any order of several leaves the same value
     is_integer_sum: bool = False
     order: Order = "relaxed"
-    scope: Literal["block", "device"] = "device"  # the threads for which it is atomic
+    scope: Scope = "device"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Lifetime(Instruction):
+    """A local variable's begins or ends. One that has no such instruction lives as long as its call."""
+
+    variable: Variable
+    begins: bool
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

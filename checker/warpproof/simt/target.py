@@ -20,6 +20,7 @@ class Target:
     max_threads: int = 1024  # of a block
     max_block: Shape = (1024, 1024, 64)
     max_grid: Shape = (2**31 - 1, 65535, 65535)
+    max_threads_along_an_axis: int | None = None  # of a whole grid
     max_shared_bytes: int = 48 * 1024  # of a block, static and dynamic together
     max_static_shared_bytes: int = 48 * 1024
     barriers: int = 16  # how many numbers a barrier may have

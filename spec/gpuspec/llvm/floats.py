@@ -72,8 +72,8 @@ def write(op: Operation, x: Term) -> Term:
 
 def unbounded(op: Operation) -> Term | None:
     """The result of a rounding operation whose flags put no bound on its error."""
-    divides = op.name == "fdiv" and op.has("arcp")
-    if divides or op.has("reassoc", "afn", "inexact"):
+    estimates = op.name in ("fdiv", "llvm.sqrt") and op.has("arcp")
+    if estimates or op.has("reassoc", "afn", "inexact"):
         name = f"the result of {op.name} under fast math; icpx has it on unless given -fp-model=precise"
         return nondeterministic("overapproximation", name, register_sort(op.result))
     return None

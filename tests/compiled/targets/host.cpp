@@ -105,6 +105,15 @@ WP_CLAIM(variable_that_a_constructor_sets) { WP_ASSERT(kSetAtStart == 0); }
 // unsupported: x86_fp80
 WP_CLAIM(long_double, double x) { WP_ASSERT(x != x || (long double)x * 3 >= -HUGE_VALL); }
 
+namespace counting { void count(int* calls) noexcept asm("exp10"); }
+
+// unsupported: takes a pointer
+WP_CLAIM(another_function_with_a_library_name) {
+  int calls = 0;
+  counting::count(&calls);
+  WP_ASSERT(calls == 0);
+}
+
 extern "C" __attribute__((noinline)) float erfcf(float) noexcept { return 7; }
 
 // proved

@@ -97,6 +97,32 @@ WP_CLAIM(scalar_does_not_outlive_its_iteration) {
   }
 }
 
+// ---- Lifetimes
+
+DEVICE inline const unsigned& larger(const unsigned& a, const unsigned& b) { return a < b ? b : a; }
+
+// refuted, bounds: lifetime has ended
+WP_CLAIM(reference_to_a_temporary, unsigned x) {
+  const unsigned& kept = larger(x / 2, 1);
+  WP_ASSERT(kept != 0);
+}
+
+// refuted, bounds: lifetime has ended
+WP_CLAIM(write_after_the_scope, unsigned x) {
+  unsigned outer, *place = &outer;
+  if (x == 9) {
+    unsigned inner;
+    place = &inner;
+  }
+  *place = 1;
+  WP_ASSERT(true);
+}
+
+// proved
+WP_CLAIM(a_new_life_in_each_iteration, unsigned n) {
+  for (unsigned i = 0; i < n % 3; ++i) WP_ASSERT(larger(i + 1, 0) == i + 1);
+}
+
 // ---- Memory, structs and calls
 
 struct Mixed { uint8_t tag; uint64_t wide; float real; int16_t parts[3]; };
@@ -229,6 +255,11 @@ DEVICE int elsewhere(int);
 
 // unsupported: elsewhere
 WP_CLAIM(function_without_a_body, int x) { WP_ASSERT(elsewhere(x) * 0 == 0); }
+
+__attribute__((weak)) DEVICE int hook() { return 1; }
+
+// unsupported: is weak
+WP_CLAIM(function_that_the_linker_may_replace) { WP_ASSERT(hook() == 1); }
 
 // unsupported: inline assembly `nop`
 WP_CLAIM(inline_assembly, int x) {

@@ -95,6 +95,19 @@ WP_CLAIM(atomics, int* cell, int wanted) {
   WP_ASSERT_EQ(Counter(*cell).load(), wanted);
 }
 
+sycl::ext::oneapi::experimental::device_global<int, decltype(sycl::ext::oneapi::experimental::properties(
+    sycl::ext::oneapi::experimental::device_image_scope))> from_the_host;
+
+// refuted, assertion
+WP_CLAIM(a_device_global_is_the_hosts) { WP_ASSERT(from_the_host.get() == 0); }
+
+// unknown: fdiv
+WP_CLAIM(no_pragma_makes_division_exact, float x) {
+#pragma float_control(precise, on)
+  WP_ASSUME(x == 3);
+  WP_ASSERT_EQ(x / x, 1.0f);
+}
+
 // unknown: -fp-model=precise
 WP_CLAIM(fast_math_is_the_default, float x) {
   WP_ASSUME(x > 1 && x < 2);

@@ -45,6 +45,30 @@ WP_CLAIM(last_member_has_its_size, const Rows* rows, unsigned row) {
   WP_ASSERT((rows->cells[row][0] | 1) != 0);
 }
 
+struct Cells {
+  unsigned cells[3], after;
+  __device__ unsigned& operator[](unsigned i) { return cells[i]; }
+  __device__ const unsigned* from(unsigned i) const { return &cells[i]; }
+};
+
+// refuted, undefined: outside its array
+WP_CLAIM(reference_just_past_the_end, Cells* cells, unsigned i) {
+  (*cells)[i % 4] = 1;
+  WP_ASSERT(true);
+}
+
+// refuted, undefined: outside its array
+WP_CLAIM(increment_just_past_the_end, Cells* cells, unsigned i) {
+  cells->cells[i % 4]++;
+  WP_ASSERT(true);
+}
+
+// proved
+WP_CLAIM(pointer_just_past_the_end, Cells* cells, unsigned i) {
+  (*cells)[i % 3] = 1;
+  WP_ASSERT(cells->from(i % 4) - cells->from(0) == i % 4);
+}
+
 // refuted, assertion
 WP_CLAIM(assertions_still_count, unsigned x) { WP_ASSERT(x != 7); }
 

@@ -1,4 +1,7 @@
 // Waves, for 64 lanes and for 32.
+#ifndef __HIP_PLATFORM_AMD__
+#error a build defines this before any header does
+#endif
 #include <hip/hip_runtime.h>
 #include <warpproof.cuh>
 
@@ -55,6 +58,11 @@ __device__ int from_neighbour(int value) {
     __builtin_amdgcn_wave_barrier();
     __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
   }
+  if (kHow == 4) {
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+    __builtin_amdgcn_s_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+  }
   return slots[blockDim.x - 1 - threadIdx.x];
 }
 
@@ -63,6 +71,9 @@ WP_CLAIM_THREADS(exchange_with_a_barrier, 128) { WP_ASSERT_EQ(from_neighbour<1>(
 
 // refuted, race
 WP_CLAIM_THREADS(barrier_without_fences, 128) { WP_ASSERT_EQ(from_neighbour<2>(threadIdx.x), 127 - int(threadIdx.x)); }
+
+// refuted, race
+WP_CLAIM_THREADS(fences_the_wrong_way_round, 66) { WP_ASSERT_EQ(from_neighbour<4>(threadIdx.x), 65 - int(threadIdx.x)); }
 
 // proved
 WP_CLAIM_THREADS(exchange_within_a_wave, 32) { WP_ASSERT_EQ(from_neighbour<3>(threadIdx.x), 31 - int(threadIdx.x)); }
@@ -83,6 +94,24 @@ WP_CLAIM_THREADS(counting_with_atomics, 96, const bool* keep) {
 
 // refuted, bounds: slots
 WP_CLAIM_THREADS(shared_array_too_short, 129) { WP_ASSERT(from_neighbour<1>(1) == 1); }
+
+// refuted, assertion
+WP_CLAIM(a_grid_may_be_longer_than_cudas) { WP_ASSERT(int(blockIdx.x) >= 0); }
+
+using Global = __attribute__((address_space(1))) int;
+
+// refuted, undefined: another address space
+WP_CLAIM(shared_memory_is_not_global, int* out, bool is_shared) {
+  __shared__ int cell;
+  *(Global*)(is_shared ? &cell : out) = 1;
+  WP_ASSERT(true);
+}
+
+// proved
+WP_CLAIM(a_buffer_is_global, int* out) {
+  *(Global*)out = 1;
+  WP_ASSERT(*out == 1);
+}
 
 __constant__ int kFromTheHost;
 

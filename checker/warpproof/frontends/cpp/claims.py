@@ -65,6 +65,13 @@ def _parameter_names(text: str, count: int) -> list[str]:
     return names
 
 
+class Pointed(NamedTuple):
+    """An address in a record."""
+
+    symbol: str
+    offset: int = 0
+
+
 class Member(NamedTuple):
     entry: str
     shape: tuple[int, int, int]

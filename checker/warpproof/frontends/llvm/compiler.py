@@ -14,8 +14,9 @@ from warpproof.frontends.cpp.errors import CompileError
 from warpproof.frontends.cpp.headers import Headers
 from warpproof.frontends.cpp.processes import Command, Finished, run_compilers
 from warpproof.frontends.cpp.remembered import Remembered
-from warpproof.frontends.cpp.sanitizer import SANITISED, sanitizer_flags
+from warpproof.frontends.cpp.sanitizer import SANITISED, sanitizer_flags, without_elements_past_the_end
 from warpproof.frontends.llvm.parsing.module import Module
+from warpproof.frontends.llvm.parsing.syntax import Pointer
 from warpproof.frontends.llvm.platforms import platform_of
 from warpproof.frontends.llvm.toolchains import Toolchain, fallback, toolchain_for
 
@@ -24,6 +25,7 @@ _MAX_REASON_LINES = 4
 # Vectorised and unrolled loops compute the same, and are much harder to reason about.
 _OPTIMISED = ("-O2", "-fno-vectorize", "-fno-slp-vectorize", "-fno-unroll-loops", "-DWP_DETAIL_LLVM")
 _AS_WRITTEN = ("-Xclang", "-disable-llvm-passes")
+_FAST = ("-ffast-math", "-funsafe-math-optimizations", "-Ofast", "-ffp-model=fast", "-ffp-model=aggressive")
 _PLATFORM_NOTES = {
     "amdgcn": [
         "AMD's intrinsics and device libraries are modelled from documents, unchecked on hardware",
@@ -37,12 +39,13 @@ _PLATFORM_NOTES = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Compiled:
     modules: dict[str, Module]  # by build, the optimised one first
     warnings: tuple[str, ...]
     tools: dict[str, str]
     notes: tuple[str, ...]
+    everywhere: frozenset[str]  # fast-math flags that the IR does not show
     headers: Headers = field(repr=False)
 
 
@@ -61,7 +64,7 @@ def read_modules(contents: Sequence[bytes], name: str, memory_mb: int | None = N
         if done.status or done.output is None:
             reason = "\n".join(line[:200] for line in done.log.strip().splitlines()[:_MAX_REASON_LINES])
             raise UsageError(f"{name} is damaged, or from a later LLVM than llvmlite's: {reason or 'LLVM aborted'}")
-        modules.append(Module(done.output, name, clang.is_the_users))
+        modules.append(Module(without_elements_past_the_end(done.output), name, clang.is_the_users))
     return modules
 
 
@@ -83,12 +86,26 @@ def _failure(outputs: dict[str, Finished]) -> str | None:
 def _check_target(module: Module, arch: str) -> None:
     """A flag that we do not know, or the compiler's environment, may have changed it."""
     platform = platform_of(arch)
-    if not module.triple.startswith(f"{platform.triple}-"):
+    if not module.triple.startswith(f"{platform.triple}-") or module.layout.width(Pointer()) != 64:
         raise UsageError(f"{module.name} is for {module.triple or 'no target'}, and not for {arch}")
     for settings in module.every_settings() if platform.triple == "amdgcn" else ():
         lanes = re.findall(r"\+wavefrontsize(\d+)", settings.get("target-features", ""))
         if settings.get("target-cpu", arch) != arch or set(lanes) - {str(platform.target.lanes)}:
             raise UsageError(f"{module.name} is not for {arch} with {platform.target.lanes} lanes; choose with --arch")
+    for size in module.required_sub_group_sizes() - {platform.target.lanes}:
+        raise UsageError(f"{module.name} requires sub-groups of {size}, and is not for {arch}; choose with --arch")
+
+
+def _left_to_the_code_generator(options: CompileOptions) -> frozenset[str]:
+    """What it may do to floats whatever a pragma says, as fast-math flags."""
+    flags, triple = set(clang.common_flags(options)), platform_of(options.arch).triple
+    is_fast = not flags.isdisjoint(_FAST)
+    allowed = {
+        "contract": is_fast or "-ffp-contract=fast" in flags,
+        "flush": triple == "x86_64" and (is_fast or "-mdaz-ftz" in flags),  # the program sets the processor's mode
+        "arcp": triple == "spir64" and flags.isdisjoint(("-fp-model=precise", "-ffp-model=precise")),
+    }
+    return frozenset(flag for flag, is_allowed in allowed.items() if is_allowed)
 
 
 def _notes(toolchain: Toolchain, options: CompileOptions) -> Iterator[str]:
@@ -118,6 +135,7 @@ def _compile_unit(source: str, name: str, options: CompileOptions, headers: Head
         warnings=clang.warnings(outputs["optimised"].log),
         tools={toolchain.name: clang.version(toolchain.program)},
         notes=tuple(_notes(toolchain, options)),
+        everywhere=_left_to_the_code_generator(options),
         headers=headers,
     )
 

@@ -3,23 +3,24 @@
 import os
 import struct
 from collections import defaultdict
+from itertools import chain
 
 from warpproof.core.errors import Unsupported, UsageError
 from warpproof.frontends.cpp.c_types import CType, words_of
-from warpproof.frontends.cpp.claims import Kernel, Member, in_source_order, kernels_of
+from warpproof.frontends.cpp.claims import Kernel, Member, Pointed, in_source_order, kernels_of
 from warpproof.frontends.llvm.decoding.frame import constant
 from warpproof.frontends.llvm.decoding.markers import marker_name
-from warpproof.frontends.llvm.decoding.variables import Variables
+from warpproof.frontends.llvm.decoding.variables import Variables, indexing
 from warpproof.frontends.llvm.parsing.module import Module
-from warpproof.frontends.llvm.parsing.syntax import Value
+from warpproof.frontends.llvm.parsing.syntax import Filler, Global, Statement, Value
 
 _ENTRY, _MEMBERS, _REFUTED = "_ZN2wp6detail5Entry", "wp_members_", "wp_refuted_"
 
 
 def _marked(module: Module, function: str, marker: str) -> tuple[Value, ...]:
-    """The operands of the marker that a function starts with."""
+    """The operands of the marker in a function."""
     parsed = module.function(function)
-    for statement in next(iter(parsed.blocks.values())) if parsed else ():
+    for statement in chain.from_iterable(parsed.blocks.values()) if parsed else ():
         if marker_name(statement) == marker:
             return statement.operands
     raise ValueError(f"{function} has no marker")
@@ -53,6 +54,28 @@ def read_claims(module: Module) -> dict[str, Kernel]:
         return in_source_order(_kernels(module))
     except (ValueError, Unsupported, struct.error) as error:
         raise UsageError(f"{module.name}: a claim's record cannot be read ({error})") from None
+
+
+def _pointed(value: Value, module: Module) -> Pointed:
+    if isinstance(value.form, Global):
+        return Pointed(value.form.name)
+    assert isinstance(value.form, Statement)
+    symbol, offset = _pointed(value.form.operands[0], module)
+    return Pointed(
+        symbol, offset + (indexing(value.form, module.layout)[0] if value.form.opcode == "getelementptr" else 0)
+    )
+
+
+def read_record(module: Module, name: str) -> list[int | Pointed]:
+    """The initial value of a variable that holds addresses, and words that are not zero."""
+
+    def words(value: Value | None) -> list[int | Pointed]:
+        assert value is not None and not isinstance(value.form, Filler)
+        if isinstance(value.form, tuple):
+            return [word for member in value.form for word in words(member)]
+        return [value.form if isinstance(value.form, int) else _pointed(value, module)]
+
+    return words(module.variable(name).initial)
 
 
 def read_signature(module: Module) -> list[int]:

@@ -23,12 +23,15 @@ def _parameter(kind: CType) -> Variable:
 class LlvmProgram:
     """A kernel's parameters are as its source declares them, each with its size. So are those of a claim's entry."""
 
-    def __init__(self, module: Module, arch: str, *, is_unoptimised: bool) -> None:
+    def __init__(
+        self, module: Module, arch: str, *, is_unoptimised: bool, everywhere: frozenset[str] = frozenset()
+    ) -> None:
+        """`everywhere` is as in `Frame`."""
         self.name, self.module = module.name, module
         self._platform = platform_of(arch)
         self.target = self._platform.target
         self.has_line_table = bool(module.lines.files())
-        self.is_unoptimised = is_unoptimised
+        self.is_unoptimised, self._everywhere = is_unoptimised, everywhere
         self.variables = Variables(module, self._platform.spaces)
         self._routines: dict[str, Routine] = {}
 
@@ -58,7 +61,13 @@ class LlvmProgram:
                 return None
             claim = next((each for each in self.claims.values() if each.entry == name), None)
             frame = Frame(
-                module=self.module, platform=self._platform, variables=self.variables, function=function, decode=decode
+                module=self.module,
+                platform=self._platform,
+                variables=self.variables,
+                function=function,
+                decode=decode,
+                is_unoptimised=self.is_unoptimised,
+                everywhere=self._everywhere,
             )
             referents = None if claim is None else [_parameter(kind) for _, kind in claim.parameters]
             self._routines[name] = decode_routine(frame, referents)

@@ -32,6 +32,7 @@ def _hip(options: CompileOptions, *, host_side: bool = False) -> Toolchain:
     if program is None:
         program = clang.find_clang("compiling HIP")
         flags = clang.hip_flags(program, options)
+    flags = [*flags, "-D__HIP_PLATFORM_AMD__"]  # as a build does, for code that tests it before any include
     if host_side:
         return Toolchain(program, [*flags, "--cuda-host-only", "-nogpulib", *_EMIT], "the host side of HIP")
     return Toolchain(

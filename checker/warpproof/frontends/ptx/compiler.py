@@ -65,7 +65,7 @@ _NOTHING_INLINED = """\
 """
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Compiled:
     """A source in each build, and what a proof about it rests on."""
 

@@ -62,6 +62,7 @@ class Tracer:
     completes: Callable[[Obligation], Obligation] | None = None
     has_launch: bool = False  # so it needs no assertion
     needs_debug_build: bool = False  # even if the run does not ask for one
+    other_builds: dict[str, None] = field(default_factory=dict)  # of its kernels, which it is traced for too
     has_aids: bool = False
     calls_compiled_code: bool = False  # set by compiled functions; the claim is then traced for each build
 

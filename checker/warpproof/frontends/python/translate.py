@@ -52,8 +52,9 @@ def _problem(claim: Claim, options: CompileOptions, traces: Traces, users: tuple
     stated = [traces.plain(claim, "optimised")]
     if stated[0].tracer.calls_compiled_code and (options.debug_build or stated[0].tracer.needs_debug_build):
         stated.append(traces.plain(claim, "debug"))
-        if any(each.may_vary for each in stated):
-            traces.require_repeatable(stated[0])
+    stated += [traces.plain(claim, build) for build in stated[0].tracer.other_builds]
+    if len(stated) > 1 and any(each.may_vary for each in stated):
+        traces.require_repeatable(stated[0])
     aids = [traces.aided(each) if each.tracer.has_aids else None for each in stated]
     aided = [each for each in aids if each is not None]
     lemmas = {

@@ -8,7 +8,7 @@ from gpuspec.terms import Term, const
 from warpproof.kernels.concrete.faults import Fault, Inconclusive
 from warpproof.kernels.concrete.thread import Thread, Wait
 from warpproof.kernels.concrete.world import World
-from warpproof.simt.program import Barrier, MatrixOperation, WarpOperation
+from warpproof.simt.program import ActiveMask, Barrier, MatrixOperation, WarpOperation
 
 
 def _label(wait: Wait) -> str:
@@ -101,6 +101,23 @@ class _Block:
                 self._named(outside[0])
         return advanced
 
+    def _find_active_lanes(self) -> bool:
+        """In lock step, a warp's earliest lanes go on. Whether any warp's were waiting to know who they are."""
+        target, advanced = self._world.target, False
+        for first in () if target.independent_threads else range(0, self._count, target.lanes):
+            times = {n: self._threads[n].frame.time for n in range(first, first + target.lanes) if n in self._waiting}
+            asking = [number for number in times if isinstance(self._waiting[number].instruction, ActiveMask)]
+            if asking:
+                earliest = min(times.values())
+                members = [number for number in asking if times[number] == earliest]
+                if not members:
+                    raise Inconclusive("a barrier for part of a wave is not followed")
+                mask = const(target.mask_sort, sum(1 << number - first for number in members))
+                for number in members:
+                    self._resume(number, [mask])
+                advanced = True
+        return advanced
+
     def _pass_barrier(self) -> None:
         """No warp operation can go on, so all that wait must be at one barrier."""
         first, (instruction, operands) = next(iter(self._waiting.items()))
@@ -129,7 +146,7 @@ class _Block:
         result = [] if instruction.reduce is None else [instruction.reduce(votes)]
         self._check_absent(members, range(self._count))
         for number in members:
-            self._threads[number].phase += 1
+            self._threads[number].phase += instruction.orders_memory
         self._resume_all(members, dict.fromkeys(members, result))
 
     def run(self) -> None:
@@ -138,7 +155,7 @@ class _Block:
             self._threads[number] = Thread(self._world, self._index, number, is_watched=number in self._first)
             self._resume(number, None)
         while self._waiting:
-            if not self._advance_warps():
+            if not (self._advance_warps() or self._find_active_lanes()):
                 self._pass_barrier()
 
 

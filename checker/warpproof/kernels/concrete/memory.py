@@ -52,6 +52,7 @@ class Allocation:
     size: int
     element_size: int = 1
     is_read_only: bool = False
+    is_alive: bool = True
     initial: Callable[[int], Byte] | None = None  # None: it starts unset
     data: dict[int, Byte] = field(default_factory=dict)
     writers: dict[int, Touch] = field(default_factory=dict)

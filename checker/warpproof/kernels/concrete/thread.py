@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, NamedTuple
 
 from gpuspec.terms import Op, Sort, Term, bits, const, evaluate, postorder
@@ -21,7 +22,7 @@ _U32 = bits(32)
 
 
 class Wait(NamedTuple):
-    instruction: ir.Barrier | ir.WarpOperation
+    instruction: ir.Barrier | ir.WarpOperation | ir.ActiveMask
     operands: list[Term]
 
 
@@ -34,6 +35,15 @@ class Frame:
     counter: int = 0
     registers: dict[int, Term] = field(default_factory=dict)
     wrapped: dict[int, Location | None] = field(default_factory=dict)  # where a register's value overflowed
+    called_when: tuple[int, ...] = ()
+    iterations: dict[int, list[int]] = field(default_factory=dict)  # by loop: where it is entered, and its count
+
+    @property
+    def time(self) -> tuple[int, ...]:
+        """Lanes in lock step are together when this is the same, and otherwise the least runs first."""
+        ahead = {each.loop for each in self.routine.code[self.counter :] if isinstance(each, ir.Iterate)}
+        loops = sorted(each for loop, each in self.iterations.items() if loop in ahead and each[0] < self.counter)
+        return (*self.called_when, *chain.from_iterable(loops), self.counter)
 
 
 def _overflows(instruction: ir.Compute, operands: list[Term]) -> bool:
@@ -248,6 +258,8 @@ class Thread:
         places = set(self.locals)
         variables = dict(zip((*routine.results, *routine.parameters), given, strict=True))
         self.frame = Frame(routine, variables, self.position, self.location)
+        if not self._world.target.independent_threads:
+            self.frame.called_when = caller.time
         if not (yield from self._run()):
             return False
         self.frame, self.locals = caller, {place: self.locals[place] for place in places}
@@ -273,12 +285,15 @@ class Thread:
                 self._in_space(instruction)
             case ir.ActiveMask():  # a lane may always run alone
                 target = self._world.target
-                if not target.independent_threads:
-                    raise Inconclusive("which lanes are active is not followed")
                 self.write(instruction.destination, const(target.mask_sort, 1 << self.number % target.lanes))
             case ir.Fence():
                 self._world.has_other_ordering = True
+            case ir.Lifetime():
+                self._allocation(instruction.variable).is_alive = instruction.begins
+            case ir.EnterLoop():
+                self.frame.iterations[instruction.loop] = [self.frame.counter, 0]
             case ir.Iterate():
+                self.frame.iterations.get(instruction.loop, [0, 0])[1] += 1
                 self.last_iteration = max(self.last_iteration, self.position)
                 header = self.frame.routine.code[self.frame.counter + 1]
                 assert isinstance(header, ir.Jump)
@@ -289,9 +304,9 @@ class Thread:
                 pass
             case ir.Assert():
                 raise self.fault("assertion", instruction.message or "an assertion fails")
-            case ir.Require(otherwise="undefined"):
-                raise self.fault("undefined", instruction.message)
-            case ir.EnterLoop() | ir.Show():
+            case ir.Require() if instruction.otherwise != "unsupported":
+                raise self.fault(instruction.otherwise, instruction.message)
+            case ir.Show():
                 pass
             case _:
                 raise Inconclusive("an instruction has no model")
@@ -321,6 +336,8 @@ class Thread:
                         return False
                 case ir.MatrixTransfer():
                     yield from self._transfer_matrix(instruction)
+                case ir.ActiveMask() if not world.target.independent_threads:
+                    self.write(instruction.destination, *(yield Wait(instruction, [])))
                 case ir.Barrier() | ir.WarpOperation():
                     results = yield Wait(instruction, list(map(self.read, _operands(instruction))))
                     for destination, result in zip(instruction.destinations, results, strict=False):

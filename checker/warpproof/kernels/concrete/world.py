@@ -23,6 +23,7 @@ from warpproof.kernels.concrete.memory import (
 )
 from warpproof.kernels.launch import Field
 from warpproof.simt import program as ir
+from warpproof.simt.accesses import OUT_OF_SCOPE
 from warpproof.simt.target import Shape, Target
 
 MAX_INSTRUCTIONS = 3_000_000  # of one run, over all its launches
@@ -154,6 +155,8 @@ class World:
                 f"a {action} out of the bounds of {name}",
                 offset if offset < 0 else max(offset, allocation.size),
             )
+        elif not allocation.is_alive:
+            message = OUT_OF_SCOPE
         elif action != "read" and allocation.is_read_only:
             message = f"a write to {name}, which may only be read"
         elif (allocation.base + offset) % size:
@@ -174,9 +177,9 @@ class World:
         order = instruction.order if isinstance(instruction, ir.Load | ir.Store | ir.Atomic) else "weak"
         if order in ("acquire", "release", "acq_rel"):
             self.has_other_ordering = True
-        scope = "thread" if order == "weak" and instruction not in self.run.seeds else "device"
-        if isinstance(instruction, ir.Atomic):
-            action, scope = "atomic", instruction.scope
+        scope = "device" if instruction in self.run.seeds else "thread"
+        if isinstance(instruction, ir.Load | ir.Store | ir.Atomic) and order != "weak":
+            action, scope = "atomic" if isinstance(instruction, ir.Atomic) else action, instruction.scope
         serial = self.run.launches, thread.block, thread.number, thread.loads
         warp = thread.number // self.target.lanes
         group = thread.groups[-1] if isinstance(instruction, ir.AsyncCopy) else None

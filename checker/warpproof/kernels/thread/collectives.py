@@ -3,8 +3,9 @@
 from gpuspec import tracing
 from gpuspec.terms import FALSE, INT, TRUE, Op, Term, const, postorder, substitute
 from gpuspec.terms import build as T
+from warpproof.analysis.ranges import conjuncts
 from warpproof.core.errors import Unsupported
-from warpproof.kernels.coordinates import Coordinates
+from warpproof.kernels.coordinates import THREAD, Coordinates
 from warpproof.kernels.summary import Access, Collective, Shuffle
 from warpproof.kernels.thread.operands import Frame, Operands, write
 from warpproof.kernels.thread.record import Record
@@ -39,16 +40,31 @@ class Collectives:
             raise Unsupported(f"a barrier's number must be a constant below {self._target.barriers}")
         # A barrier with a count waits for threads that have exited, too.
         exited = self._record.exited if instruction.count is None else FALSE
-        completed = state.slots["at barrier"] = state.slots["completed"]
+        completed = state.slots["completed"]
         self._record.add(Collective, state, label="barrier", mask=None, exited=exited, completed=completed)
-        state.slots["phase"] = T.add(state.slots["phase"], _ONE)
+        if instruction.orders_memory:
+            state.slots["at barrier"], state.slots["phase"] = completed, T.add(state.slots["phase"], _ONE)
         if instruction.predicate is not None and instruction.reduce is not None:
             predicate = self._operands.read(instruction.predicate, frame, state)
             self._record.use(state, predicate, "a vote")
             result = self._opaque("the outcome of a block's vote", instruction.reduce([TRUE]))
             write(instruction.destinations[0], state, result)
 
+    def _seems_whole(self, state: State) -> bool:
+        """Whether nothing that may differ between the lanes of a warp has decided that the thread is here."""
+        decisions = set(conjuncts([self._record.guard(state)])) - set(conjuncts([self._coordinates.valid]))
+        iterations = {loop.iteration for loop in self._record.loops}
+        read = [term for term in postorder(list(decisions)) if term.op is Op.VAR and term not in iterations]
+        is_uniform = all(term.param.kind == "input" and term not in THREAD for term in read)
+        return is_uniform and self._coordinates.threads % self._target.lanes == 0
+
     def active_mask(self, instruction: ir.ActiveMask, frame: Frame, state: State) -> None:
+        if not self._target.independent_threads and self._seems_whole(state):
+            # In lock step, the lanes that come here come together. That all of them come is left to the proof.
+            whole = const(self._target.mask_sort, -1)
+            self._record.add(Collective, state, label="wave operation", mask=whole, exited=FALSE)
+            write(instruction.destination, state, whole)
+            return
         mask = tracing.choice("overapproximation", "which lanes run together", self._target.mask_sort)
         self._record.summary.facts[mask] = self._names(mask, self._coordinates.lane)
         self._active_masks[mask] = self._record.guard(state)

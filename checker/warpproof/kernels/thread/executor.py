@@ -70,6 +70,7 @@ class Executor:
             ir.Store: transfers.store,
             ir.Atomic: transfers.atomic,
             ir.InSpace: transfers.in_space,
+            ir.Lifetime: transfers.lifetime,
             ir.AsyncCopy: copies.start,
             ir.CommitCopies: copies.commit,
             ir.WaitForCopies: copies.wait,

@@ -13,7 +13,9 @@ from warpproof.kernels.thread.operands import Frame, Operands, write
 from warpproof.kernels.thread.record import Record
 from warpproof.kernels.thread.state import Slots, State
 from warpproof.simt import program as ir
+from warpproof.simt.accesses import OUT_OF_SCOPE
 
+_ALIVE = const(bits(8), 1)
 _MAX_PRIVATE_ELEMENTS = 256  # that one index may choose among
 _Kind = Literal["read", "write", "atomic"]
 
@@ -92,6 +94,10 @@ class Transfers:
                 self._record.add(Requirement, state, when, holds=FALSE, failure="bounds", message=message)
                 continue
             assert region is not None
+            if region.is_private and (flag := state.slots.get((region, region.size.value), _ALIVE)) is not _ALIVE:
+                self._record.add(
+                    Requirement, state, when, holds=T.eq(flag, _ALIVE), failure="bounds", message=OUT_OF_SCOPE
+                )
             for holds, cause, fault in (
                 (inside(region, offset, size if length is None else length), "bounds", "out of bounds"),
                 (_aligned(region, offset, size), "alignment", "at a misaligned address"),
@@ -158,7 +164,7 @@ class Transfers:
         if region in self._read_only:
             return [self._read_only[region](T.add(landing.offset, const(ADDRESS, start)), size) for start in starts]
         values = [choice("overapproximation", f"a value read from {region.name}", bits(8 * size)) for _ in starts]
-        scope = "thread" if instruction.order == "weak" else "device"
+        scope = "thread" if instruction.order == "weak" else instruction.scope
         access = self.access(instruction, state, landing, "read", size * len(starts), values, scope)
         self._record.summary.loaded |= {value: (access, place) for place, value in enumerate(values)}
         return values
@@ -180,7 +186,7 @@ class Transfers:
         for landing in self.landings(instruction.address, size * len(values), "write", frame, state):
             region = landing.region
             if not region.is_private:
-                scope = "thread" if instruction.order == "weak" else "device"
+                scope = "thread" if instruction.order == "weak" else instruction.scope
                 self.access(instruction, state, landing, "write", size * len(values), values, scope)
                 continue
             for when, at in self._private_places(landing, size * len(values)):
@@ -198,6 +204,11 @@ class Transfers:
             self._record.summary.loaded[old] = access, 0
             loaded.append((landing.when, old))
         write(instruction.destination, state, chosen(loaded, 8 * size))
+
+    def lifetime(self, instruction: ir.Lifetime, frame: Frame, state: State) -> None:
+        """The byte just past the variable says whether it is alive."""
+        region = self._operands.region_of(instruction.variable, frame)
+        self._slots.store(state, region, region.size.value, const(_ALIVE.sort, instruction.begins))
 
     def in_space(self, instruction: ir.InSpace, frame: Frame, state: State) -> None:
         cases = []

@@ -7,6 +7,7 @@ from dataclasses import replace
 from gpuspec.terms import FALSE, INT, Term, const, evaluate, variables
 from gpuspec.terms import build as T
 from warpproof.analysis.integers.terms import integer
+from warpproof.analysis.integers.translation import ordered_conjuncts
 from warpproof.core.errors import LimitReached, Stopped, Unsupported
 from warpproof.core.obligation import Abstraction, Attempt, Check, Obligation
 from warpproof.core.results import Counterexample
@@ -32,6 +33,15 @@ def _magnitude(variable: Term, signed: bool) -> Term:
 def _at_most(size: tuple[Term, bool], bound: int) -> Term:
     value = integer(size[0], signed=size[1])
     return T.and_(T.sle(const(INT, -bound), value), T.sle(value, const(INT, bound)))
+
+
+def _without_data(term: Term) -> Term:
+    """A weaker condition, which says nothing of values that are loaded or shuffled."""
+
+    def is_data(variable: Term) -> bool:
+        return bool(variable.param.kind != "input" and variable.sort is not INT)
+
+    return T.all_of(part for part in ordered_conjuncts(term) if not any(map(is_data, variables([part]))))
 
 
 class _Search:
@@ -138,10 +148,12 @@ class _Search:
         """Most faults of a launch show whatever its buffers hold, and indices alone are far quicker to search."""
         self._ignores_data = True
         try:
-            with contextlib.suppress(LimitReached):
-                found = self._find(check.fails, _SECONDS_A_QUESTION, check)
-                if found is not None and not evaluate([check.fails], *found)[0]:
-                    return self.confirmed(self._least(check.fails, found))
+            for term in dict.fromkeys([check.fails, _without_data(check.fails)]):
+                with contextlib.suppress(LimitReached):
+                    found = self._find(term, _SECONDS_A_QUESTION, check)
+                    if found is None or (term is check.fails and evaluate([term], *found)[0]):
+                        return None
+                    return self.confirmed(self._least(term, found))
             return None
         finally:
             self._ignores_data = False

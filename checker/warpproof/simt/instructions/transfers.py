@@ -17,7 +17,7 @@ from warpproof.simt.memory.races import Races
 from warpproof.simt.memory.regions import AddressSpace, Region
 from warpproof.simt.operands import Operands, write
 from warpproof.simt.origins import Origins, assign
-from warpproof.simt.program import Address, Atomic, Buffer, Fence, InSpace, Load, Store
+from warpproof.simt.program import Address, Atomic, Buffer, Fence, InSpace, Lifetime, Load, Store
 from warpproof.simt.recorder import Recorder
 from warpproof.simt.states import State
 from warpproof.simt.target import Target
@@ -217,6 +217,9 @@ class Transfers:
         ):
             raise Unsupported("WP_BUFFER needs one pointer and one count, which every thread gives on every input")
         self._bounds.end_after(pointer, count, instruction.element_size)
+
+    def lifetime(self, instruction: Lifetime, state: State) -> None:
+        self._bounds.set_alive(self._operands.region_of(instruction.variable, state), state.group, instruction.begins)
 
     def fence(self, instruction: Fence, state: State) -> None:
         self._races.fenced = True

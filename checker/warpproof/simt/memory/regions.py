@@ -25,7 +25,7 @@ from warpproof.simt.target import Target
 _MAX_CASES = 4096
 _MAX_REACH = 1 << 43  # of an address that is no plain sum, from the one region that it was computed from
 _LAYOUT = f"variables and arrays do not overlap, and an address has at most {ADDRESS_BITS} bits"
-_INITIAL_VALUES = "__device__ and __constant__ variables hold their initial values when the kernel starts"
+_INITIAL_VALUES = "global variables, such as __device__ and __constant__ ones, start with their initial values"
 
 
 class Touch(NamedTuple):
@@ -46,6 +46,7 @@ class Region:
     start: Term | None = None  # its address within its space, given when first asked for
     number: int = 0  # how many regions had a start before it
     released: int | None = None  # for a local whose function has returned: how many had one by then
+    is_alive: Contents | None = None  # one byte, for a local whose scope some thread has left
     touched: list[Touch] = field(default_factory=list)  # only where it has no size
     end: Term | None = None  # the length in bytes that a claim has given an input array
 

@@ -19,6 +19,7 @@ from warpproof.simt import program as ir
 
 _PREDICATES = dict(enumerate(("eq", "ne", "ugt", "uge", "ult", "ule", "sgt", "sge", "slt", "sle"), 32))
 _WORK_ITEM_FENCE = "__atomic_work_item_fence"
+_C_ORDERS = dict(enumerate(("acquire", "release", "acq_rel", "seq_cst"), 2))
 
 
 def _words(function: Callable[..., Term], arguments: int, *first: ir.Operand) -> Decoder:
@@ -114,24 +115,42 @@ def _read_lane(call: Statement, frame: Frame) -> Leaves:
     return (Leaf(value),)
 
 
-def _is_fence(statement: Statement) -> bool:
-    return statement.opcode == "fence" or statement.callee == Global(_WORK_ITEM_FENCE)
+def _fence_orders(statement: Statement, side: str, scopes_too_narrow: tuple[str, ...]) -> bool | None:
+    """Whether it is a fence for that side, "release" or "acquire". None if it is no fence at all."""
+    if statement.callee == Global(_WORK_ITEM_FENCE):
+        order = statement.operands[1].form
+        return isinstance(order, int) and _C_ORDERS.get(order) in (side, "acq_rel", "seq_cst")
+    if statement.opcode != "fence":
+        return None
+    is_wide = statement.scope not in scopes_too_narrow and not statement.scope.endswith("one-as")
+    return is_wide and not statement.flags.isdisjoint((side, "acq_rel", "seq_cst"))
+
+
+def _work_item_fence(call: Statement, frame: Frame) -> Leaves:
+    """Its scope is 1 for the block, and 2 or 3 for more."""
+    flags, _, scope = frame.arguments(call, U32, U32, U32)
+    is_wide = ir.Apply(T.ult, (ir.Apply(T.sub, (scope, const(U32, 1))), const(U32, 3)))
+    holds = ir.Apply(T.and_, (is_wide, ir.Apply(T.ne, (flags, const(U32, 0)))))
+    message = "there is no model of a fence for no memory, or for less than the block"
+    frame.out.emit(ir.Require(condition=holds, message=message, otherwise="unsupported"))
+    return transfers.fence(call, frame)
 
 
 def _is_fenced(call: Statement, frame: Frame, scopes_too_narrow: tuple[str, ...]) -> bool:
-    """A barrier by itself orders no memory. That takes a fence on each side of it, with no access between."""
+    """A barrier by itself orders no memory. That takes a release just before it, and an acquire just after."""
     place = next(place for place, each in enumerate(frame.block) if each.metadata is call.metadata)
 
-    def leads_to_a_fence(statements: Sequence[Statement]) -> bool:
+    def leads_to_a_fence(statements: Sequence[Statement], side: str) -> bool:
         for each in statements:
-            if _is_fence(each):
-                return each.scope not in scopes_too_narrow and not each.scope.endswith("one-as")
+            if orders := _fence_orders(each, side, scopes_too_narrow):
+                return True
             pointer = each.operands[0].form if each.opcode == "load" else None
-            if not (isinstance(pointer, Local) and pointer.name in frame.promoted):
+            if orders is None and not (isinstance(pointer, Local) and pointer.name in frame.promoted):
                 return False
         return False
 
-    return leads_to_a_fence(frame.block[:place][::-1]) and leads_to_a_fence(frame.block[place + 1 :])
+    before, after = frame.block[:place][::-1], frame.block[place + 1 :]
+    return leads_to_a_fence(before, "release") and leads_to_a_fence(after, "acquire")
 
 
 def _block_barrier(call: Statement, frame: Frame) -> Leaves:
@@ -222,4 +241,4 @@ def function(name: str) -> Decoder | None:
         return _KERNEL_LIBRARY.get(name.removeprefix("__ockl_"))
     if found := re.fullmatch(r"__ocml_(\w+)_f(16|32|64)", name):
         return _MATH_LIBRARY.get(found[1])
-    return transfers.fence if name == _WORK_ITEM_FENCE else None
+    return _work_item_fence if name == _WORK_ITEM_FENCE else None

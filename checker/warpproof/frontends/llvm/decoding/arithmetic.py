@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from gpuspec import llvm
 from gpuspec.terms import BOOL, Sort
 from warpproof.core.errors import Unsupported
-from warpproof.frontends.llvm.decoding.builder import U64, Compares, Leaf, Leaves, joined, resizer, slicer
+from warpproof.frontends.llvm.decoding.builder import U64, Compares, Leaf, Leaves, into, joined, resizer, slicer
 from warpproof.frontends.llvm.decoding.frame import Frame, allow, kind_of, sorts_of
 from warpproof.frontends.llvm.parsing.layout import scalars
 from warpproof.frontends.llvm.parsing.parser import FAST_MATH
 from warpproof.frontends.llvm.parsing.syntax import Pointer, Statement, Type, Value
 from warpproof.simt import program as ir
+
+_SPACES_APART: tuple[ir.Space, ...] = ("global", "shared", "local")
 
 
 def element_kind(kind: Type) -> Sort:
@@ -94,8 +96,20 @@ def bitcast(statement: Statement, frame: Frame) -> Leaves:
 
 
 def space_cast(statement: Statement, frame: Frame) -> Leaves:
-    """A pointer into another space than its type says is found out where it is used."""
-    return frame.leaves(statement.operands[0])
+    """A pointer into another space than its new type says is poison. In an exclusive space, its accesses tell."""
+    (value,), kind, platform = statement.operands, statement.type, frame.platform
+    if not (frame.is_unoptimised and isinstance(kind, Pointer)) or kind.space in (
+        platform.generic_space,
+        *platform.exclusive_spaces,
+    ):
+        return frame.leaves(value)
+    pointer, wanted, hazards = frame.leaf(value), platform.spaces.get(kind.space), list[tuple[str, ir.Operand]]()
+    for space in _SPACES_APART:
+        if space != wanted and (wanted, space) != ("const", "global"):
+            inside = frame.out.register(BOOL)
+            frame.out.emit(ir.InSpace(destination=into(inside), pointer=pointer.operand, space=space))
+            hazards.append((f"a pointer to {space} memory is cast to another address space", inside))
+    return (Leaf(pointer.operand, frame.out.shadow([pointer], hazards)),)
 
 
 def _is_narrow_shared(pointer: Pointer, frame: Frame) -> bool:

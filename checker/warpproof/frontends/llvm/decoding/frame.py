@@ -41,6 +41,7 @@ class Platform:
     triple: str  # its first word
     target: Target
     spaces: Mapping[int, ir.Space]  # that each address space's variables lie in
+    generic_space: int = 0  # whose pointers reach all
     exclusive_spaces: tuple[int, ...] = ()  # those whose pointers reach no other space
     functions: Callable[[str], Decoder | None]  # the model of a function without a body
     variables: Callable[[str, "Frame"], ir.Variable | None] = lambda name, frame: None  # built-in ones, filled in
@@ -71,6 +72,8 @@ class Frame:
     variables: Variables
     function: Function
     decode: Decoder  # any statement, such as a constant expression
+    is_unoptimised: bool = False
+    everywhere: frozenset[str] = frozenset()  # fast-math flags that the code generator adds to every operation
     out: Builder = field(default_factory=Builder)
     values: dict[str, Leaves] = field(default_factory=dict)
     promoted: dict[str, Leaves] = field(default_factory=dict)  # by pointer: the slots in place of its local variable
@@ -84,7 +87,7 @@ class Frame:
         flags = {flag for name, given in _FLAGS_OF_SETTINGS.items() if settings.get(name) == "true" for flag in given}
         if any(name.startswith("denormal") and set(mode.split(",")) != {"ieee"} for name, mode in settings.items()):
             flags.add("flush")
-        return statement.flags | flags | ({"inexact"} if "fpmath" in statement.metadata else set())
+        return statement.flags | flags | self.everywhere | ({"inexact"} if "fpmath" in statement.metadata else set())
 
     def _filled(self, kind: Type, filler: Filler) -> Leaves:
         """In a vector or a struct, poison only stands for a part that nothing sets. It is taken as any value."""

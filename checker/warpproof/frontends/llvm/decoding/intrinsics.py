@@ -16,7 +16,8 @@ from warpproof.frontends.llvm.decoding.arithmetic import element_kind, elementwi
 from warpproof.frontends.llvm.decoding.builder import U64, Leaf, Leaves, joined, resizer
 from warpproof.frontends.llvm.decoding.frame import Decoder, Frame, constant, sorts_of
 from warpproof.frontends.llvm.decoding.promises import alignment_in
-from warpproof.frontends.llvm.parsing.syntax import Statement, Value
+from warpproof.frontends.llvm.parsing.layout import scalars
+from warpproof.frontends.llvm.parsing.syntax import Pointer, Statement, Value
 from warpproof.simt import program as ir
 
 MAX_BYTES_UNROLLED = 1 << 16
@@ -56,7 +57,12 @@ def unpredictable(description: str) -> Decoder:
 
 
 def elementary(name: str) -> Decoder:
-    return unpredictable(f"the result of {name}, which has no model on this target")
+    def decode(call: Statement, frame: Frame) -> Leaves:
+        if any(isinstance(scalar, Pointer) for each in call.operands for scalar in scalars(each.type)):
+            raise Unsupported(f"there is no model of a function {name} that takes a pointer")
+        return unpredictable(f"the result of {name}, which has no model on this target")(call, frame)
+
+    return decode
 
 
 def nothing(call: Statement, frame: Frame) -> Leaves:
@@ -218,7 +224,8 @@ _DECODERS: dict[str, Decoder] = {
     "llvm.memmove": partial(_copy, True),
     **dict.fromkeys(("llvm.memset", "llvm.memset.inline"), _fill),
     "llvm.lifetime.start": transfers.start_lifetime,
-    **dict.fromkeys(("llvm.lifetime.end", "llvm.invariant.start", "llvm.invariant.end", "llvm.prefetch"), nothing),
+    "llvm.lifetime.end": partial(transfers.mark_lifetime, False),
+    **dict.fromkeys(("llvm.invariant.start", "llvm.invariant.end", "llvm.prefetch"), nothing),
     **dict.fromkeys(("llvm.experimental.noalias.scope.decl", "llvm.donothing", "llvm.sideeffect"), nothing),
     **dict.fromkeys(("llvm.expect", "llvm.expect.with.probability"), _first_argument),
     "llvm.assume": _assume,

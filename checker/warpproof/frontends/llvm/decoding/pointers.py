@@ -59,6 +59,7 @@ class Place(NamedTuple):
     alignment: int
     space: ir.Space | None = None  # the one that its type says it is in
     order: ir.Order = "weak"
+    scope: ir.Scope = "device"
 
     def at(self, offset: int) -> "Place":
         alignment = min(self.alignment, offset & -offset or self.alignment)
@@ -114,7 +115,11 @@ def load_pieces(place: Place, size: int, frame: Frame, element: int = MAX_ELEMEN
     for here, step, count in _accesses(place, size, element):
         registers = [frame.out.register(bits(8 * step)) for _ in range(count)]
         destinations = tuple(map(into, registers))
-        frame.out.emit(ir.Load(destinations=destinations, address=here.address(), element_size=step, order=here.order))
+        frame.out.emit(
+            ir.Load(
+                destinations=destinations, address=here.address(), element_size=step, order=here.order, scope=here.scope
+            )
+        )
         pieces += registers
     return pieces
 
@@ -138,7 +143,9 @@ def store_pieces(
     start = 0
     for here, step, count in _accesses(place, sum(size for _, size in pieces), element):
         values = tuple(_bytes_of(pieces, start + step * number, step) for number in range(count))
-        frame.out.emit(ir.Store(address=here.address(), values=values, element_size=step, order=here.order))
+        frame.out.emit(
+            ir.Store(address=here.address(), values=values, element_size=step, order=here.order, scope=here.scope)
+        )
         start += step * count
 
 

@@ -6,10 +6,12 @@ from itertools import takewhile
 from gpuspec import tracing
 from gpuspec.llvm import UnknownInstruction
 from gpuspec.terms import build as T
+from gpuspec.terms import const
 from warpproof.core.errors import Unsupported
-from warpproof.frontends.llvm.decoding import calls, pointers
+from warpproof.frontends.cpp.names import source_name
+from warpproof.frontends.llvm.decoding import calls, coordinates, pointers
 from warpproof.frontends.llvm.decoding.arithmetic import flagged
-from warpproof.frontends.llvm.decoding.builder import Leaf, Leaves
+from warpproof.frontends.llvm.decoding.builder import U64, Leaf, Leaves
 from warpproof.frontends.llvm.decoding.frame import Frame, allow, sorts_of
 from warpproof.frontends.llvm.decoding.opcodes import decode, refuse_unknown
 from warpproof.frontends.llvm.decoding.poison import SetShadow
@@ -139,6 +141,17 @@ class _Decoding:
         frame.values[_name(parameter)] = leaves
         return variable
 
+    def _check_entry(self) -> None:
+        function, out = self._function, self._out
+        if function.is_weak:
+            name = source_name(function.name) or function.name
+            out.emit(ir.Unmodelled(message=f"{name} is weak, so another definition may take its place"))
+        least = int(function.settings.get("amdgpu-flat-work-group-size", "1").partition(",")[0])
+        if least > 1:
+            holds = ir.Apply(T.ule, (const(U64, least), coordinates.THREADS))
+            message = f"the kernel requires blocks of at least {least} threads"
+            out.emit(ir.Require(condition=holds, message=message, otherwise="launch"))
+
     def routine(self, referents: Sequence[ir.Variable] | None) -> ir.Routine:
         frame, function = self._frame, self._function
         if referents is None:
@@ -154,6 +167,7 @@ class _Decoding:
             assert slot.shadow is not None
             self._out.emit(SetShadow(shadow=slot.shadow))
             frame.promoted |= dict.fromkeys(names, (slot,))
+        self._check_entry()
         self._out.jump(self._start(next(iter(function.blocks))))
         in_loops = _in_loops(function)
         # A block is found through those that dominate it, so each value is defined before it is used.

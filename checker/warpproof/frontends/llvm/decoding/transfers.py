@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Literal
 
 from gpuspec import llvm
 from gpuspec.terms import BOOL, Sort, bits
@@ -25,8 +24,7 @@ _ORDERS: dict[str, ir.Order] = {
     **dict.fromkeys(("acq_rel", "seq_cst"), "acq_rel"),
     "volatile": "volatile",
 }
-Scope = Literal["block", "device"]
-_SCOPES: dict[str, Scope] = {"": "device", "agent": "device", "workgroup": "block"}
+_SCOPES: dict[str, ir.Scope] = {"": "device", "agent": "device", "workgroup": "block"}
 _COMMUTING = ("add", "sub", "min", "max", "umin", "umax", "and", "or", "xor")
 
 
@@ -43,9 +41,20 @@ def alloca(statement: Statement, frame: Frame) -> Leaves:
     return (Leaf(ir.AddressOf(variable)),)
 
 
+def mark_lifetime(begins: bool, call: Statement, frame: Frame) -> Leaves:
+    """The optimiser may move a load out of its variable's lifetime, so only the source is held to it."""
+    pointer = call.operands[-1]
+    if frame.is_unoptimised and _slots(pointer, frame) is None:
+        variable = pointers.variable_under(frame.leaf(pointer).operand)
+        if variable is not None:
+            frame.out.emit(ir.Lifetime(variable=variable, begins=begins))
+    return ()
+
+
 def start_lifetime(call: Statement, frame: Frame) -> Leaves:
     """A variable that is declared in a loop does not keep its value from one iteration to the next."""
     pointer = call.operands[-1]
+    mark_lifetime(True, call, frame)
     if not frame.is_in_loop:
         return ()
     if (slots := _slots(pointer, frame)) is not None:
@@ -62,7 +71,7 @@ def start_lifetime(call: Statement, frame: Frame) -> Leaves:
     return ()
 
 
-def _scope(statement: Statement) -> Scope:
+def _scope(statement: Statement) -> ir.Scope:
     name = statement.scope.removesuffix("one-as").removesuffix("-")
     if name not in _SCOPES:
         raise Unsupported(f"there is no model of an atomic whose scope is {statement.scope}")
@@ -76,8 +85,9 @@ def _order(statement: Statement) -> ir.Order:
 
 def _place(statement: Statement, pointer: Value, size: int, frame: Frame) -> pointers.Place:
     allow(statement, "atomic", *_ORDERS)
-    _scope(statement)
-    place = pointers.pointed_to(pointer, statement.alignment, frame, _order(statement))
+    place = pointers.pointed_to(pointer, statement.alignment, frame, _order(statement))._replace(
+        scope=_scope(statement)
+    )
     if "atomic" in statement.flags and size > min(place.alignment, pointers.MAX_ELEMENT):
         raise Unsupported("there is no model of an atomic access that is wider than its alignment, or than 8 bytes")
     pointers.check_alignment(place, size, frame)
@@ -104,7 +114,7 @@ def store(statement: Statement, frame: Frame) -> Leaves:
 
 
 def update(
-    name: str, kind: Sort, place: pointers.Place, operands: Sequence[ir.Operand], scope: Scope, frame: Frame
+    name: str, kind: Sort, place: pointers.Place, operands: Sequence[ir.Operand], scope: ir.Scope, frame: Frame
 ) -> ir.Operand:
     """One atomic read and write. Gives the old value."""
     sort, change = llvm.register_sort(kind), partial(llvm.atomic, name, kind)

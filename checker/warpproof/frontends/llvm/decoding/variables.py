@@ -85,11 +85,16 @@ class Variables:
         self._place(value, 0, data, address_of)
         return [data.get(place, const(_BYTE, 0)) for place in range(max(data, default=-1) + 1)]
 
+    def _is_the_hosts(self, declared: GlobalVariable) -> bool:
+        """Whether the host can set it. The only variables that SYCL's device code may change are its device globals."""
+        is_device_global = self._module.triple.startswith("spir") and declared.space == 1 and "global" in declared.words
+        return is_device_global or "externally_initialized" in declared.words
+
     def _is_stated(self, declared: GlobalVariable) -> bool:
         """Whether the variable surely starts with the value that the module gives it."""
         if declared.initial is None or "weak" in declared.words:
             return False
-        if "externally_initialized" in declared.words:  # no initialiser looks like one of zeros
+        if self._is_the_hosts(declared):  # no initialiser looks like one of zeros
             return declared.initial.form not in (0, *Filler)
         return "constant" in declared.words or not self._module.has_variable("llvm.global_ctors")
 
@@ -109,8 +114,7 @@ class Variables:
         if space != "shared" and declared.initial is not None and self._is_stated(declared):
             initial = partial(self._initial_bytes, declared.initial)
             return Variable(name, description, space, size, declared.alignment, initial)
-        is_set_by_the_host = "externally_initialized" in declared.words
-        return Variable(name, description, space, size, declared.alignment, None, not is_set_by_the_host)
+        return Variable(name, description, space, size, declared.alignment, None, not self._is_the_hosts(declared))
 
     def get(self, name: str) -> Variable:
         name = self._module.resolved(name)

@@ -62,6 +62,11 @@ class Module:
     def every_settings(self) -> list[dict[str, str]]:
         return [*map(self.settings, self._groups)]
 
+    def required_sub_group_sizes(self) -> set[int]:
+        heads = "\n".join(head for head, _ in self._bodies.values())
+        sizes = [self.node(node)[0].form for node in re.findall(r"!intel_reqd_sub_group_size (!\d+)", heads)]
+        return {size for size in sizes if isinstance(size, int)}
+
     def function_names(self) -> list[str]:
         """Of those with a body."""
         return list(self._bodies)
@@ -122,6 +127,7 @@ class Module:
             result=result,
             parameters=parameters,
             is_variadic="...)" in head,
+            is_weak="weak" in attributes,
             is_kernel=any(word.endswith("_kernel") for word in attributes),
             settings=self.settings(group[1] if group else ""),
             blocks=self._blocks(body, str(unnamed)),

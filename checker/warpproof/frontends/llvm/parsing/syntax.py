@@ -106,6 +106,7 @@ class Function(NamedTuple):
     result: Value  # its type and attributes
     parameters: tuple[Value, ...]
     is_variadic: bool
+    is_weak: bool  # the linker may put another in its place
     is_kernel: bool
     settings: Mapping[str, str]  # its attributes in quotes, such as target-cpu
     blocks: dict[str, list[Statement]]  # the entry first

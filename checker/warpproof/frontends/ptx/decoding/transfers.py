@@ -34,6 +34,10 @@ def _order(opcode: str) -> ir.Order:
     return next((_ORDERS[word] for word in opcode.split(".") if word in _ORDERS), "weak")
 
 
+def _scope(opcode: str) -> ir.Scope:
+    return "device" if {"cta", "cluster"}.isdisjoint(opcode.split(".")) else "block"
+
+
 def _elements(opcode: str, data: Operand) -> tuple[tuple[Operand, ...], int]:
     """The registers of a vector, and the size of each."""
     size = sort_of(opcode).width // 8
@@ -53,6 +57,7 @@ def load(operation: Operation, names: Names) -> list[ir.Instruction]:
         address=names.address(source, space),
         element_size=size,
         order=_order(opcode),
+        scope=_scope(opcode),
         coherent=not (".nc" in opcode or opcode.startswith("ldu")),
     )
     return [instruction]
@@ -63,7 +68,8 @@ def store(operation: Operation, names: Names) -> list[ir.Instruction]:
     target, source = expect(operation.operands, 2, 3)[:2]
     (elements, size), space = _elements(opcode, source), space_of(opcode)
     values = tuple(names.source(element, bits(8 * size)) for element in elements)
-    return [ir.Store(address=names.address(target, space), values=values, element_size=size, order=_order(opcode))]
+    address = names.address(target, space)
+    return [ir.Store(address=address, values=values, element_size=size, order=_order(opcode), scope=_scope(opcode))]
 
 
 def atomic(operation: Operation, names: Names) -> list[ir.Instruction]:
@@ -88,7 +94,7 @@ def atomic(operation: Operation, names: Names) -> list[ir.Instruction]:
         commutes=is_integer_sum or name in ("min", "max", "and", "or", "xor"),
         is_integer_sum=is_integer_sum,
         order="relaxed" if (order := _order(operation.opcode)) == "weak" else order,
-        scope="block" if "cta" in words or "cluster" in words else "device",
+        scope=_scope(operation.opcode),
     )
     return [instruction]
 
