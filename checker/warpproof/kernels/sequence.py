@@ -110,7 +110,8 @@ class _Sequence:
             variant.block, launch.grid, variant.shared_bytes, variant.program.target.lanes, variant.when
         )
         analysis = Analysis(coordinates, context, self.facts, self._oracle)
-        Executor(variant, coordinates, self._regions, self._read_only, analysis.summary, analysis.rules_out).run()
+        summary, folded = analysis.summary, analysis.threads.folded
+        Executor(variant, coordinates, self._regions, self._read_only, summary, analysis.rules_out, folded).run()
         self._place_regions()
         histories = self._histories.copy()
 

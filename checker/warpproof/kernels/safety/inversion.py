@@ -15,6 +15,7 @@ from warpproof.analysis.integers.system import Leaf, Quotient, Remainder, System
 from warpproof.analysis.integers.terms import ZERO, poly_term
 from warpproof.analysis.integers.translation import Translation
 from warpproof.analysis.polynomials import Poly
+from warpproof.kernels.linear import as_sum
 
 _MAX_SPLITS = 16
 
@@ -24,6 +25,10 @@ def _as_sort_of(variable: Term, value: Term) -> Term:
 
 
 def _remainder(value: Term, divisor: Term) -> Term:
+    """Accesses that lie a multiple of the divisor apart get one term, which spares a solver most of its work."""
+    if divisor.value:
+        whole = as_sum(value)
+        value = whole._replace(constant=whole.constant % divisor.value).term
     return T.sub(value, T.mul(T.floordiv(value, divisor), divisor))
 
 
@@ -82,15 +87,17 @@ class Inversion:
         """For a sum of the digits that lies at most `slack` below the value."""
         if all(digit.weight < 0 for digit in digits):
             digits, value = [d._replace(weight=-d.weight) for d in digits], T.sub(const(INT, slack), value)
-        value = _at_least_zero(value) if all(digit.weight > 0 for digit in digits) else value
+        counts_up = all(digit.weight > 0 for digit in digits)
         for weight, _, span in digits:
             if weight < 0:  # it counts down from its greatest value
                 value = T.sub(value, const(INT, weight * (span or 0)))
         # Of two with one weight, a loop's iteration comes last.
-        for weight, variable, span in sorted(
-            digits, key=lambda d: (-abs(d.weight), d.variable is None, d.span is None)
-        ):
-            digit, value = T.floordiv(value, const(INT, abs(weight))), _remainder(value, const(INT, abs(weight)))
+        ordered = sorted(digits, key=lambda d: (-abs(d.weight), d.variable is None, d.span is None))
+        rest, common = value, 0
+        for weight, variable, span in ordered:
+            digit = T.floordiv(rest, const(INT, abs(weight)))
+            digit = _at_least_zero(digit) if counts_up and not common else digit
+            rest, common = _remainder(rest if common % weight else value, const(INT, abs(weight))), gcd(common, weight)
             if variable is not None and variable not in self._solved:
                 digit = digit if weight > 0 else T.sub(const(INT, span or 0), digit)
                 self._solved[variable] = _as_sort_of(variable, digit)

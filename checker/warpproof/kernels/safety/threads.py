@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuspec.evaluator import Program
-from gpuspec.terms import Op, Term, postorder
+from gpuspec.terms import Op, Term, const, postorder
 from warpproof.kernels.coordinates import THREAD, Coordinates
 
 
@@ -29,3 +29,10 @@ class Threads:
         if term not in self._values:
             self._values[term] = Program([term]).run(self._inputs, self.count)[0]
         return self._values[term]
+
+    def folded(self, term: Term) -> Term:
+        """A constant for what is the same in every thread, such as `threadIdx.y < 32` or a count of iterations."""
+        if term.value is not None or term.sort.kind == "float" or not self.decide(term):
+            return term
+        values = self.values(term)
+        return const(term.sort, int(values[0])) if (values == values[0]).all() else term

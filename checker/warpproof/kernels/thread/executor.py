@@ -53,8 +53,9 @@ class Executor:
         read_only: Mapping[Region, Callable[[Term, int], Term]],
         summary: Summary,
         rules_out: Callable[[Term], bool],
+        folded: Callable[[Term], Term],
     ) -> None:
-        self._variant, self._regions = variant, regions
+        self._variant, self._regions, self._folded = variant, regions, folded
         self._executed = self._open_loops = 0
         self._record = record = Record(summary, coordinates.valid, rules_out)
         self._slots = slots = Slots(summary)
@@ -101,7 +102,7 @@ class Executor:
             if result.op is Op.ITE and is_open and self._record.never(state, condition):
                 result = usual
             self._collectives.note_butterfly(instruction, operands, result)
-            write(destination, state, result)
+            write(destination, state, self._folded(result))
 
     def _require(self, instruction: ir.Require, frame: Frame, state: State) -> None:
         holds = self.operands.read(instruction.condition, frame, state)
@@ -173,7 +174,7 @@ class Executor:
             case ir.Jump():
                 return [(instruction.target, state)]
             case ir.Branch():
-                condition = self.operands.read(instruction.condition, frame, state)
+                condition = self._folded(self.operands.read(instruction.condition, frame, state))
                 self._record.use(state, condition, "a branch")
                 ways = zip((instruction.taken, instruction.otherwise), state.path.branch(condition), strict=True)
                 taken = [(target, state.on(path)) for target, path in ways if path is not None]
