@@ -12,6 +12,7 @@ from warpproof.core.results import Location
 from warpproof.kernels.coordinates import Coordinates
 from warpproof.kernels.pointers import Region
 from warpproof.kernels.safety.facts import Facts
+from warpproof.kernels.safety.starts import Starts
 from warpproof.kernels.safety.tables import Tables
 from warpproof.kernels.safety.threads import Threads
 from warpproof.kernels.safety.uniformity import Uniformity
@@ -39,7 +40,8 @@ class Analysis:
         self.checks: dict[Term, Check] = {}
         self.threads = Threads(coordinates)
         self.tables = Tables(self.threads, coordinates.lanes)
-        self.writers = Writers(coordinates, self.threads, self.tables, facts, context)
+        self.starts = Starts([context, coordinates.valid], self._establishes)
+        self.writers = Writers(coordinates, self.threads, self.tables, self.starts, facts, context)
         self._oracle = oracle
 
     def _whole(self, fails: Term) -> Term:
@@ -53,6 +55,11 @@ class Analysis:
     ) -> None:
         if fails is not FALSE and fails not in self.checks:
             self.checks[fails] = check(self._whole(fails), failure, message, location, limit)
+
+    def _establishes(self, fails: Term, access: Access) -> bool:
+        if is_ruled_out := self.rules_out(fails):
+            self.forbid(fails, "limit", "an index may wrap", access.location, "invariant")
+        return is_ruled_out
 
     def first_ruled_out(self, *attempts: Callable[[], Term]) -> tuple[Term, bool]:
         """Of several conditions for one failure, the first that is shown never to hold; or else the last."""

@@ -13,9 +13,9 @@ from warpproof.kernels.safety.facts import Copy
 from warpproof.kernels.safety.ordering import Moment, are_ordered, same_warp
 from warpproof.kernels.safety.tables import Meeting
 from warpproof.kernels.safety.tickets import Tickets
-from warpproof.kernels.safety.writers import OWN_BLOCK, covers, start_of
+from warpproof.kernels.safety.writers import OWN_BLOCK, covers
 from warpproof.kernels.summary import Access
-from warpproof.kernels.thread.transfers import inside
+from warpproof.kernels.thread.transfers import within
 
 
 def _used_parts(analysis: Analysis, access: Access) -> list[Access]:
@@ -60,14 +60,15 @@ class _Pair:
         analysis, a, b, same_block = self._analysis, self._a, self._b, self._same_block
         coordinates = analysis.coordinates
         # That each lies within its region has a check of its own. Here it shows that no index has wrapped.
-        reaches = [T.and_(each.guard, inside(each.region, each.offset, each.size)) for each in (a, b)]
-        copy = analysis.facts.copy([reaches[1], start_of(b), *Moment.terms(b, coordinates), *values], self._fixed)
+        own, theirs = map(analysis.starts.of, (a, b))
+        reaches = [T.and_(each.guard, within(each.region, at, each.size)) for each, at in ((a, own), (b, theirs))]
+        copy = analysis.facts.copy([reaches[1], theirs, *Moment.terms(b, coordinates), *values], self._fixed)
         reached, start = copy.terms[:2]
         # Both are aligned, so one holds the other.
         if a.size == b.size:
-            overlap = T.eq(start_of(a), start)
+            overlap = T.eq(own, start)
         else:
-            overlap = covers(start_of(a), a.size, start) if a.size > b.size else covers(start, b.size, start_of(a))
+            overlap = covers(own, a.size, start) if a.size > b.size else covers(start, b.size, own)
         ordered = [are_ordered(Moment.own(a, coordinates), Moment.of(b, copy.terms[2:]), coordinates.lanes)]
         if "thread" not in (a.scope, b.scope) and a.size == b.size:
             ordered.append(TRUE)

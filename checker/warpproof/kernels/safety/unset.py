@@ -11,7 +11,7 @@ from warpproof.kernels.coordinates import THREAD
 from warpproof.kernels.pointers import Region
 from warpproof.kernels.safety.analysis import Analysis
 from warpproof.kernels.safety.contents import History
-from warpproof.kernels.safety.writers import OWN_BLOCK, start_of
+from warpproof.kernels.safety.writers import OWN_BLOCK
 from warpproof.kernels.summary import Access, Shuffle, Use
 
 
@@ -29,7 +29,7 @@ class _Unset:
         earlier = [] if history is None else [w for vs in history.launches for a in vs for w in a.writes(read.region)]
         unit = min([size, *[write.size for write in (*writes, *earlier)]])
         part = choice("overapproximation", "a part of a read", INT) if unit < size else ZERO
-        byte = T.add(T.add(start_of(read), const(INT, at)), T.mul(part, const(INT, unit)))
+        byte = T.add(T.add(analysis.starts.of(read), const(INT, at)), T.mul(part, const(INT, unit)))
         before = TRUE if history is None else history.unset(byte)
         within = T.and_(T.sle(ZERO, part), T.slt(part, const(INT, size // unit)))
         return T.all_of(

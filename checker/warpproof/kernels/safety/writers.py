@@ -16,6 +16,7 @@ from warpproof.kernels.linear import as_sum
 from warpproof.kernels.safety.facts import Copy, Facts
 from warpproof.kernels.safety.inversion import Inversion
 from warpproof.kernels.safety.ordering import Moment, before_a_barrier, happens_before
+from warpproof.kernels.safety.starts import Starts
 from warpproof.kernels.safety.tables import Tables
 from warpproof.kernels.safety.threads import Threads
 from warpproof.kernels.summary import Access
@@ -26,24 +27,22 @@ _Ranges = dict[tuple[Term, Term], set[tuple[int, int]]]  # by when they are writ
 OWN_BLOCK = {variable: variable for variable in BLOCK}
 
 
-def start_of(access: Access) -> Term:
-    return T.signed_value(access.offset)
-
-
 def covers(start: Term, size: int, byte: Term) -> Term:
     return T.and_(T.sle(start, byte), T.slt(byte, T.add(start, const(INT, size))))
 
 
 class Writers:
-    def __init__(self, coordinates: Coordinates, threads: Threads, tables: Tables, facts: Facts, context: Term) -> None:
-        self._tables = tables
+    def __init__(
+        self, coordinates: Coordinates, threads: Threads, tables: Tables, starts: Starts, facts: Facts, context: Term
+    ) -> None:
+        self._tables, self._starts = tables, starts
         self._coordinates, self._threads, self._facts, self._context = coordinates, threads, facts, context
         self._guess = cache(self._guess)  # type: ignore[method-assign]
 
     def copy(self, write: Access, fixed: dict[Term, Term], bare: Sequence[Term] = ()) -> Copy:
         """Its guard, its start, and what `precedes` needs; and then the bare terms."""
         moment = Moment.terms(write, self._coordinates)
-        return self._facts.copy([write.guard, start_of(write), *moment], fixed, bare=bare)
+        return self._facts.copy([write.guard, self._starts.of(write), *moment], fixed, bare=bare)
 
     def precedes(self, write: Access, copy: Copy, read: Access) -> Term:
         """For a copy of the write in the reader's block."""

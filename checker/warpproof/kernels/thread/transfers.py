@@ -20,9 +20,13 @@ _MAX_PRIVATE_ELEMENTS = 256  # that one index may choose among
 _Kind = Literal["read", "write", "atomic"]
 
 
-def inside(region: Region, offset: Term, size: int | Term) -> Term:
-    start, length = T.signed_value(offset), const(INT, size) if isinstance(size, int) else size
+def within(region: Region, start: Term, size: int | Term) -> Term:
+    length = const(INT, size) if isinstance(size, int) else size
     return T.and_(T.sle(const(INT, 0), start), T.sle(T.add(start, length), region.size))
+
+
+def inside(region: Region, offset: Term, size: int | Term) -> Term:
+    return within(region, T.signed_value(offset), size)
 
 
 def _aligned(region: Region, offset: Term, size: int) -> Term:

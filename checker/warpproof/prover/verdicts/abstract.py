@@ -75,7 +75,8 @@ class _Search:
                 low = middle
             else:
                 found, high = better, evaluate([_magnitude(*size)], better.point)[0]
-        return T.and_(term, _at_most(size, high)), found
+        # A constant makes its products linear, for the sizes that follow.
+        return T.and_(term, T.eq(size[0], const(size[0].sort, found.point.get(size[0], 0)))), found
 
     def _least(self, term: Term, found: Assignment) -> Assignment:
         """All sizes small if they can be, and then each in turn as small as it can be."""
