@@ -64,6 +64,8 @@ class _Sequence:
         self.seeds: set[Instruction] = set()
         self.facts = Facts()
         self._oracle, self._regions, self._contents = oracle, Regions(), Contents(self.facts)
+        self._analyses: list[Analysis] = []
+        self._taken: set[Term] = set()
         self._region_of: dict[Buffer, Region] = {}
         self._histories: dict[Region, History] = {}
         for buffer in buffers:
@@ -82,6 +84,12 @@ class _Sequence:
         for base, region in self._regions.by_base.items():
             if base not in self.facts.plain:
                 self.facts.plain[base] = _placed(region)
+
+    def take_checks(self) -> None:
+        """To follow a value back into an earlier launch may add some to that."""
+        for analysis in self._analyses:
+            self.checks += [each for each in analysis.checks.values() if each.fails not in self._taken]
+            self._taken |= {each.fails for each in analysis.checks.values()}
 
     def own_check(self, own: Check) -> None:
         self.checks += values.traced(own, self._contents, self.facts, self._oracle)
@@ -130,7 +138,8 @@ class _Sequence:
         for buffer in launch.buffers:
             if buffer in self._unwritten:
                 forbid_unwritten(analysis, histories[self._region_of[buffer]], launch.location)
-        self.checks += analysis.checks.values()
+        self._analyses.append(analysis)
+        self.take_checks()
         self.caveats |= analysis.summary.caveats
         self.seeds |= {access.instruction for access in analysis.seeds}
         return analysis
@@ -161,6 +170,7 @@ def launches_are_safe(
             sequence.read(step)
     for each in own.checks[done:]:
         sequence.own_check(each)
+    sequence.take_checks()
     places = ((BLOCK, THREAD), (OTHER_BLOCK, OTHER_THREAD))
     arrays = [Input(name=b.name, type=b.type, array=b.array) for b in buffers if not b.starts_unset and b.fill is None]
     inputs = (*own.inputs, *arrays)

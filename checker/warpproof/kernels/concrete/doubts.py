@@ -6,7 +6,7 @@ Each is a variable, and zero is what the run goes on with.
 from collections.abc import Callable
 
 from gpuspec.terms import Sort, Term, const, evaluate, variables
-from gpuspec.tracing import choice
+from gpuspec.tracing import nondeterministic
 from warpproof.kernels.concrete.faults import Fault, Inconclusive
 
 _MAX_TRIED = 8
@@ -20,7 +20,7 @@ class Doubts:
         self._explanations: dict[Term, Explain] = {}
 
     def value(self, sort: Sort, explain: Explain) -> Term:
-        variable = choice("unspecified", "a doubtful value", sort)
+        variable = nondeterministic("unspecified", "a doubtful value", sort)
         self._explanations[variable] = explain
         return variable
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from gpuspec.terms import Op, Sort, Term, bits, const, evaluate, postorder
 from gpuspec.terms import build as T
 from gpuspec.terms.scalar import to_signed
-from gpuspec.tracing import choice
+from gpuspec.tracing import nondeterministic
 from warpproof.core.results import LaunchThread, Location
 from warpproof.kernels.concrete.faults import Fault, Inconclusive
 from warpproof.kernels.concrete.memory import SHARED_WINDOW, VARIABLE_SPACING, Allocation, Group
@@ -48,7 +48,7 @@ class Frame:
 
 def _overflows(instruction: ir.Compute, operands: list[Term]) -> bool:
     """Whether a 32-bit sum or product differs from the exact one, as signed numbers."""
-    symbols = [choice("unspecified", "an operand", operand.sort) for operand in operands]
+    symbols = [nondeterministic("unspecified", "an operand", operand.sort) for operand in operands]
     point = {symbol: operand.value or 0 for symbol, operand in zip(symbols, operands, strict=True)}
     exact: dict[Op, Callable[[int, int], int]] = {
         Op.ADD: int.__add__,
@@ -131,7 +131,7 @@ class Thread:
             case ir.Special():
                 return const(_U32, self._special(operand))
             case ir.Unpredictable():
-                return choice("overapproximation", operand.description, operand.sort)
+                return nondeterministic("overapproximation", operand.description, operand.sort)
             case ir.AddressOf():
                 return const(bits(64), self._allocation(operand.variable).base)
             case ir.SpaceCast():

@@ -18,7 +18,7 @@ from warpproof.kernels.safety.threads import Threads
 from warpproof.kernels.safety.uniformity import Uniformity
 from warpproof.kernels.safety.writers import Writers
 from warpproof.kernels.summary import Access, Failure, Requirement, Summary, Use
-from warpproof.simt.program import Atomic
+from warpproof.simt.program import Atomic, Load
 
 
 class Oracle(Protocol):
@@ -120,6 +120,22 @@ class Analysis:
             if any(s.region is read.region and s.offset is read.offset and s.order > read.order for s in swaps)
         }
 
+    def earlier_writes(self, read: Access) -> list[Access]:
+        """Those that may come before it."""
+        return [w for w in self.writes(read.region) if w.order < read.order or set(w.loops) & set(read.loops)]
+
+    def is_stale(self, read: Access) -> bool:
+        """Whether it goes through the read-only cache, which need not see what the launch has written."""
+        return isinstance(read.instruction, Load) and not read.instruction.coherent and bool(self.earlier_writes(read))
+
     def is_ordered(self, read: Access) -> bool:
-        """Whether it is a race if another thread writes what it reads, with no barrier between."""
-        return read.kind == "read" and read.scope == "thread" and read not in self.seeds
+        """Whether it gets the last value in the order of barriers, or else is in a race."""
+        return read.kind == "read" and read.scope == "thread" and read not in self.seeds and not self.is_stale(read)
+
+    def is_plain(self, region: Region) -> bool:
+        """Whether only plain stores change it."""
+        return all(each.scope == "thread" for each in self.by_region.get(region, ()) if each.kind != "read")
+
+    def sees_writes(self, read: Access) -> bool:
+        """Whether the plain stores before it decide its value."""
+        return self.is_plain(read.region) and (self.is_ordered(read) or not self.writes(read.region))

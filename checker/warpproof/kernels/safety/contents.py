@@ -2,20 +2,32 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
-from gpuspec.terms import FALSE, INT, TRUE, Term, bits, const, variables
+from gpuspec.terms import FALSE, INT, TRUE, Term, bits, const, substitute, variables
 from gpuspec.terms import build as T
-from gpuspec.tracing import choice
+from gpuspec.tracing import nondeterministic
 from warpproof.kernels.coordinates import THREAD
 from warpproof.kernels.launch import Buffer
 from warpproof.kernels.pointers import ADDRESS, Region
 from warpproof.kernels.safety.analysis import Analysis
 from warpproof.kernels.safety.facts import Copy, Facts
+from warpproof.kernels.safety.lock_step import LockStep, gathers
 from warpproof.kernels.safety.writers import OWN_BLOCK
 from warpproof.kernels.summary import Access, Shuffle
 from warpproof.simt.memory.offsets import bytes_at
+
+
+class Writer(NamedTuple):
+    """The thread of an earlier launch that has stored some bytes."""
+
+    analysis: Analysis
+    write: Access
+    place: int  # of the bytes, within the store
+    start: Term  # and within their buffer
+    thread: Term
+    block: tuple[Term, ...]
 
 
 class Source(NamedTuple):
@@ -23,6 +35,7 @@ class Source(NamedTuple):
 
     when: Term
     value: Term
+    writer: Writer | None = None  # if the value is best worked out thread by thread
 
 
 def initial_bytes(buffer: Buffer, offset: Term, size: int) -> Term:
@@ -64,13 +77,17 @@ class Contents:
     def __init__(self, facts: Facts) -> None:
         self._facts = facts
         self._sources: dict[Term, Callable[[], list[Source] | None]] = {}  # None if the value may be anything
+        self._before: dict[Analysis, dict[Region, History]] = {}
+        self._blocks: dict[tuple[Analysis, tuple[Term, ...]], LockStep] = {}
 
     def define(self, variable: Term, guard: Term, sources: Callable[[], list[Source] | None]) -> Term:
         """Where the guard holds, the variable has the value of one of its sources."""
 
         def fact() -> Term:
             found = sources()
-            return TRUE if found is None else T.implies(guard, T.any_of(T.and_(w, T.eq(variable, v)) for w, v in found))
+            return (
+                TRUE if found is None else T.implies(guard, T.any_of(T.and_(w, T.eq(variable, v)) for w, v, _ in found))
+            )
 
         self._sources[variable] = lambda: (
             None if (found := sources()) is None else [*found, Source(T.not_(guard), _any(variable))]
@@ -95,7 +112,7 @@ class Contents:
         if found is None:
             return None
         copies = []
-        for when, value in found:
+        for when, value, _ in found:
             copy = self._facts.copy([when], renamed, bare=[value])
             self._inherit(copy, value)
             copies.append(Source(T.and_(copy.terms[0], copy.facts), copy.terms[1]))
@@ -113,10 +130,13 @@ class Contents:
             stands = analysis.writers.unwritten(later, start)
         else:
             stands = analysis.writers.unwritten_before([w for w in later if w.order < read.order], start, read)
+        thread, *block = substitute([analysis.coordinates.number, *analysis.coordinates.block], copy.renamed)
+        is_gathered = read is None and gathers(analysis, write)
         for place in range(0, write.size, size):
             hits = T.eq(T.add(copy.terms[1], const(INT, place)), start)
             when = T.all_of([copy.terms[0], copy.facts, hits, ordered, stands])
-            yield Source(when, T.extract(copy.terms[-1], 8 * place, 8 * size))
+            writer = Writer(analysis, write, place, start, thread, tuple(block)) if is_gathered else None
+            yield Source(when, T.extract(copy.terms[-1], 8 * place, 8 * size), writer)
 
     def _in_halves(self, size: int, read: Callable[[int, int], Term]) -> list[Source]:
         return [Source(TRUE, T.concat(read(size // 2, size // 2), read(0, size // 2)))]
@@ -148,25 +168,40 @@ class Contents:
         if not history.launches:
             return initial_bytes(history.buffer, offset, size)
         if variable is None:
-            variable = choice("overapproximation", f"what a launch left in {history.region.name}", bits(8 * size))
+            variable = nondeterministic(
+                "overapproximation", f"what a launch left in {history.region.name}", bits(8 * size)
+            )
         return self.define(variable, guard, partial(self._left_by_launches, history, offset, size, guard))
+
+    def in_lock_step(self, analysis: Analysis, block: tuple[Term, ...]) -> LockStep:
+        """For a block that exists."""
+
+        @cache
+        def before(region: Region, offset: Term, size: int, guard: Term) -> Term:
+            if (history := self._before[analysis].get(region)) is None:
+                return nondeterministic("overapproximation", f"what {region.name} held", bits(8 * size))
+            return self.held(history, offset, size, guard)
+
+        if (analysis, block) not in self._blocks:
+            self._blocks[analysis, block] = LockStep(analysis, block, before)
+        return self._blocks[analysis, block]
 
     # ---- Within a launch
 
     def _seen_by(self, analysis: Analysis, read: Access, before: History | None, at: int, size: int) -> list[Source]:
         """As far as plain stores go."""
-        writes = [w for w in analysis.writes(read.region) if w.order < read.order or set(w.loops) & set(read.loops)]
+        writes = analysis.earlier_writes(read)
         if any(write.size < size for write in writes):
             return self._in_halves(size, lambda step, half: self.seen(analysis, read, before, at + step, half))
         offset = T.add(read.offset, const(ADDRESS, at))
         start = T.signed_value(offset)
         found = [source for write in writes for source in self._from_write(analysis, write, start, size, read)]
         untouched = analysis.writers.unwritten_before([w for w in writes if w.order < read.order], start, read)
-        first = choice("overapproximation", f"what {read.region.name} held", bits(8 * size))
+        first = nondeterministic("overapproximation", f"what {read.region.name} held", bits(8 * size))
         return [*found, Source(untouched, first if before is None else self.held(before, offset, size, read.guard))]
 
     def seen(self, analysis: Analysis, read: Access, before: History | None, at: int, size: int) -> Term:
-        variable = choice("overapproximation", f"a value read from {read.region.name}", bits(8 * size))
+        variable = nondeterministic("overapproximation", f"a value read from {read.region.name}", bits(8 * size))
         return self.define(variable, read.guard, partial(self._seen_by, analysis, read, before, at, size))
 
     def _from_lane(self, analysis: Analysis, shuffle: Shuffle, variable: Term) -> list[Source] | None:
@@ -183,9 +218,9 @@ class Contents:
 
     def follow(self, analysis: Analysis, histories: dict[Region, History]) -> None:
         """Gives each value that the thread reads its sources."""
+        self._before[analysis] = histories
         for variable, (read, place) in analysis.summary.loaded.items():
-            changes = [access for access in analysis.by_region.get(read.region, ()) if access.kind != "read"]
-            if all(access.scope == "thread" for access in changes) and (analysis.is_ordered(read) or not changes):
+            if analysis.sees_writes(read):
                 size = variable.sort.width // 8
                 sources = partial(self._seen_by, analysis, read, histories.get(read.region), place * size, size)
                 self.define(variable, read.guard, sources)
@@ -194,4 +229,4 @@ class Contents:
 
 
 def _any(like: Term) -> Term:
-    return choice("overapproximation", "a value that is not known", like.sort)
+    return nondeterministic("overapproximation", "a value that is not known", like.sort)

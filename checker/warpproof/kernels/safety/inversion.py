@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from gpuspec.terms import INT, Term, const, substitute, variables
 from gpuspec.terms import build as T
-from gpuspec.tracing import choice
+from gpuspec.tracing import nondeterministic
 from warpproof.analysis.integers.system import Leaf, Quotient, Remainder, System, content
 from warpproof.analysis.integers.terms import ZERO, poly_term
 from warpproof.analysis.integers.translation import Translation
@@ -72,7 +72,7 @@ class Inversion:
             if not found:
                 continue
             dividend, divisor = (poly_term(system, part) for part in quotient[:2])
-            high, low = (choice("overapproximation", "a digit", INT) for _ in range(2))
+            high, low = (nondeterministic("overapproximation", "a digit", INT) for _ in range(2))
             usual = substitute([dividend], self._defaults)[0]
             self._defaults |= {high: T.floordiv(usual, divisor), low: _remainder(usual, divisor)}
             self._bounds += [T.sle(ZERO, high), T.sle(ZERO, low), T.slt(low, divisor)]

@@ -5,7 +5,7 @@ from functools import partial
 
 from gpuspec.terms import INT, TRUE, Term, const, substitute
 from gpuspec.terms import build as T
-from gpuspec.tracing import choice
+from gpuspec.tracing import nondeterministic
 from warpproof.analysis.integers.terms import ONE, ZERO
 from warpproof.kernels.safety.analysis import Analysis
 from warpproof.kernels.safety.facts import Copy
@@ -33,7 +33,7 @@ class Tickets:
         for accesses in filter(_counts, analysis.by_region.values()):
             atomics = [access for access in accesses if access.kind == "atomic"]
             for atomic in atomics:
-                self._tickets[atomic] = choice("overapproximation", "a ticket", INT)
+                self._tickets[atomic] = nondeterministic("overapproximation", "a ticket", INT)
                 analysis.facts.on_demand[atomic.values[0]] = partial(self._fact, atomic, atomics)
 
     def _rank(self, atomic: Access) -> Term:

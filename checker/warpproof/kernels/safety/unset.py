@@ -4,7 +4,7 @@ from functools import partial
 
 from gpuspec.terms import BOOL, FALSE, INT, TRUE, Op, Term, const, postorder
 from gpuspec.terms import build as T
-from gpuspec.tracing import choice
+from gpuspec.tracing import nondeterministic
 from warpproof.analysis.integers.terms import ZERO
 from warpproof.core.results import Location
 from warpproof.kernels.coordinates import THREAD
@@ -25,10 +25,10 @@ class _Unset:
 
     def _finds_nothing(self, read: Access, at: int, size: int, *, thorough: bool) -> Term:
         analysis, history = self._analysis, self._histories.get(read.region)
-        writes = analysis.writes(read.region)
+        writes = [] if analysis.is_stale(read) else analysis.writes(read.region)
         earlier = [] if history is None else [w for vs in history.launches for a in vs for w in a.writes(read.region)]
         unit = min([size, *[write.size for write in (*writes, *earlier)]])
-        part = choice("overapproximation", "a part of a read", INT) if unit < size else ZERO
+        part = nondeterministic("overapproximation", "a part of a read", INT) if unit < size else ZERO
         byte = T.add(T.add(analysis.starts.of(read), const(INT, at)), T.mul(part, const(INT, unit)))
         before = TRUE if history is None else history.unset(byte)
         within = T.and_(T.sle(ZERO, part), T.slt(part, const(INT, size // unit)))
@@ -39,7 +39,8 @@ class _Unset:
     def _of_read(self, read: Access, at: int, size: int) -> Term:
         if (read, at, size) not in self._reads:
             attempts = [partial(self._finds_nothing, read, at, size, thorough=thorough) for thorough in (False, True)]
-            tabled = self._analysis.writers.unwritten_by_table(self._analysis.writes(read.region), read)
+            writes = [] if self._analysis.is_stale(read) else self._analysis.writes(read.region)
+            tabled = self._analysis.writers.unwritten_by_table(writes, read)
             fails, is_set = self._analysis.first_ruled_out(*([] if tabled is None else [lambda: tabled]), *attempts)
             if is_set:
                 self._analysis.forbid(fails, "unset", f"{read.region.name} is read before it is written", read.location)
@@ -104,7 +105,7 @@ def forbid_unset_values(analysis: Analysis, histories: dict[Region, History]) ->
 def forbid_unwritten(analysis: Analysis, history: History, location: Location | None) -> None:
     writes = analysis.writes(history.region)
     unit = min([history.buffer.element_size, *[write.size for write in writes]])
-    byte = T.mul(choice("overapproximation", "an element", INT), const(INT, unit))
+    byte = T.mul(nondeterministic("overapproximation", "an element", INT), const(INT, unit))
     within = T.and_(T.sle(ZERO, byte), T.slt(byte, history.region.size))
     fails = T.and_(within, analysis.writers.unwritten(writes, byte))
     analysis.forbid(fails, "unwritten", f"an element of {history.region.name} is not written", location)

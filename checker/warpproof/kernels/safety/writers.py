@@ -65,6 +65,9 @@ class Writers:
         guessed = inversion.guess(write.offset, write.size, name)
         return dict(zip(guessed, substitute(list(guessed.values()), given | {name: byte}), strict=True)) | given
 
+    def likely_writer(self, write: Access, byte: Term) -> dict[Term, Term]:
+        return self._guess(write, byte, ())
+
     def _misses(self, write: Access, byte: Term, fixed: dict[Term, Term], read: Access | None) -> Term:
         copy = self.copy(write, self._guess(write, byte, tuple(fixed.items())))
         ordered = TRUE if read is None else self.precedes(write, copy, read)

@@ -23,7 +23,7 @@ class Collectives:
 
     def _opaque(self, name: str, like: Term, *inputs: Term) -> Term:
         """A result that the analysis does not compute. It is the same in threads that agree on the inputs."""
-        value = tracing.choice("overapproximation", name, like.sort)
+        value = tracing.nondeterministic("overapproximation", name, like.sort)
         self._record.summary.derived[value] = list(inputs)
         return value
 
@@ -65,7 +65,7 @@ class Collectives:
             self._record.add(Collective, state, label="wave operation", mask=whole, exited=FALSE)
             write(instruction.destination, state, whole)
             return
-        mask = tracing.choice("overapproximation", "which lanes run together", self._target.mask_sort)
+        mask = tracing.nondeterministic("overapproximation", "which lanes run together", self._target.mask_sort)
         self._record.summary.facts[mask] = self._names(mask, self._coordinates.lane)
         self._active_masks[mask] = self._record.guard(state)
         write(instruction.destination, state, mask)
@@ -79,7 +79,7 @@ class Collectives:
     def _from_lane(self, state: State, event: Collective, value: Term, lane: Term) -> Term:
         coordinates, summary = self._coordinates, self._record.summary
         source = T.add(T.sub(coordinates.number, coordinates.lane), T.resize(lane, 32))
-        result = tracing.choice("overapproximation", "a value from another lane", value.sort)
+        result = tracing.nondeterministic("overapproximation", "a value from another lane", value.sort)
         summary.shuffled[result] = Shuffle(event, value, source)
         is_full = event.mask is not None and event.mask.value == event.mask.sort.mask
         iterations = {loop.iteration for loop in event.loops}

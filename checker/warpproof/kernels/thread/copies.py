@@ -2,7 +2,7 @@
 
 from gpuspec.terms import INT, Op, Term, bits, const
 from gpuspec.terms import build as T
-from gpuspec.tracing import choice
+from gpuspec.tracing import nondeterministic
 from warpproof.core.errors import Unsupported
 from warpproof.kernels.linear import difference
 from warpproof.kernels.thread.operands import Frame, Operands
@@ -27,7 +27,7 @@ class Copies:
             return known
         if not is_whole:
             raise Unsupported('an asynchronous copy that reads part of its size has a model only for an "in" buffer')
-        value = choice("overapproximation", f"a value read from {landing.region.name}", bits(8 * copy.size))
+        value = nondeterministic("overapproximation", f"a value read from {landing.region.name}", bits(8 * copy.size))
         self._record.summary.loaded[value] = self._transfers.access(copy, state, landing, "read", copy.size, [value]), 0
         return value
 

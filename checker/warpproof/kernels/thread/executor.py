@@ -6,7 +6,7 @@ from functools import cache, partial
 from typing import Any, get_args
 
 from gpuspec.terms import INT, Op, Term, bits, const
-from gpuspec.tracing import choice, trust
+from gpuspec.tracing import nondeterministic, trust
 from warpproof.core.errors import LimitReached, Stopped, Unsupported
 from warpproof.kernels.coordinates import Coordinates
 from warpproof.kernels.launch import Variant
@@ -122,7 +122,7 @@ class Executor:
         trust(f"{call.callee}, whose code is not there, returns, touches no buffer and waits at no barrier")
         for region in regions[: call.results]:
             for offset in range(region.size.value):
-                byte = choice("overapproximation", f"what {call.callee} gives", bits(8))
+                byte = nondeterministic("overapproximation", f"what {call.callee} gives", bits(8))
                 self._slots.store(state, region, offset, byte)
 
     def _call(self, instruction: ir.Call, frame: Frame, state: State) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gpuspec.terms import BOOL, INT, TRUE, Term, const, substitute, variables
 from gpuspec.terms import build as T
-from gpuspec.tracing import choice, fresh_symbol
+from gpuspec.tracing import fresh_symbol, nondeterministic
 from warpproof.analysis.integers.terms import ONE, ZERO
 from warpproof.analysis.integers.translation import ordered_conjuncts
 from warpproof.core.errors import LimitReached
@@ -76,7 +76,9 @@ class Loops:
         for _ in range(_MAX_TRIALS):
             restore, first = record.checkpoint(), _serial()
             symbols = {
-                s: choice("overapproximation", "a change", v.sort) for s, v in entry.slots.items() if s in changing
+                s: nondeterministic("overapproximation", "a change", v.sort)
+                for s, v in entry.slots.items()
+                if s in changing
             }
             start = State(Path(), entry.slots | {slot: starting(entry.slots[slot], s) for slot, s in symbols.items()})
             with record.inside(record.guard(entry)):
@@ -125,7 +127,7 @@ class Loops:
 
     def _summarised(self, body: Body, entry: State, trials: dict[Slot, Trial], induction: Induction) -> Exits:
         record, summary = self._record, self._record.summary
-        iteration, outside = choice("overapproximation", "an iteration", INT), record.guard(entry)
+        iteration, outside = nondeterministic("overapproximation", "an iteration", INT), record.guard(entry)
         is_guarded = induction.is_counted and induction.is_convex
         is_guarded = is_guarded and record.never(entry, T.not_(induction.went_on(T.neg(ONE))))
         reached, following = induction.reached(iteration, is_guarded=is_guarded), T.add(iteration, ONE)
@@ -134,7 +136,7 @@ class Loops:
         for slot, trial in trials.items():
             value = self._in_iteration(trial, induction, iteration)
             if value is None:
-                arbitrary[slot] = choice("overapproximation", "a loop's variable", trial.entry.sort)
+                arbitrary[slot] = nondeterministic("overapproximation", "a loop's variable", trial.entry.sort)
                 is_pointer = self._regions.mentioned(trial.entry)
                 value = T.add(trial.entry, arbitrary[slot]) if is_pointer else arbitrary[slot]
                 # The first iteration is known. A value that is overwritten in each has its origin in no later one.
@@ -176,7 +178,7 @@ class Loops:
         outside, conditions = record.guard(entry), [state.path.widened().term for _, state in exits]
         last = induction.last_iteration if loop.is_exact else None
         if last is None:
-            last = choice("overapproximation", "a last iteration", INT)
+            last = nondeterministic("overapproximation", "a last iteration", INT)
             leaves = T.all_of([T.eq(last, loop.iteration), reached, T.any_of(conditions)])
             summary.facts[last] = T.implies(outside, leaves)
             summary.derived[last] = [outside, *conditions]

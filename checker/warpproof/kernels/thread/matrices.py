@@ -2,7 +2,7 @@
 
 from gpuspec.terms import FALSE, Sort, Term, bits, const
 from gpuspec.terms import build as T
-from gpuspec.tracing import choice
+from gpuspec.tracing import nondeterministic
 from warpproof.kernels.coordinates import U32, Coordinates
 from warpproof.kernels.summary import Collective
 from warpproof.kernels.thread.operands import Frame, Operands, write
@@ -31,7 +31,7 @@ class Matrices:
 
     def _opaque(self, state: State, sort: Sort, inputs: list[Term]) -> Term:
         """It rests on the inputs of all lanes, so two warps agree on it if they agree lane by lane."""
-        value = choice("overapproximation", "a part of a matrix", sort)
+        value = nondeterministic("overapproximation", "a part of a matrix", sort)
         self._record.summary.derived[value] = [self._coordinates.lane, self._record.guard(state), *inputs]
         return value
 
@@ -54,7 +54,7 @@ class Matrices:
                 row = self._opaque(state, bits(8 * size), inputs)
                 self._transfers.access(instruction, state, landing, kind, size, [row])
             else:
-                row = choice("overapproximation", f"a value read from {landing.region.name}", bits(8 * size))
+                row = nondeterministic("overapproximation", f"a value read from {landing.region.name}", bits(8 * size))
                 access = self._transfers.access(instruction, state, landing, kind, size, [row])
                 self._record.summary.loaded[row] = access, 0
                 self._record.use(state, T.ite(landing.when, row, const(row.sort, 0)), "a matrix")

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from gpuspec.terms import INT, Term, const
 from gpuspec.terms import build as T
-from gpuspec.tracing import choice
+from gpuspec.tracing import nondeterministic
 from warpproof.core.results import Location
 from warpproof.kernels.coordinates import Coordinates
 from warpproof.kernels.pointers import SHARED_WINDOW, Region, Regions, symbolic_address
@@ -67,7 +67,7 @@ class Operands:
             case ir.Special():
                 return self._coordinates.read(operand)
             case ir.Unpredictable():
-                return choice("overapproximation", operand.description, operand.sort)
+                return nondeterministic("overapproximation", operand.description, operand.sort)
             case ir.AddressOf():
                 return self.region_of(operand.variable, frame).address
             case ir.SpaceCast():

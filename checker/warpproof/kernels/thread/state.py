@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 from gpuspec.terms import Sort, Term, bits
 from gpuspec.terms import build as T
-from gpuspec.tracing import choice
+from gpuspec.tracing import nondeterministic
 from warpproof.kernels.pointers import Region
 from warpproof.kernels.summary import Summary
 from warpproof.simt.paths import Path
@@ -35,7 +35,7 @@ class Slots:
         self._summary = summary
 
     def uninitialised(self, sort: Sort) -> Term:
-        value = choice("overapproximation", "an uninitialised variable", sort)
+        value = nondeterministic("overapproximation", "an uninitialised variable", sort)
         self._summary.uninitialised.add(value)
         return value
 

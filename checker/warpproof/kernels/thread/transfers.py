@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from gpuspec.terms import BOOL, FALSE, INT, TRUE, Term, bits, const
 from gpuspec.terms import build as T
-from gpuspec.tracing import choice
+from gpuspec.tracing import nondeterministic
 from warpproof.core.errors import Unsupported
 from warpproof.kernels.pointers import ADDRESS, Pointee, Region, Regions
 from warpproof.kernels.summary import Access, Groups, Requirement
@@ -167,7 +167,9 @@ class Transfers:
             ]
         if region in self._read_only:
             return [self._read_only[region](T.add(landing.offset, const(ADDRESS, start)), size) for start in starts]
-        values = [choice("overapproximation", f"a value read from {region.name}", bits(8 * size)) for _ in starts]
+        values = [
+            nondeterministic("overapproximation", f"a value read from {region.name}", bits(8 * size)) for _ in starts
+        ]
         scope = "thread" if instruction.order == "weak" else instruction.scope
         access = self.access(instruction, state, landing, "read", size * len(starts), values, scope)
         self._record.summary.loaded |= {value: (access, place) for place, value in enumerate(values)}
@@ -203,7 +205,9 @@ class Transfers:
         operands = [self._operands.read(operand, frame, state) for operand in instruction.operands]
         loaded, size = [], instruction.size
         for landing in self.landings(instruction.address, size, "atomic", frame, state):
-            old = choice("overapproximation", f"what an atomic read from {landing.region.name}", bits(8 * size))
+            old = nondeterministic(
+                "overapproximation", f"what an atomic read from {landing.region.name}", bits(8 * size)
+            )
             access = self.access(instruction, state, landing, "atomic", size, [old, *operands], instruction.scope)
             self._record.summary.loaded[old] = access, 0
             loaded.append((landing.when, old))
@@ -219,7 +223,7 @@ class Transfers:
         for when, region, offset in self._regions.pointees(
             self._operands.read(instruction.pointer, frame, state), is_generic=True
         ):
-            guess = choice("overapproximation", "the space of an address", BOOL)
+            guess = nondeterministic("overapproximation", "the space of an address", BOOL)
             known = guess if region is None else const(BOOL, region.space == instruction.space)
             cases.append(T.and_(when, known if region is None else T.ite(inside(region, offset, 1), known, guess)))
         write(instruction.destination, state, T.any_of(cases))
