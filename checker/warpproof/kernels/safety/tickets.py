@@ -37,9 +37,11 @@ class Tickets:
                 analysis.facts.on_demand[atomic.values[0]] = partial(self._fact, atomic, atomics)
 
     def _rank(self, atomic: Access) -> Term:
-        """A number that no other execution of this instruction on the same counter has."""
+        """At least its place in one order of all executions of this instruction on the same counter."""
         coordinates = self._analysis.coordinates
-        digits = [(T.unsigned_value(coordinates.number), const(INT, coordinates.threads))]
+        takers = int(self._analysis.tables.admitted(atomic.guard).sum())
+        place = T.unsigned_value(coordinates.number) if takers == coordinates.threads else const(INT, takers - 1)
+        digits = [(place, const(INT, takers))]
         if atomic.region.space != "shared":
             digits += zip(map(T.unsigned_value, coordinates.block), coordinates.grid, strict=True)
         rank = atomic.loops[0].iteration if atomic.loops else ZERO

@@ -23,6 +23,7 @@ _SECONDS_A_QUESTION = 3.0
 _SECONDS_FOR_THE_LEAST = 12.0
 _SHARE_OF_A_CHECK = 0.5
 _MAX_UNCONFIRMED = 6
+_MORE_THAN_A_BLOCK = 1024
 
 
 def _magnitude(variable: Term, signed: bool) -> Term:
@@ -159,6 +160,19 @@ class _Search:
         finally:
             self._ignores_data = False
 
+    def _at_greater_sizes(self, check: Check, least: Assignment) -> Counterexample | None:
+        """The over-approximation may let a failure start earlier than it really does."""
+        sizes = [size for size in self._abstraction.sizes if size[0] in variables([check.fails])]
+        greatest = max(evaluate([_magnitude(*size) for size in sizes], least.point), default=0)
+        with contextlib.suppress(LimitReached):
+            for bound in (greatest, 2 * greatest + 2, greatest + _MORE_THAN_A_BLOCK) if sizes else ():
+                term = T.and_(check.fails, T.not_(T.all_of(_at_most(size, bound) for size in sizes)))
+                if (found := self._find(term, _SECONDS_A_QUESTION, check)) is None:
+                    break
+                if (example := self.confirmed(self._least(term, found))) is not None:
+                    return example
+        return None
+
     def _judge(self, check: Check) -> Counterexample | Stopped | None:
         if check.cause == "race" and (example := self._at_any_data(check)) is not None:
             return example
@@ -178,7 +192,8 @@ class _Search:
         except LimitReached as stop:
             return self._unconfirmed(check, found, str(stop))
         if example is None:
-            return self._unconfirmed(check, found, "a run at the least input that might show it finds no fault")
+            stop = self._unconfirmed(check, found, "a run at the least input that might show it finds no fault")
+            return (check.kind != "unsupported" and self._at_greater_sizes(check, found)) or stop
         return replace(example, first_failing=self._is_least and example.launch is not None)
 
     def refutation(self) -> Counterexample | None:
