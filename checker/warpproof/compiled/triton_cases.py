@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from gpuspec import Float, Value, boolean, integer
-from gpuspec.terms import BOOL, FALSE, INT, TRUE, Term, const, evaluate
+from gpuspec.terms import BOOL, FALSE, INT, TRUE, Op, Term, const, evaluate
 from gpuspec.terms import build as T
 from gpuspec.values.integers import Whole
+from warpproof.analysis.integers.translation import ordered_conjuncts
 from warpproof.compiled.buffers import Launches, Pointer, describe
 from warpproof.core.errors import LimitReached
 from warpproof.core.options import Options
@@ -47,6 +48,16 @@ def integer_choices(number: Term) -> list[Choice]:
         choices.append(Choice(T.and_(fits, _is_multiple(number)), multiple))
         narrower = T.or_(narrower, _within(number, low, high))
     return [*choices, Choice(is_one, 1)]
+
+
+def fixed_inputs(when: Term) -> dict[Term, Term]:
+    """Those that have one value in a case, such as a size of 1."""
+    fixed = {}
+    for number, value in (part.args for part in ordered_conjuncts(when) if part.op is Op.EQ):
+        variable = number.args[0] if number.op in (Op.SIGNED_VALUE, Op.UNSIGNED_VALUE) else number
+        if variable.op is Op.VAR and value.value is not None:
+            fixed[variable] = const(variable.sort, value.value)
+    return fixed
 
 
 def rebuilt(like: tuple[Any, ...], parts: list[Any]) -> tuple[Any, ...]:

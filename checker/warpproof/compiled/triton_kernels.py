@@ -7,14 +7,15 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from gpuspec import bf16, bit_cast, f32, integer, tracing, u16, u32
-from gpuspec.terms import INT, TRUE, Term, const
+from gpuspec.terms import INT, TRUE, Term, const, substitute
 from gpuspec.terms import build as T
 from gpuspec.values.integers import Whole
+from warpproof.analysis.integers.translation import ordered_conjuncts
 from warpproof.compiled.arguments import Arguments, Parameter, leaves
 from warpproof.compiled.buffers import Launches, Pointer
 from warpproof.compiled.entries import loaded_ptx
 from warpproof.compiled.kernels import grid_of, record_launch
-from warpproof.compiled.triton_cases import Cases, Choice, rebuilt
+from warpproof.compiled.triton_cases import Cases, Choice, fixed_inputs, rebuilt
 from warpproof.core.errors import Stopped, Unsupported
 from warpproof.core.results import Location
 from warpproof.frontends.python.source import caller_location
@@ -59,12 +60,19 @@ def _passed(kind: Any, value: Any) -> Iterator[tuple[str, Any]]:
         yield kind, value
 
 
+def _any_of(conditions: list[Term]) -> Term:
+    """What they share stays a plain fact, such as that a size is a multiple of 16."""
+    parts = list(map(ordered_conjuncts, conditions))
+    shared = [part for part in parts[0] if all(part in other for other in parts)]
+    return T.all_of([*shared, T.any_of(T.all_of(part for part in own if part not in shared) for own in parts)])
+
+
 def _merged(variants: list[Variant]) -> list[Variant]:
     """Triton often makes the same code for a multiple of 16 as for any other number."""
     alike: dict[object, list[Variant]] = {}
     for each in variants:
         alike.setdefault((each.program, each.block, each.shared_bytes, each.arguments, each.grid), []).append(each)
-    return [replace(same[0], when=T.any_of(each.when for each in same)) for same in alike.values()]
+    return [replace(same[0], when=_any_of([each.when for each in same])) for same in alike.values()]
 
 
 class _Launch:
@@ -159,7 +167,8 @@ class _Launch:
                 examples, dict(zip(options, chosen[len(arguments) :], strict=True))
             )
             meta = {name: examples[name] if name in constants else _as_in_python(v) for name, v in arguments.items()}
-            yield _Case(when, arguments, self._grid(grid, meta), specialisation)
+            x, y, z = substitute(self._grid(grid, meta), fixed_inputs(when))
+            yield _Case(when, arguments, (x, y, z), specialisation)
 
     def _bytes(self, case: _Case) -> Iterator[tuple[Field, ...]]:
         arguments = Arguments(self._launches, self.name, self._location)
@@ -223,15 +232,17 @@ class _Launch:
 
     def record(self, grid: Any, keywords: dict[str, Any]) -> None:
         cases: list[_Case] = []
-        for call in self._calls(keywords):
-            cases += self._cases_of(call, grid)
-            self._cases.limited(len(cases))
-        variants, named = self._variants(cases), cases[0].arguments if cases else {}
+        with self._binder.on_target():
+            for call in self._calls(keywords):
+                cases += self._cases_of(call, grid)
+                self._cases.limited(len(cases))
+            variants, named = self._variants(cases), cases[0].arguments if cases else {}
         whole, caller = self._whole_grid(cases), sys._getframe(2)
         record_launch(self._launches, self.name, whole, variants, named, self._location, caller, skips_empty_grid=True)
         tracing.trust(
-            f"the PTX from Triton {binding.VERSION} for {self.arch}, compiled anew and specialised by its own binder: "
-            "not Triton's cache or the assembler, and not undefined behaviour that its optimiser folded away"
+            f"the PTX from Triton {binding.VERSION} for {self.arch}, compiled anew and specialised by its own binder, "
+            "with the globals that its module has here; not Triton's cache or the assembler, and not undefined "
+            "behaviour that its optimiser folded away"
         )
         if settings := binding.settings():
             tracing.trust(f"that the kernel runs with these settings of Triton's too: {', '.join(settings)}")

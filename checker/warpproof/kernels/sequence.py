@@ -20,9 +20,10 @@ from warpproof.kernels.safety.contents import Contents, History, Source, initial
 from warpproof.kernels.safety.convergence import forbid_divergence
 from warpproof.kernels.safety.facts import Facts
 from warpproof.kernels.safety.races import forbid_races
+from warpproof.kernels.safety.requirements import forbid_unmet_requirements
 from warpproof.kernels.safety.tickets import Tickets
 from warpproof.kernels.safety.unset import forbid_unset_values, forbid_unwritten
-from warpproof.kernels.summary import Access, Requirement
+from warpproof.kernels.summary import Access
 from warpproof.kernels.thread.executor import Executor
 from warpproof.simt.program import Instruction
 
@@ -128,10 +129,7 @@ class _Sequence:
 
         self._contents.follow(analysis, histories)
         tickets = Tickets(analysis, before_atomics)
-        for event in analysis.summary.events:
-            if isinstance(event, Requirement):
-                fails = analysis.tables.failure(event.guard, event.holds)
-                analysis.forbid(fails, event.failure, event.message, event.location, event.limit)
+        forbid_unmet_requirements(analysis)
         forbid_divergence(analysis)
         forbid_races(analysis, tickets)
         forbid_unset_values(analysis, histories)

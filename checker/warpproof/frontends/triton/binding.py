@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,6 +12,7 @@ from triton import knobs
 from triton._C.libtriton import get_cache_invalidating_env_vars
 from triton.backends.compiler import GPUTarget
 from triton.compiler import make_backend
+from triton.runtime import driver
 from triton.runtime.jit import create_function_from_signature
 
 from warpproof.core.errors import Unsupported
@@ -68,6 +71,13 @@ def _refuse_other_code(capability: int) -> None:
             raise Unsupported(f"with {name}, Triton may run other code than the kernel's; unset it")
 
 
+class _Driver(NamedTuple):
+    target: GPUTarget
+
+    def get_current_target(self) -> GPUTarget:
+        return self.target
+
+
 class Binder:
     def __init__(self, function: Any, arch: str) -> None:
         if (capability := re.fullmatch(r"sm_(\d+)[af]?", arch)) is None:
@@ -76,6 +86,15 @@ class Binder:
         self.function, self.target = function, GPUTarget("cuda", int(capability[1]), 32)
         self.backend = make_backend(self.target)
         self._bind = create_function_from_signature(function.signature, function.params, self.backend)
+
+    @contextmanager
+    def on_target(self) -> Iterator[None]:
+        """`tl.target_info` asks the active driver, and with no GPU it would say that this is not CUDA."""
+        before, driver._active = driver._active, _Driver(self.target)
+        try:
+            yield
+        finally:
+            driver._active = before
 
     def specialise(self, examples: dict[str, Any], options: dict[str, Any]) -> Specialisation:
         """`examples` has every parameter, in order."""

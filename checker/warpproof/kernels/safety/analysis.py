@@ -15,6 +15,7 @@ from warpproof.kernels.safety.facts import Facts
 from warpproof.kernels.safety.starts import Starts
 from warpproof.kernels.safety.tables import Tables
 from warpproof.kernels.safety.threads import Threads
+from warpproof.kernels.safety.tiles import Tiles
 from warpproof.kernels.safety.uniformity import Uniformity
 from warpproof.kernels.safety.writers import Writers
 from warpproof.kernels.summary import Access, Failure, Requirement, Summary, Use
@@ -42,10 +43,15 @@ class Analysis:
         self.tables = Tables(self.threads, coordinates.lanes)
         self.starts = Starts([context, coordinates.valid], self._establishes)
         self.writers = Writers(coordinates, self.threads, self.tables, self.starts, facts, context)
+        self.tiles = Tiles(coordinates, self.threads, facts)
         self._oracle = oracle
+        self._wholes: dict[Term, Term] = {}
 
     def _whole(self, fails: Term) -> Term:
-        return self.facts.closed(T.and_(self.context, fails))
+        """It is kept, since the oracle remembers an answer only as long as its term lives."""
+        if fails not in self._wholes:
+            self._wholes[fails] = self.facts.closed(T.and_(self.context, fails))
+        return self._wholes[fails]
 
     def rules_out(self, fails: Term) -> bool:
         return fails is FALSE or self._oracle.excludes(self._whole(fails))
@@ -59,6 +65,12 @@ class Analysis:
     def _establishes(self, fails: Term, access: Access) -> bool:
         if is_ruled_out := self.rules_out(fails):
             self.forbid(fails, "limit", "an index may wrap", access.location, "invariant")
+        return is_ruled_out
+
+    def settles_alone(self, fails: Term, failure: Failure, message: str, location: Location | None) -> bool:
+        """Forbids it, if it is ruled out with no help from the claim's assumptions."""
+        if is_ruled_out := fails is FALSE or self._oracle.excludes(whole := self.facts.closed(fails)):
+            self.checks[fails] = check(FALSE if fails is FALSE else whole, failure, message, location)
         return is_ruled_out
 
     def first_ruled_out(self, *attempts: Callable[[], Term]) -> tuple[Term, bool]:

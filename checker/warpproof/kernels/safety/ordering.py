@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
-from gpuspec.terms import FALSE, TRUE, Term, const
+from gpuspec.terms import BOOL, FALSE, TRUE, Term, const
 from gpuspec.terms import build as T
 from warpproof.kernels.coordinates import U32, Coordinates
+from warpproof.kernels.linear import difference
 from warpproof.kernels.summary import Access, Groups
 
 
@@ -47,11 +48,16 @@ def _earlier_in_thread(first: Moment, second: Moment) -> Term:
     return earlier
 
 
+def _less(a: Term, b: Term) -> Term:
+    gap = difference(b, a)
+    return T.slt(a, b) if gap.addends else const(BOOL, gap.constant > 0)
+
+
 def before_a_barrier(first: Moment, second: Moment) -> Term:
     """All threads have completed equally many groups at a barrier; `convergence` requires that."""
     if first.access.is_asynchronous:
-        return T.slt(first.groups.committed, second.groups.at_barrier)
-    return T.slt(first.phase, second.phase)
+        return _less(first.groups.committed, second.groups.at_barrier)
+    return _less(first.phase, second.phase)
 
 
 def happens_before(first: Moment, second: Moment, lanes: int) -> Term:

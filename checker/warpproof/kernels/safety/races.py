@@ -1,11 +1,12 @@
 """Two arbitrary threads stand for all: no two accesses of theirs conflict, unless a barrier lies between."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, product
 
-from gpuspec.terms import FALSE, TRUE, Term, const
+from gpuspec.terms import TRUE, Term, const
 from gpuspec.terms import build as T
+from warpproof.analysis.integers.terms import ZERO
 from warpproof.kernels.coordinates import BLOCK, OTHER_BLOCK, OTHER_THREAD, THREAD, U32
 from warpproof.kernels.pointers import ADDRESS
 from warpproof.kernels.safety.analysis import Analysis
@@ -32,10 +33,9 @@ def _used_parts(analysis: Analysis, access: Access) -> list[Access]:
     ]
 
 
-def _time(analysis: Analysis, access: Access) -> tuple[object, ...]:
-    """All that decides what it is ordered with. With copies, so does the order within a thread."""
-    order = access.order if analysis.has_copies else None
-    return access.guard, access.phase, access.warp_phase, access.scope, order
+def _time(access: Access) -> tuple[object, ...]:
+    """All that decides what it is ordered with, unless one of the two is asynchronous."""
+    return access.guard, access.phase, access.warp_phase, access.scope, access.loops
 
 
 def _plainly_apart(a: Access, b: Access) -> bool:
@@ -124,23 +124,54 @@ class _Tabled:
 
     def __init__(self, analysis: Analysis, tickets: Tickets) -> None:
         self._analysis, self._tickets = analysis, tickets
-        self._known: dict[object, Term | None] = {}
+        self._known: dict[Hashable, bool] = {}
 
-    def ruled_out(self, a: Access, b: Access) -> Term | None:
-        """A condition for their race, if one is shown never to hold."""
+    def _asked(self, a: Access, b: Access, meetings: list[tuple[Term, Term, Meeting]], message: str) -> bool:
+        """Most are ordered whatever the sizes, and the question is much smaller without them."""
         analysis = self._analysis
-        meetings = analysis.tables.meetings(a, b) if a.region.space == "shared" else None
+        bare = [replace(each, guard=T.all_of(T.sle(ZERO, loop.iteration) for loop in each.loops)) for each in (a, b)]
+        if analysis.settles_alone(_Pair(analysis, self._tickets, *bare).by_table(meetings), "race", message, b.location):
+            return True
+        if is_ruled_out := analysis.rules_out(fails := _Pair(analysis, self._tickets, a, b).by_table(meetings)):
+            analysis.forbid(fails, "race", message, b.location)
+        return is_ruled_out
+
+    def rules_out(self, a: Access, b: Access, message: str) -> bool:
+        """If so, that is required too."""
+        meetings = self._analysis.tables.meetings(a, b) if a.region.space == "shared" else None
         if meetings is None:
-            return None
+            return False
         if not (a.is_asynchronous or b.is_asynchronous):
             meetings = [each for each in meetings if each[2] != "thread"]
             if meetings and a is b:
-                return None
-        key = _time(analysis, a), _time(analysis, b), tuple(meetings)
+                return False
+        key: Hashable = _time(a), _time(b), tuple(meetings)
+        if a.is_asynchronous or b.is_asynchronous:
+            key = key, a.groups, b.groups, a.is_asynchronous, b.is_asynchronous, a.order < b.order, a.order > b.order
         if key not in self._known:
-            fails = _Pair(analysis, self._tickets, a, b).by_table(meetings) if meetings else FALSE
-            self._known[key] = fails if analysis.rules_out(fails) else None
+            self._known[key] = not meetings or self._asked(a, b, meetings, message)
         return self._known[key]
+
+
+def _pairs(analysis: Analysis, tickets: Tickets, accesses: list[Access]) -> Iterator[tuple[Access, Access]]:
+    """Each pair, but for those of two tiles that are shown not to conflict."""
+
+    def is_apart(access: Access) -> bool:
+        return access.is_asynchronous or (access.region.space == "shared" and bool(analysis.tables.spreads(access)))
+
+    tiles, others = analysis.tiles, [access for access in accesses if not is_apart(access)]
+    rolled = tiles.rolled(others, lambda each: each.offset, lambda each: (each.kind, each.size, *_time(each)[1:]))
+    groups = [(group, None if whole is None else tiles.as_one(group[0], whole)) for group, whole in rolled]
+    groups += [([access], None) for access in accesses if is_apart(access)]
+    for (ours, a), (theirs, b) in combinations_with_replacement(groups, 2):
+        if _plainly_apart(ours[0], theirs[0]):
+            continue
+        if a is not None and b is not None and len(ours) + len(theirs) > 2:
+            if analysis.rules_out(fails := _Pair(analysis, tickets, a, b).conflict()):
+                analysis.forbid(fails, "race", f"a race on {a.region.name}", b.location)
+                continue
+        for x, y in combinations_with_replacement(ours, 2) if ours is theirs else product(ours, theirs):
+            yield (x, y) if x.order <= y.order else (y, x)
 
 
 def forbid_races(analysis: Analysis, tickets: Tickets) -> None:
@@ -148,11 +179,11 @@ def forbid_races(analysis: Analysis, tickets: Tickets) -> None:
     for region, accesses in analysis.by_region.items():
         parts = [part for access in accesses for part in _used_parts(analysis, access)]
         distinct = {
-            (_time(analysis, p), p.offset, p.size, p.kind, p.values if p.kind == "write" else ()): p for p in parts
+            (_time(p), p.offset, p.size, p.kind, p.kind == "write" and p.values, analysis.has_copies and p.order): p
+            for p in parts
         }
-        for a, b in combinations_with_replacement(distinct.values(), 2):
-            if not _plainly_apart(a, b):
-                line = f" at line {a.location.line}" if a.location else ""
-                message = f"a race on {region.name}: nothing orders this {b.kind} and another thread's {a.kind}{line}"
-                fails = tabled.ruled_out(a, b)
-                analysis.forbid(_race(analysis, tickets, a, b) if fails is None else fails, "race", message, b.location)
+        for a, b in _pairs(analysis, tickets, list(distinct.values())):
+            line = f" at line {a.location.line}" if a.location else ""
+            message = f"a race on {region.name}: nothing orders this {b.kind} and another thread's {a.kind}{line}"
+            if not tabled.rules_out(a, b, message):
+                analysis.forbid(_race(analysis, tickets, a, b), "race", message, b.location)

@@ -14,6 +14,8 @@ from warpproof.kernels.safety.contents import History
 from warpproof.kernels.safety.writers import OWN_BLOCK
 from warpproof.kernels.summary import Access, Shuffle, Use
 
+_MAX_UNROLLED_WRITES = 4  # each needs a guess of its own
+
 
 class _Unset:
     """For each term, a condition that holds whenever its value rests on something that was never written."""
@@ -107,5 +109,8 @@ def forbid_unwritten(analysis: Analysis, history: History, location: Location | 
     unit = min([history.buffer.element_size, *[write.size for write in writes]])
     byte = T.mul(nondeterministic("overapproximation", "an element", INT), const(INT, unit))
     within = T.and_(T.sle(ZERO, byte), T.slt(byte, history.region.size))
-    fails = T.and_(within, analysis.writers.unwritten(writes, byte))
+    rolled = analysis.tiles.covering(writes)
+    fails = T.and_(within, analysis.writers.unwritten(rolled, byte))
+    if not analysis.rules_out(fails) and len(writes) <= _MAX_UNROLLED_WRITES:
+        fails = T.and_(within, analysis.writers.unwritten(writes, byte))
     analysis.forbid(fails, "unwritten", f"an element of {history.region.name} is not written", location)

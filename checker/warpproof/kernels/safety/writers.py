@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import compress
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpuspec.terms import FALSE, INT, TRUE, Op, Symbol, Term, const, substitute, variables
 from gpuspec.terms import build as T
@@ -19,7 +21,7 @@ from warpproof.kernels.safety.ordering import Moment, before_a_barrier, happens_
 from warpproof.kernels.safety.starts import Starts
 from warpproof.kernels.safety.tables import Tables
 from warpproof.kernels.safety.threads import Threads
-from warpproof.kernels.summary import Access
+from warpproof.kernels.summary import Access, Groups
 
 _MAX_RANGES = 64
 _BYTE = Symbol("the byte that is looked for")
@@ -36,6 +38,7 @@ class Writers:
         self, coordinates: Coordinates, threads: Threads, tables: Tables, starts: Starts, facts: Facts, context: Term
     ) -> None:
         self._tables, self._starts = tables, starts
+        self._in_time: dict[object, dict[Term, NDArray[np.int64]]] = {}
         self._coordinates, self._threads, self._facts, self._context = coordinates, threads, facts, context
         self._guess = cache(self._guess)  # type: ignore[method-assign]
 
@@ -88,7 +91,10 @@ class Writers:
             in_time = before_a_barrier(*[Moment.own(each, self._coordinates) for each in (write, read)])
             when = T.all_of([*[part for part in parts if not threads.decide(part)], in_time])
             running = [loop.iteration for loop in write.loops if loop in read.loops]
-            local = [v for v in variables([shift, when]) if self._facts.is_local(v) and v not in (*BLOCK, *running)]
+            own_terms = [shift, *[part for part in parts if not threads.decide(part)]]
+            if in_time.value is None:
+                own_terms.append(write.groups.committed if write.is_asynchronous else write.phase)
+            local = [v for v in variables(own_terms) if self._facts.is_local(v) and v not in (*BLOCK, *running)]
             if local or when is FALSE:
                 others.append(write)
                 continue
@@ -97,16 +103,35 @@ class Writers:
             ranges[when, shift] |= {(int(start), int(start) + write.size) for start in starts}
         return ranges, others
 
+    def _written_in_time(self, writes: tuple[Access, ...], read: Access) -> dict[Term, NDArray[np.int64]]:
+        """The bytes, by the condition under which they are."""
+        key = writes, read.phase, read.groups, read.loops
+        if key not in self._in_time:
+            staged = [each for write in writes for each in self._stages(write)]
+            self._in_time[key] = {
+                when: np.concatenate([np.arange(low, high) for low, high in _merged(pieces)])
+                for (when, shift), pieces in self._plain_writes(_certain(staged, read), read)[0].items()
+                if shift.value == 0 and pieces
+            }
+        return self._in_time[key]
+
+    def _stages(self, write: Access) -> list[Access]:
+        """A write that goes round the stages of a pipeline has been to all of them after its first iterations."""
+        stages = len(self._tables.spreads(write) or ())
+        if stages < 2 or not write.loops or not write.loops[-1].is_exact:
+            return [write]
+        found, terms = [], [write.guard, write.offset, write.phase, write.warp_phase, *write.groups]
+        for number in range(stages):
+            guard, offset, phase, warp_phase, *groups = substitute(terms, {write.loops[-1].iteration: const(INT, number)})
+            write_then = replace(write, guard=guard, offset=offset, phase=phase, warp_phase=warp_phase)
+            found.append(replace(write_then, groups=Groups(*groups), loops=write.loops[:-1]))
+        return [write, *found]
+
     def unwritten_by_table(self, writes: Sequence[Access], read: Access) -> Term | None:
         """A condition for any byte of a read not to be written in time, if the offsets are plain to see."""
         if (spreads := self._tables.spreads(read)) is None:
             return None
-        ranges = self._plain_writes(_certain(writes, read), read)[0]
-        written = {
-            when: np.concatenate([np.arange(low, high) for low, high in _merged(pieces)])
-            for (when, shift), pieces in ranges.items()
-            if shift.value == 0 and pieces
-        }
+        written = self._written_in_time(tuple(writes), read)
         cases = []
         for spread in spreads:
             needed = np.unique(spread.bytes(read.size))
