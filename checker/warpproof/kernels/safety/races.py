@@ -130,7 +130,9 @@ class _Tabled:
         """Most are ordered whatever the sizes, and the question is much smaller without them."""
         analysis = self._analysis
         bare = [replace(each, guard=T.all_of(T.sle(ZERO, loop.iteration) for loop in each.loops)) for each in (a, b)]
-        if analysis.settles_alone(_Pair(analysis, self._tickets, *bare).by_table(meetings), "race", message, b.location):
+        if analysis.settles_alone(
+            _Pair(analysis, self._tickets, *bare).by_table(meetings), "race", message, b.location
+        ):
             return True
         if is_ruled_out := analysis.rules_out(fails := _Pair(analysis, self._tickets, a, b).by_table(meetings)):
             analysis.forbid(fails, "race", message, b.location)
@@ -167,7 +169,8 @@ def _pairs(analysis: Analysis, tickets: Tickets, accesses: list[Access]) -> Iter
         if _plainly_apart(ours[0], theirs[0]):
             continue
         if a is not None and b is not None and len(ours) + len(theirs) > 2:
-            if analysis.rules_out(fails := _Pair(analysis, tickets, a, b).conflict()):
+            fails = _Pair(analysis, tickets, a, b).conflict()
+            if analysis.rules_out(fails):
                 analysis.forbid(fails, "race", f"a race on {a.region.name}", b.location)
                 continue
         for x, y in combinations_with_replacement(ours, 2) if ours is theirs else product(ours, theirs):

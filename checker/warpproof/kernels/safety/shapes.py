@@ -90,7 +90,9 @@ class Shapes:
         upper = inner | {(): inner[()] - low}
         if any((table != table[0]).any() for table in upper.values()):
             return None
-        products = [T.balanced(T.mul, [*m, const(narrow, int(table[0]))], const(narrow, 1)) for m, table in upper.items()]
+        products = [
+            T.balanced(T.mul, [*m, const(narrow, int(table[0]))], const(narrow, 1)) for m, table in upper.items()
+        ]
         atom = T.resize(T.balanced(T.add, products, const(narrow, 0)), term.sort.width, signed=term.op is Op.SEXT)
         return self._of_atom(atom) | {(): low} if atom.op is term.op else None
 

@@ -87,6 +87,7 @@ class Rolled(NamedTuple):
     guard: Term
     term: Term
     counters: list[Term]
+    counts: list[int]
     owner: Callable[[], Term]  # true of each thread and the counters that stand for one of its events
 
 
@@ -170,11 +171,15 @@ class Tiles:
         whole, *conditions = substitute(pattern, filled)
         for counter, count in zip(counters, lattice.counts, strict=True):
             conditions += [T.sle(ZERO, counter), T.slt(counter, const(INT, count))]
-        return Rolled(T.all_of(conditions), whole, counters, partial(self._owner, lattice, counters, threads))
+        return Rolled(
+            T.all_of(conditions), whole, counters, lattice.counts, partial(self._owner, lattice, counters, threads)
+        )
 
     def as_one(self, first: Access, rolled: Rolled) -> Access:
         """An access that a thread may make wherever it makes one of the group. Its values mean nothing."""
-        return replace(first, guard=T.all_of([rolled.guard, rolled.owner(), self._coordinates.valid]), offset=rolled.term)
+        return replace(
+            first, guard=T.all_of([rolled.guard, rolled.owner(), self._coordinates.valid]), offset=rolled.term
+        )
 
     def _as_loops(self, writes: list[Access], rolled: Rolled | None) -> list[Access]:
         first = writes[0]

@@ -122,7 +122,9 @@ class Writers:
             return [write]
         found, terms = [], [write.guard, write.offset, write.phase, write.warp_phase, *write.groups]
         for number in range(stages):
-            guard, offset, phase, warp_phase, *groups = substitute(terms, {write.loops[-1].iteration: const(INT, number)})
+            guard, offset, phase, warp_phase, *groups = substitute(
+                terms, {write.loops[-1].iteration: const(INT, number)}
+            )
             write_then = replace(write, guard=guard, offset=offset, phase=phase, warp_phase=warp_phase)
             found.append(replace(write_then, groups=Groups(*groups), loops=write.loops[:-1]))
         return [write, *found]
