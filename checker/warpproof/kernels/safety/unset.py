@@ -14,7 +14,7 @@ from warpproof.kernels.safety.contents import History
 from warpproof.kernels.safety.writers import OWN_BLOCK
 from warpproof.kernels.summary import Access, Shuffle, Use
 
-_MAX_UNROLLED_WRITES = 4  # each needs a guess of its own
+_MIN_WRITES_OF_A_TILE = 8  # with fewer, a guess for each is worth trying too
 
 
 class _Unset:
@@ -111,6 +111,6 @@ def forbid_unwritten(analysis: Analysis, history: History, location: Location | 
     within = T.and_(T.sle(ZERO, byte), T.slt(byte, history.region.size))
     rolled = analysis.tiles.covering(writes)
     fails = T.and_(within, analysis.writers.unwritten(rolled, byte))
-    if not analysis.rules_out(fails) and len(writes) <= _MAX_UNROLLED_WRITES:
+    if not analysis.rules_out(fails) and len(writes) < _MIN_WRITES_OF_A_TILE * len(rolled):
         fails = T.and_(within, analysis.writers.unwritten(writes, byte))
     analysis.forbid(fails, "unwritten", f"an element of {history.region.name} is not written", location)
