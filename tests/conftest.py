@@ -90,3 +90,18 @@ def compiler_for(request):
             pytest.skip(str(error))
 
     return require
+
+
+@pytest.fixture(scope="session")
+def libclang(nvrtc):
+    pytest.importorskip("clang.cindex", reason="needs libclang: pip install 'warpproof[headers]'")
+
+
+@pytest.fixture(scope="session")
+def clang():
+    from warpproof.frontends.cpp.clang import find_clang
+
+    try:
+        return find_clang("--check-ub")
+    except UsageError as error:
+        pytest.skip(str(error))

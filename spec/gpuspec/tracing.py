@@ -10,6 +10,8 @@ from typing import Any, Literal, NamedTuple
 from gpuspec.terms import Op, Sort, Symbol, SymbolKind, Term, make, rebuild, transform
 from gpuspec.terms import build as T
 
+Chooser = Callable[[SymbolKind, str, Sort], Term]
+
 
 class Route(NamedTuple):
     """Where each output lane or byte of one shuffle or permute came from; reports draw it."""
@@ -36,6 +38,7 @@ class Trace:
 
 _current: ContextVar[Trace | None] = ContextVar("trace", default=None)
 _watched: ContextVar[list[ModelCall] | None] = ContextVar("watched", default=None)
+_chooser: ContextVar["Chooser | None"] = ContextVar("chooser", default=None)
 _serials_outside_traces = itertools.count(-1, -1)
 _MAX_ROUTES = 16
 
@@ -83,7 +86,18 @@ def nondeterministic(kind: SymbolKind, name: str, sort: Sort) -> Term:
 
     Counterexamples show `name`.
     """
-    return T.var(fresh_symbol(kind, name), sort)
+    chooser = _chooser.get()
+    return T.var(fresh_symbol(kind, name), sort) if chooser is None else chooser(kind, name, sort)
+
+
+@contextmanager
+def choosing(chooser: Chooser) -> Iterator[None]:
+    """Has `choice` ask this function, which may give a value that it has given before."""
+    token = _chooser.set(chooser)
+    try:
+        yield
+    finally:
+        _chooser.reset(token)
 
 
 def refreshed(roots: Sequence[Term]) -> list[Term]:

@@ -15,7 +15,7 @@ from warpproof.cli.groups import with_groups_expanded
 from warpproof.cli.nvcc_spellings import Command
 from warpproof.core.errors import UsageError
 
-COMMANDS = ("prove", "list", "crosscheck", "replay", "report", "export")
+COMMANDS = ("prove", "audit", "diff", "list", "crosscheck", "replay", "report", "export")
 INTERRUPTED = 130
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 

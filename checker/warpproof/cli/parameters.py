@@ -56,6 +56,10 @@ MaxTurns = Annotated[
 CompileCommands = Annotated[
     Path | None, Option("-p", metavar="BUILD", help="Take flags from compile_commands.json, or its folder.")
 ]
+Instances = Annotated[
+    list[str] | None,
+    Option("--instantiate", metavar="NAME<...>", help="An instance of a function or class template. Repeatable."),
+]
 JsonFile = Annotated[Path | None, Option("--json", metavar="FILE", help="Write the results as JSON.")]
 JunitFile = Annotated[Path | None, Option("--junit", metavar="FILE", help="Write JUnit XML.")]
 HtmlFile = Annotated[Path | None, Option("--html", metavar="FILE", help="Write a self-contained HTML report.")]

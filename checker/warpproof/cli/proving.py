@@ -26,6 +26,7 @@ class Run:
 
     def __init__(self, paths: Sequence[Path], proving: Proving, compiling: Compiling) -> None:
         self._start, self._proving = time.monotonic(), proving
+        self.results: list[Result] = []
         self.settings = compiling.settings(timeout=proving.timeout, check_ub=proving.check_ub or None)
         self.paths = self.settings.paths(paths)
         project = self.settings.project(self.paths[0] if paths else None)
@@ -63,12 +64,17 @@ class Run:
         by_timeout: dict[float, list[int]] = defaultdict(list)
         for index, task in enumerate(tasks):
             by_timeout[self._timeout(task.draft)].append(index)
+
+        def keep(index: int, result: Result) -> None:
+            self.results.append(result)
+            finished(index, result)
+
         for timeout, indices in by_timeout.items():
             self._prove_some(
                 [tasks[index] for index in indices],
                 replace(self._options, timeout=timeout),
                 partial(_at_index, started, indices),
-                partial(_at_index, finished, indices),
+                partial(_at_index, keep, indices),
             )
 
     def prove(self, tasks: Sequence[Task], notes: Sequence[str] = (), broken: Sequence[Result] = ()) -> int:

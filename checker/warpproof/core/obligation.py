@@ -130,6 +130,8 @@ class Problem:
     warnings: tuple[str, ...] = ()  # the compiler's, besides those in the task's draft
     models: tuple[str, ...] = ()
     tools: dict[str, str] = field(default_factory=dict)
+    # For a refutation, a valid domain is looked for in terms of these inputs. Each has its spelling in C++.
+    domain_inputs: dict[str, str] = field(default_factory=dict)
     archs: tuple[str, ...] = ()  # that a Python claim's functions were compiled for, each of which may name its own
 
 

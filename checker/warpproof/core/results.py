@@ -158,6 +158,14 @@ class Exploration:
 
 
 @dataclass(frozen=True)
+class Domain:
+    """It is proved that no input which meets the condition fails."""
+
+    condition: Annotated[str, _doc("In C++. For a warp, it is to hold in every lane.")]
+    exact: Annotated[bool, _doc("It is also proved that every other input fails.")]
+
+
+@dataclass(frozen=True)
 class Routing:
     """A shuffle or a byte permute, at the counterexample or at an input that meets the assumptions."""
 
@@ -190,6 +198,7 @@ class Result:
     seconds: Seconds = 0.0
     counterexample: Counterexample | None = None
     exploration: Exploration | None = None
+    domain: Annotated[Domain | None, _doc("Of a function that `audit` refutes.")] = None
     kind: Literal["proof", "crosscheck"] = "proof"
     message: Annotated[str, _doc("Why it is unknown, unsupported, skipped, vacuous or an error.")] = ""
     hint: Annotated[str, _doc("What to try.")] = ""

@@ -18,5 +18,5 @@ def assertions_hold(execution: Execution, *, has_pointers: bool, is_last_build: 
 
 def without_assertions(goal: Goal) -> Goal:
     """Only that nothing is undefined, for a build whose assertions another build answers for."""
-    checks = tuple(check for check in goal.checks if check.kind != "assertion")
+    checks = tuple(check for check in goal.checks if "assertion" not in (check.kind, check.cause))
     return replace(goal, checks=checks, witness=goal.execution.assumed)

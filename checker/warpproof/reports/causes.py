@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from warpproof.core.results import Cause, Counterexample, Result
+from warpproof.reports.text import is_a_diff
 
 _FLOAT_TYPE = re.compile(r"\b(b?f16|f32|f64)")
 
@@ -50,6 +51,8 @@ def advice(result: Result, example: Counterexample) -> str:
     """An assertion says nothing of why it fails, unless the two builds disagree about it."""
     if example.cause not in (None, "assertion"):
         return CAUSES[example.cause].advice
+    if is_a_diff(result) and any(choice.kind == "unspecified" for choice in example.choices):
+        return "pass --check-ub, which leaves out the inputs on which both versions are undefined"
     if example.build != "debug":
         return ""
     if _uses_floats(result, example):

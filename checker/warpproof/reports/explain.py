@@ -10,11 +10,13 @@ from warpproof.reports.exploration import exploration_facts
 from warpproof.reports.facts import Fact, capped, source_facts
 from warpproof.reports.inputs import input_facts, inputs_in_brief
 from warpproof.reports.launches import launch_facts, launch_in_brief
-from warpproof.reports.text import outcome, printable, printable_lines, short_path, spans
-from warpproof.reports.values import brief_text, full_text
+from warpproof.reports.text import is_a_diff, outcome, printable, printable_lines, short_path, side_labels, spans
+from warpproof.reports.values import full_text, sides_text
 
 _DEBUG_ONLY = "only the debug build (-G) was found to fail"
 _NOW_PROVED = "expected to be refuted, but it holds. If the defect is fixed, drop the expectation."
+_EXACT_DOMAIN = "it is proved that no input within it fails, and that every other does"
+_SAFE_DOMAIN = "it is proved that no input within it fails; some others may not either"
 _IF_VACUOUS = "look for assumptions that contradict each other, or an assertion that is never reached"
 
 
@@ -48,13 +50,16 @@ def _counterexample_facts(result: Result, example: Counterexample) -> Iterator[F
         failed = [lane.lane for lane in example.lanes if lane.failed]
         others = f" ({len(failed)} of {len(example.lanes)} fail: {spans(failed)})" if len(failed) > 1 else ""
         yield Fact(thread_noun(result), f"{example.thread}{others}")
-    for label, side in (("got", example.got), ("wanted", example.wanted)):
+    for label, side in zip(side_labels(result), (example.got, example.wanted), strict=True):
         if side is not None:
             yield Fact(label, full_text(side), code=True)
     if example.choices:
         choices = capped([_choice_text(choice) for choice in example.choices])
         yield Fact("rests on", f"what the vendor leaves unspecified:\n{choices}")
-    if example.cause is not None:
+    if result.domain is not None:
+        yield Fact("domain", result.domain.condition, code=True)
+        yield Fact("", _EXACT_DOMAIN if result.domain.exact else _SAFE_DOMAIN)
+    if example.cause is not None and not (is_a_diff(result) and example.got):
         yield Fact("cause", f"{example.cause}: {CAUSES[example.cause].meaning}")
     if example.build == "debug":
         yield Fact("build", _DEBUG_ONLY)
@@ -128,7 +133,7 @@ def brief(result: Result) -> str:
         return result.message.partition("\n")[0]
     parts = [inputs_in_brief(example)]
     if example.got and example.wanted:
-        failure = f"got {brief_text(example.got)}, wanted {brief_text(example.wanted)}"
+        failure = sides_text(side_labels(result), example.got, example.wanted)
     else:
         failure = example.message.partition("\n")[0] or ("fails" if example.thread is not None else "")
     parts.append(failure if example.thread is None else f"{thread_noun(result)} {example.thread}: {failure}")

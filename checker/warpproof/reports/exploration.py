@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from warpproof.core.results import Exploration, FailureKind, Result, Shown, ValueRange
 from warpproof.reports.facts import Fact
 from warpproof.reports.inputs import inputs_in_brief
-from warpproof.reports.text import counted, place
-from warpproof.reports.values import FLOATS, bit_width, brief_text, is_integer, value_text
+from warpproof.reports.text import counted, place, side_labels
+from warpproof.reports.values import FLOATS, bit_width, brief_text, is_integer, sides_text, value_text
 
 
 def _is_whole(span: ValueRange) -> bool:
@@ -29,10 +29,10 @@ def _range_text(span: ValueRange) -> str:
     return f"{span.input} = {first}" if span.first == span.last else f"{first} <= {span.input} <= {last}"
 
 
-def _kind_text(kind: FailureKind) -> str:
+def _kind_text(kind: FailureKind, labels: tuple[str, str]) -> str:
     example = kind.counterexample
     classes = ", ".join(f"{name} {of_input}" for name, of_input in kind.classes.items())
-    sides = example.got and example.wanted and f"got {brief_text(example.got)}, wanted {brief_text(example.wanted)}"
+    sides = example.got and example.wanted and sides_text(labels, example.got, example.wanted)
     notes = [
         inputs_in_brief(example),
         sides or "",
@@ -51,7 +51,7 @@ def _site_text(kind: FailureKind) -> str:
     return f"{example.cause or 'assertion'}{where}{': ' * bool(said)}{said}"
 
 
-def _kind_facts(found: Exploration) -> Iterator[Fact]:
+def _kind_facts(found: Exploration, labels: tuple[str, str]) -> Iterator[Fact]:
     count = counted(len(found.kinds), "kind")
     if not found.kinds_note:
         yield Fact("kinds", f"{count} of failure, and no other")
@@ -61,7 +61,7 @@ def _kind_facts(found: Exploration) -> Iterator[Fact]:
         )
     sites: dict[str, list[str]] = {}
     for kind in found.kinds:
-        sites.setdefault(_site_text(kind), []).append(f"  {_kind_text(kind)}")
+        sites.setdefault(_site_text(kind), []).append(f"  {_kind_text(kind, labels)}")
     for site, lines in sites.items():
         yield Fact("", "\n".join([site, *lines]), code=True)
 
@@ -80,5 +80,5 @@ def _range_facts(found: Exploration) -> Iterator[Fact]:
 
 def exploration_facts(result: Result) -> Iterator[Fact]:
     if result.exploration is not None:
-        yield from _kind_facts(result.exploration)
+        yield from _kind_facts(result.exploration, side_labels(result))
         yield from _range_facts(result.exploration)

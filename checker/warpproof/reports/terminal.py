@@ -124,7 +124,9 @@ class Printer:
         for result in skipped:
             names.setdefault((result.message, result.hint), []).append(result.name)
         for reasons, group in names.items():
-            self._print([(f"{'-':6}{Verdict.SKIPPED:12}", "dim"), (text.some(group), "")])
+            # What a command passes over in a header is named in full, since the user wrote no list of it.
+            listed = ", ".join(group) if skipped[0].command else text.some(group)
+            self._print([(f"{'-':6}{Verdict.SKIPPED:12}", "dim"), (listed, "")])
             lines = [line for reason in reasons if reason for line in text.printable_lines(reason)]
             self._print(*([(_INDENT + line, "dim")] for line in lines))
 

@@ -28,6 +28,15 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def is_a_diff(result: Result) -> bool:
+    return result.command[:1] == ["diff"]
+
+
+def side_labels(result: Result) -> tuple[str, str]:
+    """Of a counterexample's `got` and `wanted`."""
+    return ("new", "old") if is_a_diff(result) else ("got", "wanted")
+
+
 def some(names: Sequence[str], shown: int = 3) -> str:
     more = len(names) - shown
     return ", ".join(names[:shown]) + (f" and {more:,} more" if more > 0 else "")
@@ -120,4 +129,5 @@ def headline(results: Sequence[Result], complete: bool) -> str:
 def totals(results: Sequence[Result]) -> str:
     counts = ", ".join(f"{count:,} {name}" for name, count in tally(results).items())
     noun = "claim" if all(result.kind == "proof" and not result.bad_input for result in results) else "result"
+    noun = "function" if all(result.command for result in results) else noun
     return f"{counted(len(results), noun)}: {counts}" if results else "0 claims"

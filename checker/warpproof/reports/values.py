@@ -114,3 +114,7 @@ def brief_text(shown: Shown) -> str:
 
 def is_integer(shown: Shown) -> bool:
     return (shown.type == "integer" or bool(_SIZED_INTEGER.fullmatch(shown.type))) and bool(value_text(shown))
+
+
+def sides_text(labels: tuple[str, str], got: Shown, wanted: Shown) -> str:
+    return f"{labels[0]} {brief_text(got)}, {labels[1]} {brief_text(wanted)}"

@@ -13,6 +13,7 @@ from warpproof.core.options import CompileOptions
 
 # Each takes a `Request` and `CompileOptions`, and gives tasks and notes.
 COMMANDS = {
+    "audit": "warpproof.compiled.headers.audit:audit_tasks",
     "diff": "warpproof.compiled.headers.diff:diff_tasks",
 }
 
@@ -64,9 +65,7 @@ def header_tasks(request: Request, each_arch: Sequence[CompileOptions], keyword:
         tasks += [replace(task, draft=replace(task.draft, command=_words(request))) for task in made]
         notes += said
     if not tasks:
-        raise UsageError(
-            "\n".join([f"{request.headers[-1]} defines no function; those it includes are not read", *notes])
-        )
+        raise UsageError(f"{request.headers[-1]} defines no function; name the header that does, if it includes one")
     chosen = [task for task in tasks if keyword.lower() in task.draft.name.lower()]
     if not chosen:
         raise UsageError(f"no function's name contains {keyword!r}")

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from warpproof.frontends.cpp import INCLUDE_DIR
 from warpproof.frontends.cpp.declarations import Call, Field, Value
-from warpproof.frontends.ptx.compiler import CompileError
+from warpproof.frontends.cpp.errors import CompileError
 
 Unit = TypeVar("Unit")
 # A compiler looks for headers beside the source first, and this place has none of the user's.
@@ -23,10 +23,15 @@ class Slot(NamedTuple):
     field: Field | None  # None for a pointer
 
 
+def _named(value: Value, field: Field | None) -> str:
+    path = field.path if field else ""
+    return f"this->{path[1:]}" if value.name == "this" and path.startswith(".") else value.name + path
+
+
 def inputs(call: Call) -> list[Slot]:
     """One for each of the kernel's parameters. A reference is an input even if it is mutable."""
     return [
-        Slot(value.name + (field.path if field else ""), value, field)
+        Slot(_named(value, field), value, field)
         for value in call.parameters
         for field in ([None] if value.passing == "pointer" else value.fields)
     ]
@@ -35,7 +40,7 @@ def inputs(call: Call) -> list[Slot]:
 def outputs(call: Call) -> list[Slot]:
     """One for each value that the kernel hands back: the result, and then each reference, which may be const."""
     values = [*filter(None, [call.result]), *(each for each in call.parameters if each.passing == "reference")]
-    return [Slot(value.name + field.path, value, field) for value in values for field in value.fields]
+    return [Slot(_named(value, field), value, field) for value in values for field in value.fields]
 
 
 def claim_name(number: int, *, warp: bool) -> str:
@@ -77,7 +82,7 @@ def _type_checks(call: Call) -> Iterator[str]:
 def _kernel(call: Call, name: str, lanes: int) -> str:
     formal, lines = [], []
     if lanes > 1:
-        lines.append('unsigned wp_lane; asm("mov.u32 %0, %%laneid;" : "=r"(wp_lane));')
+        lines.append(f"const unsigned wp_lane = wp::detail::lane<{lanes}>();")
     for place, value in enumerate(call.parameters):
         if value.passing == "pointer":
             formal.append(f"{_type(value)}* wp_argument{place}")
@@ -105,14 +110,14 @@ def source(header: Path, calls: Mapping[int, Call], lanes: int) -> str:
     parts = [f'#include "{header.resolve()}"\n#include <wp_function.cuh>\n']
     for number, call in calls.items():
         parts += [f'#line 1 "{claim_name(number, warp=False)}"\n', " ".join(_type_checks(call)), "\n"]
-        parts += [_kernel(call, claim_name(number, warp=count > 1), count) for count in (1, lanes)]
+        parts += [_kernel(call, claim_name(number, warp=count > 1), count) for count in sorted({1, lanes})]
     return "".join(parts)
 
 
 def _complaints(log: str) -> dict[int, str]:
     """The first error that the compiler lays at the door of each caller."""
     found: dict[int, str] = {}
-    for report in re.split(r"(?m)^(?=\S.*?: (?:catastrophic )?(?:error|warning|remark)\b)", log):
+    for report in re.split(r"(?m)^(?=\S.*?: (?:catastrophic )?(?:error|warning|remark|fatal error)\b)", log):
         if said := re.match(r".*?error[^:\n]*: (.*)", report):
             found = dict.fromkeys(map(int, _NUMBER_IN_A_LOG.findall(report)), said[1].strip()) | found
     return found

@@ -21,6 +21,7 @@ class Needs(NamedTuple):
 
     warp: bool
     block: bool  # it has a barrier or shared memory, so what other warps do matters
+    ordering: bool  # it has an atomic, a fence or a volatile access, whose point is what other threads see
 
 
 def _parts(instruction: ir.Instruction) -> Iterator[object]:
@@ -55,6 +56,10 @@ def needs(program: ir.Program, kernel: str) -> Needs:
         warp=any(isinstance(each, ir.WarpOperation | ir.ActiveMask) or each == ir.Special("lane") for each in parts),
         block=any(
             isinstance(each, ir.Barrier) or (isinstance(each, ir.Variable) and each.space == "shared") for each in parts
+        ),
+        ordering=any(
+            isinstance(each, ir.Atomic | ir.Fence) or (isinstance(each, ir.Load | ir.Store) and each.order != "weak")
+            for each in parts
         ),
     )
 

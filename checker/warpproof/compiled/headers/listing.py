@@ -10,13 +10,13 @@ from warpproof.core.errors import UsageError
 from warpproof.core.options import CompileOptions
 from warpproof.frontends.cpp.declarations import Declarations, Function, read_declarations
 from warpproof.frontends.cpp.sources import read_text
-from warpproof.frontends.ptx import nvrtc
 
 
 @dataclass(frozen=True)
 class Listing:
     functions: tuple[Function, ...]  # one with no `call` is passed over, for its `reason`
-    notes: tuple[str, ...]  # on what the list may lack
+    gaps: tuple[tuple[int, int, str], ...]  # as in `Declarations`
+    inclusions: tuple[tuple[str, str], ...]
     missing: dict[str, str]  # the instances that the header does not have, and why
 
 
@@ -31,12 +31,15 @@ def _qualified(instance: str, templates: Sequence[Function]) -> str:
     """With its namespaces, if they were left out and one template has that name."""
     wanted = _without_arguments(instance)
     names = {_without_arguments(each.scope) + each.name.rpartition("::")[2] for each in templates}
+    names |= {name.rpartition("::")[0] for name in names}  # a class template is known by its members
     scopes = [name.removesuffix(wanted) for name in names if name.endswith(f"::{wanted}")]
     return scopes[0] + instance if len(scopes) == 1 else instance
 
 
 def _own_arguments(function: Function) -> str:
     """Its template arguments, without those of its class."""
+    if function.call and function.call.kind == "constructor":
+        return ""
     callee = function.call.callee if function.call else function.instance
     found = re.search(rf"(?:^|::){re.escape(function.name.rpartition('::')[2])}\s*<(.*)>$", callee)
     return found[1].strip() if found else ""
@@ -71,7 +74,15 @@ def result_names(functions: Sequence[Function]) -> list[str]:
         names = list(map(named, functions, details))
         counts = Counter(names)
         details = [detail + (counts[name] > 1) for name, detail in zip(names, details, strict=True)]
-    return list(map(named, functions, details))
+    names = list(map(named, functions, details))
+    return [f"{name[:-1]} #{place}]" if name in names[:place] else name for place, name in enumerate(names)]
+
+
+def refuse_missing_instances(listings: Sequence[Listing]) -> None:
+    """Those that no version has."""
+    for instance, why in listings[0].missing.items():
+        if all(instance in each.missing for each in listings):
+            raise UsageError(f"--instantiate {instance}: {why}")
 
 
 def list_functions(header: Path, instances: Sequence[str], options: CompileOptions) -> Listing:
@@ -81,7 +92,7 @@ def list_functions(header: Path, instances: Sequence[str], options: CompileOptio
     read_text(header)  # refuses what is missing, or is no text
 
     def read(wanted: Sequence[str]) -> Declarations:
-        return read_declarations(header, wanted, options, nvrtc.include_dirs())
+        return read_declarations(header, wanted, options)
 
     instances = [" ".join(each.split()) for each in dict.fromkeys(instances)]
     found = read(instances)
@@ -98,4 +109,4 @@ def list_functions(header: Path, instances: Sequence[str], options: CompileOptio
         for place, (given, written) in enumerate(zip(instances, qualified, strict=True))
         if written not in made
     }
-    return Listing(tuple(functions), tuple(found.notes(header)), missing)
+    return Listing(tuple(functions), tuple(dict.fromkeys(found.gaps(header))), found.inclusions, missing)

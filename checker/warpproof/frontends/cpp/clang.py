@@ -27,7 +27,7 @@ _CONDA_ENVIRONMENTS = (
 _SYSTEM_FILE = re.compile(r"^/usr/(include|lib)/|/include/(c\+\+|hip|sycl|syclcompat|CL)\b|/lib/clang/|/sysroot/")
 _CUDA_FILE = re.compile(r"/(nvidia/cu\d+|cuda[-\d.]*|targets/[^/]+)/include/")
 # clang's wrapper for CUDA includes these, though CUDA 13 has dropped the first and only cuRAND has the second.
-_EMPTY_HEADERS = ("texture_fetch_functions.h", "curand_mtgp32_kernel.h")
+EMPTY_HEADERS = ("texture_fetch_functions.h", "curand_mtgp32_kernel.h")
 
 
 def in_environment(*names: str) -> list[str]:
@@ -119,7 +119,7 @@ def command(line: Sequence[str], source: str, name: str, prelude: str = "") -> C
     is_the_file = os.path.isfile(name) and read_text(Path(name)) == source
 
     def prepare(folder: Path, output: Path) -> list[str]:
-        for header in _EMPTY_HEADERS:
+        for header in EMPTY_HEADERS:
             (folder / header).touch()
         (folder / "wp_prelude.h").write_text(prelude)
         unit, quoted = folder / "unit.cpp", name.replace("\\", "\\\\").replace('"', '\\"')

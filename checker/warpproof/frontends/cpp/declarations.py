@@ -12,9 +12,10 @@ from typing import Literal
 
 import msgspec
 
+from warpproof.core.compiler_flags import family_of
 from warpproof.core.errors import UsageError
 from warpproof.core.options import CompileOptions
-from warpproof.frontends.cpp import INCLUDE_DIR
+from warpproof.frontends.cpp import INCLUDE_DIR, clang, cuda_toolkit
 from warpproof.frontends.cpp.headers import search_path
 from warpproof.frontends.cpp.processes import run_compilers
 from warpproof.frontends.cpp.sources import SourceFile, read_text
@@ -22,8 +23,6 @@ from warpproof.frontends.cpp.sources import SourceFile, read_text
 _SCRIPT = Path(__file__).with_name("libclang_process.py")
 _SHARED_FLAGS = re.compile(r"-[DU].*|--?std=.*")
 _FUNCTION_BODY = re.compile(r"\)[\s\w]*(->[^;{]*)?\{")
-# clang's wrapper for CUDA includes these, though CUDA 13 has dropped the first and only cuRAND has the second.
-_EMPTY_HEADERS = ("texture_fetch_functions.h", "curand_mtgp32_kernel.h")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +32,10 @@ class Field:
     path: str  # such as ".corner[1].x"; empty where the value is the number
     type: str
     offset: int
+    size: int
     is_hidden: bool  # private or protected
+    form: Literal["number", "enum", "word"] = "number"  # a word is part of a union, or holds bit-fields
+    padding: int = 0  # the bits of a word that belong to no member
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +48,7 @@ class Value:
     passing: Literal["value", "reference", "pointer"]
     is_const: bool
     fields: tuple[Field, ...]
-    default: str = ""
+    has_default: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,29 +78,30 @@ class Function:
 @dataclass(frozen=True, kw_only=True)
 class Declarations:
     functions: tuple[Function, ...]
+    inclusions: tuple[tuple[str, str], ...]  # each header that is read: as a directive names it, and its real path
     dropped: tuple[tuple[int, int], ...]  # the first and last lines of what the preprocessor leaves out
     errors: tuple[tuple[str, int, str], ...]  # file, line and message; the file is empty for `source_for`
 
     def why_no_instance(self, place: int) -> str:
         """For the instance at this place in the list that was asked for."""
-        said = [message for file, line, message in self.errors if (file, line) == ("", place + 2)]
+        said = [message for file, line, message in self.errors if (file, line) == ("", 2 * place + 2)]
+        if said and "overloaded function type" in said[0]:
+            return "no one template takes these arguments; if several do, call the one that you mean from a function"
         return said[0] if said else "it names no function"
 
-    def notes(self, header: Path) -> Iterator[str]:
-        """What the list may lack."""
+    def gaps(self, header: Path) -> Iterator[tuple[int, int, str]]:
+        """The first and last lines of each stretch whose functions the list may lack, and why."""
         code = SourceFile(read_text(header)).code
-        spans = [
-            f"{first}-{last}"
-            for first, last in self.dropped
-            if _FUNCTION_BODY.search("\n".join(code[first:last]))
-            and not any(each.line <= first <= each.last_line for each in self.functions if not each.instance)
-        ]
-        if spans:
-            yield f"the preprocessor drops the functions in lines {', '.join(spans)}"
+        for first, last in self.dropped:
+            is_in_a_function = any(each.line <= first <= each.last_line for each in self.functions if not each.instance)
+            if _FUNCTION_BODY.search("\n".join(code[first:last])) and not is_in_a_function:
+                yield first, last, "the preprocessor drops the functions there"
         for file, line, message in self.errors:
-            if file == str(header.resolve()) or "file not found" in message:
-                yield f"functions may be missing from the list, since libclang says: {file}:{line}: {message}"
-                break
+            is_in_a_function = any(each.line < line <= each.last_line for each in self.functions if not each.instance)
+            if file == str(header.resolve()) and not is_in_a_function:
+                yield line, line, f"a function may be missing from the list, since libclang says: {message}"
+            elif "file not found" in message:
+                yield 1, len(code), f"functions may be missing from the list, since libclang says: {message}"
 
 
 def _libclang_folder() -> Path:
@@ -109,26 +112,49 @@ def _libclang_folder() -> Path:
     return folder
 
 
-def _cuda_flags(arch: str, toolkit: Sequence[Path]) -> list[str]:
-    number = arch.removeprefix("sm_").rstrip("af")
-    macros = [f"__CUDA_ARCH__={number}0", "_NV_RSQRT_SPECIFIER="]
-    macros += [f"__CUDA_ARCH_FAMILY_SPECIFIC__={number}0"] * arch.endswith(("a", "f"))
-    macros += [f"__CUDA_ARCH_SPECIFIC__={number}0", f"__CUDA_ARCH_FEAT_SM{number}_ALL"] * arch.endswith("a")
-    folders = [_libclang_folder() / "resource/include/cuda_wrappers", *toolkit]
+def _resources() -> Path:
+    return _libclang_folder() / "resource"
+
+
+def _cuda_flags(arch: str) -> list[str]:
+    """With a toolkit, host code is read as CUDA's host side, which takes plain C++ too."""
+    toolkit = next(filter(None, map(cuda_toolkit.include_dirs, cuda_toolkit.homes())), None)
+    if toolkit is None and arch == "host":
+        return ["-x", "c++"]
+    if toolkit is None:
+        raise UsageError("listing a header's functions needs CUDA's headers: pip install 'warpproof[headers]'")
+    side, number, macros = ["--cuda-host-only"], arch.removeprefix("sm_").rstrip("af"), ["_NV_RSQRT_SPECIFIER="]
+    if arch != "host":
+        side = ["--cuda-device-only", "--cuda-gpu-arch=sm_90", "-U__CUDA_ARCH__"]
+        macros += [f"__CUDA_ARCH__={number}0", "__CUDACC_VER_MAJOR__=(CUDART_VERSION / 1000)"]
+        macros += ["__CUDACC_VER_MINOR__=(CUDART_VERSION % 1000 / 10)"]
+        macros += [f"__CUDA_ARCH_FAMILY_SPECIFIC__={number}0"] * arch.endswith(("a", "f"))
+        macros += [f"__CUDA_ARCH_SPECIFIC__={number}0", f"__CUDA_ARCH_FEAT_SM{number}_ALL"] * arch.endswith("a")
+    folders = [_resources() / "include/cuda_wrappers", *toolkit]
     return [
-        *("-x", "cuda", "--cuda-device-only", "-nocudainc", "-nocudalib", "--cuda-gpu-arch=sm_90", "-U__CUDA_ARCH__"),
+        *("-x", "cuda", "-nocudainc", "-nocudalib", *side),
         *(f"-D{macro}" for macro in macros),
         *(word for folder in folders for word in ("-isystem", str(folder))),
         *("-include", "__clang_cuda_runtime_wrapper.h"),
     ]
 
 
-def _flags(options: CompileOptions, toolkit: Sequence[Path]) -> list[str]:
+def _language_flags(options: CompileOptions) -> list[str]:
+    match family_of(options.arch):
+        case "hip":
+            side = [f"--offload-arch={options.arch}", "--cuda-device-only", "-nogpulib"]
+            return [*clang.hip_flags(clang.find_clang("listing HIP's functions"), options), *side]
+        case "sycl":
+            raise UsageError("the functions of a SYCL header cannot be listed; write claims about them")
+    return _cuda_flags(options.arch)
+
+
+def _flags(options: CompileOptions) -> list[str]:
     forced = [flag.removeprefix("-include=") for flag in options.flags if flag.startswith("-include=")]
     return [
         *("-w", "-ferror-limit=0", "-std=c++20"),
-        *_cuda_flags(options.arch, toolkit),
         *(f"-I{folder}" for folder in (*search_path(options), INCLUDE_DIR)),
+        *_language_flags(options),
         *(f"-D{define}" for define in options.defines),
         *filter(_SHARED_FLAGS.fullmatch, options.flags),
         *(word for file in forced for word in ("-include", file)),
@@ -139,18 +165,18 @@ def source_for(header: Path, instances: Sequence[str]) -> str:
     """What libclang reads."""
     lines = [f'#include "{header.resolve()}"']
     for number, instance in enumerate(" ".join(each.split()) for each in instances):
-        lines.append(f"__attribute__((annotate({json.dumps(instance)}))) auto wp_instance_{number} = &{instance};")
+        note = f"__attribute__((annotate({json.dumps(instance)})))"
+        lines.append(f"{note} auto wp_instance_{number} = &{instance};")
+        lines.append(f"{note} extern {instance} wp_instance_{number}_class[sizeof({instance})];")
     return "\n".join(lines) + "\n"
 
 
-def read_declarations(
-    header: Path, instances: Sequence[str], options: CompileOptions, toolkit: Sequence[Path]
-) -> Declarations:
-    """`toolkit` has the folders of CUDA's headers. Raises `UsageError`."""
-    flags = _flags(options, toolkit)
+def read_declarations(header: Path, instances: Sequence[str], options: CompileOptions) -> Declarations:
+    """Raises `UsageError`."""
+    flags = _flags(options)
 
     def prepare(folder: Path, output: Path) -> list[str]:
-        for name in _EMPTY_HEADERS:
+        for name in clang.EMPTY_HEADERS:
             (folder / name).touch()
         (folder / "unit.cu").write_bytes(os.fsencode(source_for(header, instances)))
         files = map(str, (_SCRIPT, _libclang_folder() / "libclang.so", header.resolve(), folder / "unit.cu", output))

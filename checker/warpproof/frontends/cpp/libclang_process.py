@@ -3,6 +3,7 @@
 `libclang_process.py LIBRARY HEADER SOURCE OUTPUT FLAG...` writes the JSON that `declarations.Declarations` describes.
 """
 
+import contextlib
 import json
 import os
 import re
@@ -16,7 +17,8 @@ from clang.cindex import AccessSpecifier, CursorKind, TemplateArgumentKind, Type
 
 MAX_FIELDS = 256
 INSTANCE = "wp_instance_"
-_FUNCTIONS = (CursorKind.FUNCTION_DECL, CursorKind.CXX_METHOD, CursorKind.CONVERSION_FUNCTION, CursorKind.CONSTRUCTOR)
+_METHODS = (CursorKind.CXX_METHOD, CursorKind.CONVERSION_FUNCTION, CursorKind.CONSTRUCTOR, CursorKind.DESTRUCTOR)
+_FUNCTIONS = (CursorKind.FUNCTION_DECL, *_METHODS)
 _CLASSES = (CursorKind.STRUCT_DECL, CursorKind.CLASS_DECL, CursorKind.UNION_DECL)
 _CLASS_TEMPLATES = (CursorKind.CLASS_TEMPLATE, CursorKind.CLASS_TEMPLATE_PARTIAL_SPECIALIZATION)
 _SCOPES = (CursorKind.NAMESPACE, CursorKind.LINKAGE_SPEC, CursorKind.UNEXPOSED_DECL, CursorKind.FRIEND_DECL)
@@ -57,11 +59,11 @@ def _fields(kind: Any, path: str = "", offset: int = 0, hidden: bool = False) ->
     if size < 0:
         raise PassedOver(f"the size of {name} is not known")
     if kind.kind == TypeKind.ENUM:
-        yield from _fields(kind.get_declaration().enum_type, path, offset, hidden)
+        yield from (each | {"form": "enum"} for each in _fields(kind.get_declaration().enum_type, path, offset, hidden))
     elif _NUMBERS.fullmatch(kind.kind.name) or name in _FLOAT_CLASSES:
         if offset % size:
             raise PassedOver(f"the field {path[1:]} is not aligned")
-        yield {"path": path, "type": name, "offset": offset, "is_hidden": hidden}
+        yield {"path": path, "type": name, "offset": offset, "size": size, "is_hidden": hidden}
     elif kind.kind == TypeKind.CONSTANTARRAY:
         step = kind.element_type.get_size()
         for index in range(min(kind.element_count, MAX_FIELDS + 1)):
@@ -80,9 +82,15 @@ def _class_fields(kind: Any, path: str, offset: int, hidden: bool) -> Iterator[d
     if has_bit_fields or kind.get_declaration().kind == CursorKind.UNION_DECL:
         step, size = min(kind.get_align(), 8), kind.get_size()
         hidden |= any(each.access_specifier in _HIDDEN for *_, each in members)
+        used = 0
+        for name, member, bits, each in members:
+            is_bit_field = each.kind == CursorKind.FIELD_DECL and each.is_bitfield()
+            width = each.get_bitfield_width() * bool(name) if is_bit_field else 8 * member.get_size()
+            used |= ((1 << width) - 1) << bits
         for start in range(0, size, step):
             place = path if step == size else f"{path}.word{start // step}"
-            yield {"path": place, "type": _WORDS[step], "offset": offset + start, "is_hidden": hidden}
+            word = {"path": place, "type": _WORDS[step], "offset": offset + start, "size": step, "is_hidden": hidden}
+            yield word | {"form": "word", "padding": (~used >> 8 * start) % (1 << 8 * step)}
         return
     for name, member, bits, declaration in members:
         yield from _fields(member, path + name, offset + bits // 8, hidden or declaration.access_specifier in _HIDDEN)
@@ -131,13 +139,17 @@ def _template_arguments(cursor: Any) -> str:
     return f"<{', '.join(map(argument, range(count)))}>" if count > 0 else ""
 
 
-def _default(parameter: Any) -> str:
-    return " ".join(token.spelling for token in parameter.get_tokens()).partition(" = ")[2]
+def _has_default(parameter: Any) -> bool:
+    """An array's bound passes for one too, and the call that leaves it out then does not compile."""
+    has_expression = any(child.kind.is_expression() for child in parameter.get_children())
+    return has_expression or any(token.spelling == "=" for token in parameter.get_tokens())
 
 
 def _refuse_uncallable(cursor: Any) -> None:
     if any(child.kind == CursorKind.CUDAGLOBAL_ATTR for child in cursor.get_children()):
-        raise PassedOver("it is a kernel")
+        raise PassedOver("it is a kernel; launch it in a claim, with `warpproof.kernel`")
+    if cursor.kind == CursorKind.DESTRUCTOR:
+        raise PassedOver("it is a destructor")
     if cursor.access_specifier in _HIDDEN and cursor.kind != CursorKind.FUNCTION_DECL:
         raise PassedOver("it is not public")
     if cindex.conf.lib.clang_isInvalidDeclaration(cursor):
@@ -146,15 +158,15 @@ def _refuse_uncallable(cursor: Any) -> None:
         raise PassedOver("it takes any number of arguments")
 
 
-def _call(cursor: Any, written: str) -> dict[str, Any]:
+def _call(cursor: Any, callee: str) -> dict[str, Any]:
     _refuse_uncallable(cursor)
     is_constructor = cursor.kind == CursorKind.CONSTRUCTOR
     has_object = not (is_constructor or cursor.kind == CursorKind.FUNCTION_DECL or cursor.is_static_method())
     result = _value("the result", cursor.semantic_parent.type if is_constructor else cursor.result_type)
     if result["passing"] == "pointer":
         raise PassedOver("it returns a pointer")
-    parameters = [
-        _value(each.spelling or f"parameter {place}", each.type) | {"default": _default(each)}
+    parameters: list[dict[str, Any]] = [
+        _value(each.spelling or f"argument{place}", each.type) | {"has_default": _has_default(each)}
         for place, each in enumerate(cursor.get_arguments(), 1)
     ]
     if has_object:
@@ -162,19 +174,20 @@ def _call(cursor: Any, written: str) -> dict[str, Any]:
         parameters.insert(0, this | {"passing": "reference", "is_const": cursor.is_const_method()})
     return {
         "kind": "constructor" if is_constructor else "member" if has_object else "free",
-        "callee": written or _scope(cursor) + cursor.spelling + _template_arguments(cursor),
+        "callee": callee or _scope(cursor) + cursor.spelling + _template_arguments(cursor),
         "type": _spelling(cursor.type),
         "parameters": parameters,
         "result": None if result["type"] == "void" else result,
     }
 
 
-def _function(cursor: Any, *, is_template: bool, written: str = "") -> dict[str, Any]:
+def _function(cursor: Any, *, is_template: bool, written: str = "", callee: str = "") -> dict[str, Any]:
     owner = cursor.semantic_parent
     is_member = owner.kind in (*_CLASSES, *_CLASS_TEMPLATES)
     types = cursor.type.argument_types() if cursor.type.kind == TypeKind.FUNCTIONPROTO else ()
+    name = cursor.spelling if cursor.spelling.startswith("operator") else cursor.spelling.partition("<")[0]
     function = {
-        "name": f"{owner.spelling}::{cursor.spelling}" if is_member else cursor.spelling,
+        "name": f"{owner.spelling}::{name}" if is_member else name,
         "scope": _scope(cursor),
         "parameter_types": ", ".join(each.spelling if is_template else _spelling(each) for each in types),
         "is_const": bool(cursor.is_const_method()),
@@ -187,7 +200,7 @@ def _function(cursor: Any, *, is_template: bool, written: str = "") -> dict[str,
     try:
         if is_template:
             raise PassedOver("it is a template; name its instances with --instantiate")
-        return function | {"call": _call(cursor, written)}
+        return function | {"call": _call(cursor, callee)}
     except PassedOver as reason:
         return function | {"reason": str(reason)}
 
@@ -212,14 +225,29 @@ def _functions(scope: Any, header: str, in_template: bool = False) -> Iterator[d
 
 
 def _instances(unit: Any) -> Iterator[dict[str, Any]]:
-    """The source takes the address of each, in a variable whose annotation says how it was written."""
+    """The source tries each as a function and as a class, in variables whose annotations say how it was written."""
     for variable in unit.cursor.get_children():
-        if variable.kind == CursorKind.VAR_DECL and variable.spelling.startswith(INSTANCE):
-            parts = list(variable.walk_preorder())
-            written = [each.spelling for each in parts if each.kind == CursorKind.ANNOTATE_ATTR]
-            named = [each.referenced for each in parts if each.kind == CursorKind.DECL_REF_EXPR]
-            if written and named and named[0].kind in _FUNCTIONS:
-                yield _function(named[0], is_template=False, written=written[0])
+        if variable.kind != CursorKind.VAR_DECL or not variable.spelling.startswith(INSTANCE):
+            continue
+        parts = list(variable.walk_preorder())
+        written = "".join(each.spelling for each in parts if each.kind == CursorKind.ANNOTATE_ATTR)
+        kind = variable.type.get_canonical()
+        named = [each.referenced for each in parts if each.kind == CursorKind.DECL_REF_EXPR]
+        if variable.spelling.endswith("_class"):
+            owner = kind.element_type if kind.kind == TypeKind.CONSTANTARRAY else kind
+            for method in owner.get_methods() if owner.kind == TypeKind.RECORD else ():
+                if not (method.is_default_method() or method.is_deleted_method()):
+                    yield _function(method, is_template=False, written=written)
+        elif written and named and named[0].kind in _FUNCTIONS and kind.kind != TypeKind.INVALID:
+            yield _function(named[0], is_template=False, written=written, callee=written)
+
+
+def _inclusions(unit: Any) -> Iterator[tuple[str, str]]:
+    """How each header that is read was named, and its file."""
+    for cursor in unit.cursor.get_children():
+        if cursor.kind == CursorKind.INCLUSION_DIRECTIVE:
+            with contextlib.suppress(AssertionError):  # it was not found
+                yield cursor.spelling, os.path.realpath(cursor.get_included_file().name)
 
 
 class _Ranges(Structure):
@@ -247,6 +275,7 @@ def main(library: str, header: str, source: str, output: str, *flags: str) -> No
 
     listed = {
         "functions": [*_functions(unit.cursor, file.name), *_instances(unit)],
+        "inclusions": sorted(set(_inclusions(unit))),
         "dropped": _dropped_lines(unit, file),
         "errors": [(place(each.location.file.name), each.location.line, each.spelling) for each in errors],
     }

@@ -287,7 +287,7 @@ def _by_either_compiler(options: CompileOptions, work: Callable[[CompileOptions,
     try:
         return work(replace(options, compiler="nvrtc"), "")
     except CompileError as error:
-        if not (nvrtc.nvcc_may_do_better(error.log) and nvcc.is_installed()):
+        if not (error.hint == _SUGGEST_NVCC and nvrtc.nvcc_may_do_better(error.log) and nvcc.is_installed()):
             raise
         refusal = error
     try:

@@ -42,6 +42,8 @@ _FAST_MATH = _differs("uses fast math, which the host does not")
 _MATH_LIBRARY = _differs("calls a math function whose last bits differ on the host")
 _INDIRECT = _differs("calls a function through a pointer")
 _NARROWED = _differs("uses long double, which is wider on the host")
+# What these guard against is undefined in C++. Where none of the others is reached, the host runs the device's code.
+UNDEFINED_ON_THE_HOST = tuple(guard.message for guard in (_SHIFT, _DIVISION, _CONVERSION, _ZERO_SCANNED))
 
 
 def _float(kind: str, value: int) -> str:
@@ -109,7 +111,7 @@ def _is_inexact(function: Function) -> bool:
     return is_library(function) and _INEXACT_MATH.search(function.name) is not None
 
 
-def _in_any_unit(text: str) -> str:
+def in_any_unit(text: str) -> str:
     """Without the names that a compiler makes up, anew in each run, for static things and unnamed namespaces."""
     while found := _OF_THIS_UNIT.search(text):
         text = text[: found.start()] + text[found.end() + int(found[1]) :]
@@ -120,7 +122,7 @@ def _comparable(name: str, listing: Listing) -> list[str]:
     """A function's code and data, without what depends on its place in the module."""
     lines = [line for line in listing.functions[name].lines if ".loc\t" not in line and ".loc " not in line]
     lines += [listing.variables[each] for each in listing.mentions(name) if each in listing.variables]
-    return [line for line in (_NUMBERED.sub("", _in_any_unit(line)).strip() for line in lines) if line not in ("", ":")]
+    return [line for line in (_NUMBERED.sub("", in_any_unit(line)).strip() for line in lines) if line not in ("", ":")]
 
 
 def _depends_on_the_side(function: Function, listing: Listing, host_side: Listing | None, quoter: Quoter) -> bool:
@@ -129,7 +131,7 @@ def _depends_on_the_side(function: Function, listing: Listing, host_side: Listin
         return re.search(DEPENDS_ON_THE_SIDE, "\n".join(quoter.source(function.start.file).code)) is not None
     if re.search(DEPENDS_ON_THE_SIDE, "\n".join(code_of(function, quoter).values())):
         return True
-    other = {_in_any_unit(name): name for name in host_side.functions}.get(_in_any_unit(function.name))
+    other = {in_any_unit(name): name for name in host_side.functions}.get(in_any_unit(function.name))
     return other is None or _comparable(function.name, listing) != _comparable(other, host_side)
 
 

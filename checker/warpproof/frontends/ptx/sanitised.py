@@ -13,7 +13,15 @@ from warpproof.frontends.cpp.sanitizer import sanitizer_flags, without_elements_
 
 _SHARED_WITH_NVCC = re.compile(r"-[DUI].*|-(isystem|include)=.*|--?std=.*")
 _FLUSHES = ("--use_fast_math", "-use_fast_math", "--ftz=true")
-_ALL_ON_THE_DEVICE = "#pragma clang force_cuda_host_device begin\n"
+# After the pragma, the C library's __assert_fail would clash with clang's, and __global__ with a second declaration.
+_ALL_ON_THE_DEVICE = """\
+#pragma clang force_cuda_host_device begin
+extern "C" [[noreturn]] inline void wp_assert_fail(const char*, const char*, unsigned, const char*) noexcept {
+  __builtin_trap();
+}
+#define __assert_fail wp_assert_fail
+#define WP_DETAIL_KERNEL __attribute__((nvptx_kernel))
+"""
 # clang 19's newest. A later architecture gets this code generator, with its own __CUDA_ARCH__.
 _NEWEST_ARCH, _PTX_VERSION = 90, "--cuda-feature=+ptx80"
 _HINT = "--check-ub has clang compile the source too, and clang refuses it."

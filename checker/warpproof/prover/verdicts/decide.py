@@ -20,6 +20,7 @@ from warpproof.prover.verdicts.failures import Failures, is_real, spurious
 from warpproof.prover.verdicts.refutation import Refutation, refute
 from warpproof.prover.verdicts.same_input import with_its_cause
 from warpproof.prover.verdicts.stops import Vacuous, stopped_result
+from warpproof.prover.verdicts.valid_domain import valid_domain
 from warpproof.solvers.session import Session
 
 _LAST_LOOK = 3.0  # seconds to look for a real failure, once a proof is out of reach
@@ -182,6 +183,8 @@ def decide(draft: Result, problem: Problem, session: Session, steps: frozenset[s
         result = _verdict(draft, problem, driver)
     except Stopped as stop:
         result = stopped_result(draft, stop, session)
+    if problem.domain_inputs and result.counterexample is not None:
+        result = replace(result, domain=valid_domain(problem, session, steps))
     if session.options.explore and result.counterexample is not None:
         result = replace(result, exploration=explore(problem, session, steps))
     return replace(result, tools=problem.tools | session.tools, steps=driver.log.entries())

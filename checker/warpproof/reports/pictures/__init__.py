@@ -9,6 +9,7 @@ from warpproof.reports.pictures.elements import Picture
 from warpproof.reports.pictures.lanes import lane_grid
 from warpproof.reports.pictures.launch import launch_pictures
 from warpproof.reports.pictures.routes import route_pictures
+from warpproof.reports.text import side_labels
 
 __all__ = ["Picture", "pictures"]
 
@@ -18,6 +19,6 @@ def pictures(result: Result) -> Iterator[Picture]:
     if example is not None:
         if example.launch is not None:
             yield from launch_pictures(example.launch)
-        yield from bit_picture(example)
-        yield from lane_grid(example, thread_noun(result))
+        yield from bit_picture(example, side_labels(result))
+        yield from lane_grid(example, thread_noun(result), side_labels(result))
     yield from route_pictures(result)

@@ -60,14 +60,14 @@ def _common_width(got: Shown, wanted: Shown) -> int | None:
     return width if width <= _MAX_BITS else None
 
 
-def bit_picture(example: Counterexample) -> Iterator[Picture]:
+def bit_picture(example: Counterexample, labels: tuple[str, str]) -> Iterator[Picture]:
     got, wanted = example.got, example.wanted
     width = _common_width(got, wanted) if got and wanted else None
     differing = int(got.bits, 16) ^ int(wanted.bits, 16) if got and wanted and width else 0
     # The data of a launch that faults are seldom the reason.
     inputs = relevant_inputs(example) if example.launch is None or got else []
     rows = [(value.name, value.shown, 0) for value in inputs if _is_float(value.shown)][:_MAX_FLOAT_INPUTS]
-    sides = (("got", got), ("wanted", wanted))
+    sides = zip(labels, (got, wanted), strict=True)
     rows += [(name, side, differing) for name, side in sides if side and (differing or _is_float(side))]
     if rows:
         has_floats = any(_is_float(shown) for _, shown, _ in rows)

@@ -22,15 +22,16 @@ def _cell_texts(lanes: list[LaneOutcome]) -> dict[Shown, str]:
     return {side: text if uses[text] == 1 else hex_text(side) for side, text in texts.items()}
 
 
-def _cell(lane: LaneOutcome, texts: dict[Shown, str]) -> Markup:
+def _cell(lane: LaneOutcome, texts: dict[Shown, str], labels: tuple[str, str]) -> Markup:
     sides = [(name, side) for name, side in (("got", lane.got), ("wanted", lane.wanted)) if side]
-    title = [f"{lane.lane} {'fails' if lane.failed else 'passes'}", *(f"{n} {full_text(s)}" for n, s in sides)]
+    title = [f"{lane.lane} {'fails' if lane.failed else 'passes'}"]
+    title += [f"{labels[name == 'wanted']} {full_text(side)}" for name, side in sides]
     values = [tag("span", name, texts[side]) for name, side in sides if texts and (lane.failed or name == "got")]
     style = "cell wrong" if lane.failed else "cell right"
     return tag("div", style, tag("span", "note", lane.lane), *values, title=", ".join(title))
 
 
-def lane_grid(example: Counterexample, noun: str) -> Iterator[Picture]:
+def lane_grid(example: Counterexample, noun: str, labels: tuple[str, str]) -> Iterator[Picture]:
     lanes = example.lanes
     if len(lanes) < 2:
         return
@@ -38,6 +39,6 @@ def lane_grid(example: Counterexample, noun: str) -> Iterator[Picture]:
     length = min(max(3, *map(len, texts.values()), len(str(lanes[-1].lane))), _MAX_CELL_LENGTH)
     failed = [lane.lane for lane in lanes if lane.failed]
     caption = f"Of the {len(lanes)} {noun}s that reach the assertion, these fail: {spans(failed)}."
-    caption += " They show got above wanted." * bool(texts)
+    caption += f" They show {labels[0]} above {labels[1]}." * bool(texts)
     style = f"--length: {length}; --columns: {8 if texts else 16}"
-    yield picture("lanes", caption, [tag("div", "cells", *(_cell(lane, texts) for lane in lanes), style=style)])
+    yield picture("lanes", caption, [tag("div", "cells", *(_cell(lane, texts, labels) for lane in lanes), style=style)])

@@ -157,6 +157,10 @@ class AddressSpace:
         regions = [*self._inputs, *self._named.values()]
         return [region for region in regions if region.space == "global" and region.contents.is_written]
 
+    @property
+    def input_arrays(self) -> list[Region]:
+        return list(self._inputs)
+
     def input_array(self, name: str, alignment: int, first: Initial) -> Term:
         """The address of a new array."""
         self._inputs.append(self._region(name, "global", None, alignment, first))

@@ -381,6 +381,10 @@ template <class B> WP_DETAIL_INLINE auto remainder(uwide a, B b) { return detail
 #ifdef WP_DETAIL_LLVM
 #include <wp_llvm.h>
 #else
+#ifndef WP_DETAIL_KERNEL
+#define WP_DETAIL_KERNEL __global__
+#endif
+
 #define WP_DETAIL_RECORD(name, members, labels, ...)                                                  \
   extern "C" {                                                                                        \
   __device__ char wp_text_##name[] = __FILE__ "\n" WP_DETAIL_TEXT(__LINE__) "\n" labels "\n" #__VA_ARGS__; \
@@ -394,15 +398,15 @@ template <class B> WP_DETAIL_INLINE auto remainder(uwide a, B b) { return detail
   static_assert(true, "")
 
 #define WP_DETAIL_CLAIM(name, threads, ...)                                                               \
-  extern "C" __global__ void wp_claim_##name(__VA_ARGS__);                                                \
+  extern "C" WP_DETAIL_KERNEL void wp_claim_##name(__VA_ARGS__);                                          \
   WP_DETAIL_RECORD(name, ::wp::detail::member(wp_claim_##name, WP_DETAIL_BLOCK(threads)), "", __VA_ARGS__) \
-  extern "C" __global__ void wp_claim_##name(__VA_ARGS__)
+  extern "C" WP_DETAIL_KERNEL void wp_claim_##name(__VA_ARGS__)
 
 #define WP_DETAIL_FAMILY(name, Sort, variable, values, threads, ...)                                       \
-  template <Sort variable> __global__ void wp_claim_##name(__VA_ARGS__);                                   \
+  template <Sort variable> WP_DETAIL_KERNEL void wp_claim_##name(__VA_ARGS__);                             \
   template <Sort... variable> WP_DETAIL_CONSTEXPR auto wp_list_##name() {                                  \
     return ::wp::detail::list(::wp::detail::member(wp_claim_##name<variable>, WP_DETAIL_BLOCK(threads))...); \
   }                                                                                                        \
   WP_DETAIL_RECORD(name, (wp_list_##name<WP_DETAIL_OPEN values>()), WP_DETAIL_TEXT(WP_DETAIL_OPEN values), __VA_ARGS__) \
-  template <Sort variable> __global__ void wp_claim_##name(__VA_ARGS__)
+  template <Sort variable> WP_DETAIL_KERNEL void wp_claim_##name(__VA_ARGS__)
 #endif

@@ -90,6 +90,17 @@ WP_DETAIL_INLINE void refuse_narrowing(Argument, Braced, Bare) {
 
 template <class T> using Same = T;
 
+template <unsigned kLanes>
+WP_DETAIL_INLINE unsigned lane() {
+#ifdef WP_DETAIL_LLVM
+  return thread_index() % kLanes;
+#else
+  unsigned number;
+  asm("mov.u32 %0, %%laneid;" : "=r"(number));
+  return number;
+#endif
+}
+
 // Room for a T that runs no constructor.
 template <class T>
 struct Room {
