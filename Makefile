@@ -2,14 +2,17 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: prove test lint bench wheel-check clean
+.PHONY: prove test test-slow lint bench wheel-check clean
 
 prove: $(VENV)/.installed
 	@mkdir -p build
 	$(BIN)/warpproof prove --html build/report.html --json build/results.json $(ARGS)
 
 test: $(VENV)/.installed-dev
-	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/pytest -n auto $(ARGS)
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/pytest -n auto -m "not slow" $(ARGS)
+
+test-slow: $(VENV)/.installed-dev
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/pytest -n auto --dist loadfile -m slow $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

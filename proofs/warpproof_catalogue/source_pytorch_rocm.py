@@ -14,7 +14,7 @@ _compiled = {
         "ATen/cuda/DeviceUtils.cuh",
         arch=arch,
         defines="USE_ROCM",
-        include_dirs=Path(__file__).with_name("rocm"),
+        include_dirs=[Path(__file__).with_name("rocm")],
     )
     for wave, arch in ((32, "gfx1100"), (64, "gfx90a"))
 }

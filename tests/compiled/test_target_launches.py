@@ -37,6 +37,10 @@ __global__ void dangling(unsigned* out) {
   *place = 1;
 }
 
+__global__ void doubling(unsigned* out) {
+  for (unsigned old = *out, seen; (seen = atomicCAS(out, old, 2 * old)) != old;) old = seen;
+}
+
 __global__ void idle(unsigned*) {}
 __global__ __attribute__((amdgpu_flat_work_group_size(256, 256))) void large(unsigned*) {}
 """
@@ -54,6 +58,7 @@ LAUNCHES = {
     "flagging<__HIP_MEMORY_SCOPE_AGENT>": (1, 1, 1000, None),
     "flagging<__HIP_MEMORY_SCOPE_WORKGROUP>": (1, 1, 1000, "race"),
     "dangling": (64, 1, 1, "bounds"),
+    "doubling": (64, 1, 1000, None),
     "idle": (1024, 1, 1 << 22, "launch"),
     "large": (64, 1, 1, "launch"),
 }

@@ -22,9 +22,14 @@ RUNS = {
 }
 
 
+def param(run, *values, **details):
+    """Compiling SYCL is slow."""
+    return pytest.param(run, *values, marks=[pytest.mark.slow] * RUNS[run][2].arch.startswith("sycl"), **details)
+
+
 @pytest.mark.parametrize(
     ("run", "case"),
-    [pytest.param(run, case, id=f"{case[-1]}-{run}") for run in RUNS for case in cases(CASES / RUNS[run][0])],
+    [param(run, case, id=f"{case[-1]}-{run}") for run in RUNS for case in cases(CASES / RUNS[run][0])],
 )
 def test_verdict(compiler_for, run, case):
     _, compiled, options = RUNS[run]
@@ -44,9 +49,9 @@ def test_every_claim_has_an_expectation(file):
         ("cuda-ub", "shift_then_select", "const unsigned bit = 1u << n;"),
         ("hip-ub", "shift_then_select", "const unsigned bit = 1u << n;"),
         ("hip", "overflow_is_stored", "*out = x * 3;"),
-        ("sycl", "overflow_is_stored", "*out = x * 3;"),
+        param("sycl", "overflow_is_stored", "*out = x * 3;"),
         ("wave64", "gcn_assembly", 'asm("v_mov_b32 %0, %1" : "=v"(y) : "v"(x));'),
-        (
+        param(
             "groups",
             "every_work_item_must_call",
             "WP_ASSERT_EQ(sycl::select_from_group(here::get_sub_group(), x, 0), x);",

@@ -1,5 +1,7 @@
 """Models beside SYCL's CPU device."""
 
+import pytest
+
 from gpuspec import sycl, u32
 from warpproof.core.options import CompileOptions
 from warpproof.crosscheck import SyclPair
@@ -8,6 +10,7 @@ from warpproof.crosscheck.trial import Settings
 from warpproof_catalogue import sycl_pairs
 
 
+@pytest.mark.slow
 def test_the_device_tells_a_right_model_from_a_wrong_one(compiler_for):
     compiler_for("sycl16")
     right = [

@@ -165,7 +165,7 @@ class Atomic(Instruction):
     address: Address
     operands: tuple[Operand, ...]
     size: int
-    operation: str  # such as "add.u32". Two atomics with one name do the same.
+    operation: str  # such as "add.u32", or "cas." and a type. Two atomics with one name do the same.
     update: Callable[..., Term]  # the new value, from the old one, the operands and the keyword `space`
     commutes: bool = False  # any order of several leaves the same value
     is_integer_sum: bool = False
@@ -340,6 +340,7 @@ class Require(Instruction):
     condition: Operand
     message: str
     otherwise: Cause | Literal["unsupported"] = "undefined"
+    is_routine: bool = False  # any code has these, so one that plainly holds does not make a claim say something
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

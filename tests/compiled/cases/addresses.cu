@@ -251,7 +251,7 @@ WP_CLAIM(unaligned_shared_bytes_by_short_address, unsigned char i, unsigned shor
 
 // proved
 WP_CLAIM_THREADS(swizzle_of_an_aligned_short_address, 8) {
-  __shared__ alignas(128) int tile[32];
+  alignas(128) __shared__ int tile[32];
   unsigned place = __cvta_generic_to_shared(tile + 4 * threadIdx.x);
   asm volatile("st.shared.u32 [%0], %1;" ::"r"(place ^ (place >> 3 & 12)), "r"(threadIdx.x) : "memory");
   WP_ASSERT_EQ(tile[4 * threadIdx.x + threadIdx.x / 2], threadIdx.x);

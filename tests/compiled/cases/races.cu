@@ -45,7 +45,7 @@ __device__ unsigned long long load_both(const unsigned* pair) {
 
 template <int kWritten>
 __device__ void keep_the_low_half(unsigned* out) {
-  __shared__ alignas(8) unsigned pair[2];
+  alignas(8) __shared__ unsigned pair[2];
   if (ME == 0) *out = unsigned(load_both(pair));
   else pair[kWritten] = 1;
 }

@@ -224,6 +224,9 @@ WP_CLAIM(builtins, uint32_t a, uint32_t b) {
 
 // ---- The macros
 
+// vacuous
+WP_CLAIM(an_assumption_alone_says_nothing, unsigned a) { WP_ASSUME(a > 1); }
+
 // proved
 WP_CLAIM_TYPES(for_each_type, (uint8_t, int64_t, bool), 1, T x, const T* y) {
   WP_ASSUME(x == y[1]);

@@ -60,7 +60,8 @@ class Claims:
 
     def require(self, instruction: Require, state: State) -> None:
         holds = self._operands.read(instruction.condition, state)
-        self._recorder.note_check(state.group)
+        if holds is not TRUE or not instruction.is_routine:
+            self._recorder.note_check(state.group)
         self._recorder.require_each(state.group, holds, instruction.otherwise, instruction.message, state.location)
 
     def assume(self, instruction: Assume, state: State) -> None:

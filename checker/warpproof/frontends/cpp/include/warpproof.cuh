@@ -41,7 +41,7 @@ namespace detail {
 #define WP_DETAIL_CONSTEXPR __host__ __device__ constexpr
 #define WP_DETAIL_WIDE "l"
 #else
-#ifdef __HIP_DEVICE_COMPILE__
+#if defined(__HIP_DEVICE_COMPILE__) || (defined(__CUDA__) && defined(__CUDA_ARCH__))
 #define WP_DETAIL_DEVICE __attribute__((device))
 #else
 #define WP_DETAIL_DEVICE

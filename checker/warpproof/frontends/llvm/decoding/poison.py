@@ -93,10 +93,10 @@ def _requirement(use: Use, origins: list[_Origin]) -> ir.Require:
     if len(places) == 1 and len(origins) <= MAX_ORIGINS_NAMED:
         reasons = ", or ".join(origin.reason for origin in origins)
         message = f"{reasons}, and the result {use.how}"
-        return ir.Require(condition=holds, message=message, location=places.pop() or use.location)
+        return ir.Require(condition=holds, message=message, is_routine=True, location=places.pop() or use.location)
     named = [*map(str, origins[:MAX_ORIGINS_NAMED]), *["another cause"] * (len(origins) > MAX_ORIGINS_NAMED)]
     message = f"an undefined value {use.how}: {', or '.join(named)} (--check-ub tells which)"
-    return ir.Require(condition=holds, message=message, location=use.location)
+    return ir.Require(condition=holds, message=message, is_routine=True, location=use.location)
 
 
 def resolve(blocks: list[ir.BasicBlock]) -> None:

@@ -132,7 +132,7 @@ def update(
         address=place.address(),
         operands=tuple(operands),
         size=sort.width // 8,
-        operation=f"{name}.{sort.width}",
+        operation=f"{'cas' if name == 'cmpxchg' else name}.{sort.width}",
         update=change,
         commutes=name in _COMMUTING,
         is_integer_sum=name == "add",
