@@ -43,7 +43,7 @@ def _sycl_agrees(mode: Mode, lane: u32, operand: s32, width: s32, sub_group: int
         "idx": (operand >= 0) | (u32(operand) & last == 0),
         "up": small | cuda_stays,
         "down": small | (cuda_stays & ((operand >= 0) | (operand < -s32(lane)))),
-        "xor": (small & (lane ^ u32(operand) <= lane | last)) | (~small & cuda_stays),
+        "xor": small & (lane ^ u32(operand) <= lane | last),
     }
     return conditions[mode] & (cuda_source < sub_group)
 
@@ -105,7 +105,8 @@ def cutlass_shuffles_default_to_32_lanes(operand: s32) -> None:
     for mode, shuffle in _SHUFFLES.items():
         check(shuffle(labels, operand) == shuffle(labels, operand, 32, mask=u32.max), mode)
     for compat in (sycl.shift_sub_group_left, sycl.shift_sub_group_right, sycl.permute_sub_group_by_xor):
-        check(compat(labels, u32(operand)) == compat(labels, u32(operand), 32), compat.name)
+        given = u32(operand) & 31 if compat is sycl.permute_sub_group_by_xor else u32(operand)  # more is unspecified
+        check(compat(labels, given) == compat(labels, given, 32), compat.name)
 
 
 @claim

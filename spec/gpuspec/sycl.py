@@ -110,11 +110,15 @@ def shift_sub_group_right(values: Lanes[V], delta: Lanes[u32], width: s32 | int 
 
 @model
 def permute_sub_group_by_xor(values: Lanes[V], lane_mask: Lanes[u32], width: s32 | int = _DEFAULT_WIDTH) -> Lanes[V]:
-    """`syclcompat::permute_sub_group_by_xor`. Unlike CUDA's `__shfl_xor_sync`, it never leaves the segment."""
+    """`syclcompat::permute_sub_group_by_xor`. Unlike CUDA's `__shfl_xor_sync`, it never leaves the segment.
+
+    At a width of 32 it is `permute_group_by_xor`, so the mask must be the same in every lane, and below 32.
+    """
     own = lane_ids(len(values))
     start_index = own // u32(width) * u32(width)
     target_offset = (own % u32(width)) ^ lane_mask
-    return select_from_group(values, where(target_offset < u32(width), start_index + target_offset, own))
+    in_segment = where(target_offset < u32(width), start_index + target_offset, own)
+    return select_from_group(values, where(u32(width) == _DEFAULT_WIDTH, own ^ _uniform(lane_mask), in_segment))
 
 
 @model

@@ -38,6 +38,8 @@ def shift_right(values: list[int], deltas: list[int], width: int) -> Shuffled:
 
 
 def permute_by_xor(values: list[int], masks: list[int], width: int) -> Shuffled:
+    if width == 32:
+        return _permute_group_by_xor(values, masks)
     return select_from_group(values, (i ^ mask if mask < width else i for i, mask in enumerate(masks)))
 
 
