@@ -68,3 +68,4 @@ class Execution:
     memory: AddressSpace
     pruned: bool  # whether paths were dropped, as after `Launch.rules_out` said so
     trace: Trace  # the models that ran, and what they and the memory model trust
+    thread_instructions: int  # each instruction counts once for each thread that executes it

@@ -57,6 +57,7 @@ class _Machine:
     ) -> None:
         self._program, self._launch, self._trace = program, launch, trace
         self._executed, target, threads = 0, program.target, launch.threads
+        self._thread_instructions = 0
         self._recorder = recorder = Recorder(names_threads=launch.threads > 1)
         self._scheduler = scheduler = Scheduler()
         attendance = Attendance(recorder, threads, follows_the_source=program.is_unoptimised)
@@ -127,6 +128,7 @@ class _Machine:
                 raise LimitReached(f"the code runs more than {MAX_INSTRUCTIONS:,} instructions", limit="instructions")
             if self._arithmetic.computed > MAX_TERMS:
                 raise LimitReached(f"the code computes more than {MAX_TERMS:,} distinct values", limit="size")
+            self._thread_instructions += len(state.group.paths)
             instruction = code[frame.counter]
             if frame.origins:
                 self._origins.follow(instruction, state)
@@ -193,6 +195,7 @@ class _Machine:
             memory=self.memory,
             pruned=recorder.pruned,
             trace=self._trace,
+            thread_instructions=self._thread_instructions,
         )
 
 
