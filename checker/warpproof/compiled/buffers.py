@@ -208,6 +208,8 @@ def buffer(
         raise ValueError(f'a buffer\'s role is "in", "out", "inout" or "scratch", not {role!r}')
     if not isinstance(align, int) or align < 1 or align.bit_count() != 1 or align > 1 << 30:
         raise ValueError(f"align is a number of bytes that is a power of two, such as 16, not {align!r}")
+    if align < sort.width // 8:
+        raise ValueError(f"align is at least an element's {sort.width // 8} bytes; for less, make a buffer of u8")
     if (where is not None or fill is not None) and role in ("out", "scratch"):
         raise ValueError(f'an "{role}" buffer starts unset; for `where` or `fill`, make it "inout"')
     if where is not None and fill is not None:

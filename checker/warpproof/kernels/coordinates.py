@@ -65,6 +65,9 @@ class Coordinates:
     def warp(self) -> Term:
         return T.udiv(self.number, const(U32, self.lanes))
 
+    def exists(self, number: Term) -> Term:
+        return T.ult(number, const(U32, self.threads))
+
     def numbered(self, number: Term) -> dict[Term, Term]:
         """The thread's variables, for the thread with this number."""
         used = [axis for axis in range(3) if self.shape[axis] > 1]

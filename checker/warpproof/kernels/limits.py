@@ -4,6 +4,7 @@ from math import prod
 
 from gpuspec.terms import BOOL, INT, Term, const
 from gpuspec.terms import build as T
+from warpproof.core.errors import Unsupported
 from warpproof.kernels.launch import Launch, Variant
 
 
@@ -27,7 +28,13 @@ def launch_rules(launch: Launch, variant: Variant) -> list[tuple[Term, str]]:
             rules.append((T.sle(T.mul(size, const(INT, threads)), const(INT, greatest)), message))
     fits = prod(shape) <= target.max_threads and all(1 <= n <= m for n, m in zip(shape, target.max_block, strict=True))
     rules.append((const(BOOL, fits), f"a block has 1 to {target.max_threads} threads, and at most {target.max_block}"))
-    static, _, required, max_threads = variant.program.footprint(variant.entry)[:4]
+    footprint = variant.program.footprint(variant.entry)
+    static, required, max_threads = footprint.static_shared_bytes, footprint.required_block, footprint.max_threads
+    if footprint.grid_counts_clusters:
+        raise Unsupported("a kernel whose grid counts clusters, and not blocks, has no model", launch.location)
+    for axis, size, blocks in zip("xyz", launch.grid, footprint.cluster or (), strict=False):
+        whole = T.mul(T.floordiv(size, const(INT, blocks)), const(INT, blocks))
+        rules.append((T.eq(size, whole), f"gridDim.{axis} is no multiple of the {blocks} blocks of a cluster"))
     if required is not None:
         rules.append((const(BOOL, shape == required), f"the kernel requires blocks of {required}"))
     if max_threads is not None:

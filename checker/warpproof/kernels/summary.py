@@ -25,6 +25,7 @@ class Loop:
     header: Term  # the guard at the start of an iteration
     is_exact: bool = False  # and in no other
     goes_on: Term | None = None  # the guard at its end
+    last: Term | None = None  # the iteration in which a thread leaves it
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -105,6 +106,8 @@ class Summary:
     shuffled: dict[Term, Shuffle] = field(default_factory=dict)
     # Threads of a block that agree on these terms agree on the variable.
     derived: dict[Term, list[Term]] = field(default_factory=dict)
+    # They must also agree on the last iteration of each loop that a variable is taken out of.
+    lasts: dict[Term, list[Term]] = field(default_factory=dict)
     symmetric: dict[Term, Shuffle] = field(default_factory=dict)  # equal in two lanes that this exchanges
     caveats: dict[str, None] = field(default_factory=dict)
 

@@ -428,6 +428,8 @@ class Footprint(NamedTuple):
     has_assertions: bool
     required_block: Shape | None = None  # the only one that it may be launched with
     max_threads: int | None = None  # by its launch bounds
+    cluster: Shape | None = None  # its grid is made of clusters of this many blocks
+    grid_counts_clusters: bool = False
 
 
 class Program(Protocol):

@@ -89,6 +89,8 @@ class PtxProgram:
                 any("warpproof.assert" in text for text in texts.values()),
                 _block_directive(head, "reqntid"),
                 None if most is None else prod(most),
+                _block_directive(head, "reqnctapercluster"),
+                ".blocksareclusters" in head,
             )
         return self._footprints[kernel]
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Protocol
 
-from gpuspec.terms import FALSE, Op, Term, postorder
+from gpuspec.terms import FALSE, Op, Term, postorder, variables
 from gpuspec.terms import build as T
 from warpproof.core.limits import Limit
 from warpproof.core.obligation import Check
@@ -117,20 +117,17 @@ class Analysis:
     @cached_property
     def seeds(self) -> set[Access]:
         """Plain reads that only give a compare-and-swap loop its first guess."""
-        swaps = [
-            access
-            for access in self.summary.accesses
-            if isinstance(access.instruction, Atomic)
-            and access.instruction.operation.startswith("cas")
-            and access.loops
-        ]
-        stored = set(postorder(self._stored)) if swaps else set()
-        return {
-            read
-            for read in self.summary.accesses
-            if read.kind == "read" and stored.isdisjoint(read.values)
-            if any(s.region is read.region and s.offset is read.offset and s.order > read.order for s in swaps)
-        }
+        accesses, found = self.summary.accesses, set()
+        swaps = [a for a in accesses if isinstance(a.instruction, Atomic) and a.instruction.operation.startswith("cas")]
+        stores = [term for a in accesses if a.kind == "write" for term in (a.guard, a.offset, *a.values)]
+        decide_stores = set(postorder(stores)) if swaps else set()
+        for read in (a for a in accesses if a.kind == "read" and decide_stores.isdisjoint(a.values)):
+            later = [s for s in swaps if s.region is read.region and s.offset is read.offset and s.order > read.order]
+            guesses = variables([swap.values[1] for swap in later])
+            guesses += variables([self.summary.carried[v] for v in guesses if v in self.summary.carried])
+            if any(swap.loops for swap in later) and not set(guesses).isdisjoint(read.values):
+                found.add(read)
+        return found
 
     def earlier_writes(self, read: Access) -> list[Access]:
         """Those that may come before it."""

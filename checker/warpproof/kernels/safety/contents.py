@@ -213,7 +213,7 @@ class Contents:
             [event.guard], fixed | {each.iteration: each.iteration for each in event.loops}, bare=[value]
         )
         self._inherit(copy, value)
-        arrives, there = copy.terms
+        arrives, there = T.and_(analysis.coordinates.exists(source), copy.terms[0]), copy.terms[1]
         return [Source(T.and_(copy.facts, arrives), there), Source(T.and_(copy.facts, T.not_(arrives)), _any(variable))]
 
     def follow(self, analysis: Analysis, histories: dict[Region, History]) -> None:

@@ -45,7 +45,7 @@ def forbid_divergence(analysis: Analysis) -> None:
             analysis.forbid(event.guard, "unsupported", message, event.location)
         for loops, since, here in points:
             terms = [here] if event.mask is None else [here, event.mask]
-            if (here, event.mask) not in done and not all(uniformity.ignores(terms, bit) for bit in bits):
+            if (here, event.mask, event.exited) not in done and not all(uniformity.ignores(terms, bit) for bit in bits):
                 message = f"a {event.label} is not reached by all of its threads"
                 analysis.forbid(_stays_away(analysis, event, loops, since, here), "barrier", message, event.location)
-            done.add((here, event.mask))
+            done.add((here, event.mask, event.exited))

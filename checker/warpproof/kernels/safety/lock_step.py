@@ -100,11 +100,11 @@ class LockStep:
             return
         whole = T.concat(*[self.at(thread, value) for value in reversed(access.values)])
         for at in range(0, access.size, unit):
-            cells.stored.setdefault(start + at, []).append((guard, T.extract(whole, 8 * at, 8 * unit)))
+            cells.stored.setdefault(start + at & ADDRESS.mask, []).append((guard, T.extract(whole, 8 * at, 8 * unit)))
 
     def _held(self, region: Region, base: Term, start: int, size: int, guard: Term) -> Term:
         offset, cells = T.add(base, const(ADDRESS, start)), self._regions.get(region)
-        stores = [] if cells is None else cells.stored.get(start, [])
+        stores = [] if cells is None else cells.stored.get(start & ADDRESS.mask, [])
         first = max((place for place, (when, _) in enumerate(stores) if when is TRUE), default=None)
         value = self._before(region, offset, size, guard) if first is None else stores[first][1]
         for when, stored in stores[first or 0 :]:

@@ -72,7 +72,7 @@ class _Pair:
         ordered = [are_ordered(Moment.own(a, coordinates), Moment.of(b, copy.terms[2:]), coordinates.lanes)]
         if "thread" not in (a.scope, b.scope) and a.size == b.size:
             ordered.append(TRUE)
-        distinct = self._tickets.distinct(copy, same_block)
+        distinct = self._tickets.distinct(a, copy, same_block)
         unordered = T.not_(T.and_(same_block, T.any_of(ordered)))
         return T.all_of([reaches[0], reached, copy.facts, distinct, overlap, unordered]), copy
 

@@ -23,7 +23,7 @@ def _counts(accesses: list[Access]) -> bool:
         return False
     if stores and atomics[0].region.space != "shared":
         return False
-    return all(T.slt(store.phase, atomic.phase) is TRUE for store in stores for atomic in atomics)
+    return all(T.slt(s.phase, a.phase) is TRUE and not set(s.loops) & set(a.loops) for s in stores for a in atomics)
 
 
 class Tickets:
@@ -62,8 +62,10 @@ class Tickets:
         value = T.add(self._before_atomics(atomic), T.mul(T.wrap(ticket, step.sort.width), step))
         return T.implies(atomic.guard, T.all_of([T.eq(old, value), T.sle(ZERO, ticket), T.any_of(enough)]))
 
-    def distinct(self, other: Copy, same_block: Term) -> Term:
-        """For a copy that is another thread."""
+    def distinct(self, access: Access, other: Copy, same_block: Term) -> Term:
+        """The tickets that this thread has by the time of an access are not those of another thread."""
+        number = self._analysis.coordinates.number
+        is_other = T.not_(T.and_(same_block, T.eq(number, substitute([number], other.renamed)[0])))
         parts = []
         for theirs, their_ticket in self._tickets.items():
             if their_ticket not in other.renamed:
@@ -71,7 +73,7 @@ class Tickets:
             guard, offset = substitute([theirs.guard, theirs.offset], other.renamed)
             shares = same_block if theirs.region.space == "shared" else TRUE
             for mine, ticket in self._tickets.items():
-                if mine.region is theirs.region:
-                    both = T.all_of([mine.guard, guard, shares, T.eq(mine.offset, offset)])
+                if mine.region is theirs.region and mine.order < access.order:
+                    both = T.all_of([is_other, mine.guard, guard, shares, T.eq(mine.offset, offset)])
                     parts.append(T.implies(both, T.ne(ticket, other.renamed[their_ticket])))
         return T.all_of(parts)

@@ -53,7 +53,8 @@ class Uniformity:
         summary = self._summary
         if term in summary.symmetric and self._distance(summary.symmetric[term]) == bit:
             nondeterministic.append(term)
-            return [summary.symmetric[term].event.guard]
+            event = summary.symmetric[term].event
+            return [event.guard, *[loop.last for loop in event.loops if loop.last is not None]]
         if self._threads.decide(term):
             return None if term.value is None and self._changes(term, bit) else []
         if term.op is not Op.VAR:
@@ -74,14 +75,19 @@ class Uniformity:
 
     def ignores(self, terms: Iterable[Term], bit: int) -> bool:
         """In one block, and in one iteration of each loop that is running."""
-        pending, nondeterministic = list(terms), list[Term]()
+        summary, pending, nondeterministic = self._summary, [(term, bit) for term in terms], list[Term]()
         seen = set(pending)
         while pending:
-            inputs = self._inputs(pending.pop(), bit, nondeterministic)
+            term, bit = pending.pop()
+            inputs = self._inputs(term, bit, nondeterministic)
             if inputs is None:
                 return False
-            pending += [each for each in inputs if each not in seen]
-            seen.update(inputs)
+            needed = [(each, bit) for each in (*inputs, *summary.lasts.get(term, ()))]
+            if term in summary.shuffled:  # what comes from a lane that is not there may be anything
+                guard = summary.shuffled[term].event.guard
+                needed += [(guard, each) for each in self.bits if each < self._coordinates.lanes]
+            pending += [each for each in needed if each not in seen]
+            seen.update(needed)
         if nondeterministic:
             trust(_ALIKE)
         return True

@@ -88,7 +88,7 @@ class Collectives:
         if is_full and is_index and all(t.param.kind == "input" or t in iterations for t in terms if t.op is Op.VAR):
             # An index that is passed round is worth having in closed form.
             there, arrives = substitute([value, event.guard], coordinates.numbered(source))
-            return there if self._record.never(state, T.not_(arrives)) else result
+            return there if self._record.never(state, T.not_(T.and_(coordinates.exists(source), arrives))) else result
         return result
 
     def warp_operation(self, instruction: ir.WarpOperation, frame: Frame, state: State) -> None:

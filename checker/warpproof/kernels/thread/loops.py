@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from gpuspec.terms import BOOL, INT, TRUE, Term, const, substitute, variables
+from gpuspec.terms import BOOL, INT, TRUE, Term, substitute, variables
 from gpuspec.terms import build as T
 from gpuspec.tracing import fresh_symbol, nondeterministic
 from warpproof.analysis.integers.terms import ONE, ZERO
@@ -153,7 +153,10 @@ class Loops:
             slot: induction.steps[trial.symbol] for slot, trial in trials.items() if trial.symbol in induction.steps
         }
         with record.inside(loop.header, loop):
+            exited = record.exited
             end, exits = body.run(start.on(start.path))
+            if record.exited is not exited:  # all of the body may have come before, in an earlier iteration
+                record.last_exit = len(summary.events)
             record.location = loop.location
             goes_on = [] if end is None else ordered_conjuncts(end.path.widened().term)
             if end is not None:
@@ -165,7 +168,8 @@ class Loops:
                 loop.is_exact = induction.is_convex and set(goes_on) <= {*expected, TRUE}
                 for slot, symbol in arbitrary.items():
                     summary.derived[symbol] = [entry.slots[slot], end.slots[slot]]
-                    (added,) = substitute([end.slots[slot]], {symbol: const(symbol.sort, 0)})
+                    stand_in = nondeterministic("overapproximation", "a value that is set", symbol.sort)
+                    (added,) = substitute([end.slots[slot]], {symbol: stand_in})
                     record.use(end, added if symbol in summary.carried else end.slots[slot], "a loop's variable")
         if not induction.is_counted:
             line = f" at {loop.location.file}:{loop.location.line}" if loop.location else ""
@@ -186,7 +190,10 @@ class Loops:
             with record.inside(T.and_(loop.header, T.any_of(conditions)), loop):
                 message = "a loop may end early"
                 record.require(entry.on(Path()), T.eq(loop.iteration, last), "limit", message, "invariant")
-        ends = []
+        loop.last, ends = last, []
+        for variable in variables([*conditions, *[value for _, state in exits for value in state.slots.values()]]):
+            if variable.param.serial > loop.iteration.param.serial:
+                summary.lasts.setdefault(variable, []).append(last)
         for (target, state), condition in zip(exits, conditions, strict=True):
             condition, *values = substitute([condition, *state.slots.values()], {loop.iteration: last})
             ends.append((target, condition, dict(zip(state.slots, values, strict=True))))
