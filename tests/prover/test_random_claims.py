@@ -14,6 +14,7 @@ from prover.random_claims import plain_claim
 from prover.structured_claims import MAKERS, random_claim
 from prover.trials import try_claim, try_seed
 from warpproof.analysis import intervals
+from warpproof.analysis.integers.translation import Translation
 from warpproof.core.options import Options
 from warpproof.frontends.python import induction, tracer
 from warpproof.prover import bit_sums, memory
@@ -61,7 +62,14 @@ def _float_sums_associate(monkeypatch):
     return "normalisation"
 
 
-@pytest.mark.parametrize("fault", [_remainders_one_too_small, _sums_never_reach_their_greatest, _float_sums_associate])
+def _nothing_wraps(monkeypatch):
+    monkeypatch.setattr(Translation, "value", lambda self, term, signed: self.residue(term))
+    return "integer arithmetic"
+
+
+@pytest.mark.parametrize(
+    "fault", [_remainders_one_too_small, _sums_never_reach_their_greatest, _float_sums_associate, _nothing_wraps]
+)
 def test_a_planted_fault_in_the_prover_gives_a_false_proof_that_is_noticed(fault, monkeypatch):
     way = fault(monkeypatch)
     false_claims = (claim for claim in map(plain_claim, range(5000)) if claim.truth == "refuted")

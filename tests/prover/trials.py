@@ -22,7 +22,7 @@ from warpproof.prover.lifting import LinearProver
 from warpproof.prover.lifting.leaves import refute_leaf
 from warpproof.prover.outcome import Found, GaveUp, Model, Proved, Simplified
 from warpproof.prover.schedule import STEPS
-from warpproof.prover.steps import compiled_enumeration, float_bounds, splitting, thresholds, trichotomy
+from warpproof.prover.steps import compiled_enumeration, float_bounds, integers, splitting, thresholds, trichotomy
 from warpproof.prover.steps.ordering import Ordering
 from warpproof.solvers.protocol import Query
 from warpproof.solvers.session import Session
@@ -54,11 +54,12 @@ ALONE = {
     "error bounds": float_bounds.ERROR_BOUNDS,
     "bisected error bounds": float_bounds.BISECTED_ERRORS,
     "thresholds": thresholds.THRESHOLDS,
+    "integer arithmetic": integers.INTEGERS,
     "compiled enumeration": compiled_enumeration.COMPILED_ENUMERATION,
 }
 _WORK_ALONE = 0.1  # in nominal seconds
 # How often each kind of claim takes each way.
-_LIFTED = {"lifted leaf": 8, "lifting": 2, "normalised lifting": 3}
+_LIFTED = {"lifted leaf": 8, "lifting": 2, "normalised lifting": 3, "integer arithmetic": 5}
 _DECIDED = {"bit-blasting": 2, "normalised bit-blasting": 3, "normalised enumeration": 6, "all but enumeration": 1}
 _WAYS = {
     "integers": _LIFTED | _DECIDED | {"ordering": 1, "compiled enumeration": 1},
@@ -75,7 +76,7 @@ _WAYS = {
     "chains": {"cut points": 1},
     "fields": {"bit sums": 3, "all but enumeration": 2},
     "selections": {"splitting": 1},
-    "indices": {"trichotomy": 3, "all but enumeration": 1},
+    "indices": {"trichotomy": 3, "integer arithmetic": 3, "all but enumeration": 1},
 }
 _SAMPLES = 64
 
