@@ -102,7 +102,7 @@ def test_an_unknown_names_the_check_its_line_and_how_far_it_holds(nvrtc, tmp_pat
     (tmp_path / "walk.cu").write_text(
         "__global__ void walk(int* x, unsigned n) {\n"
         "  unsigned at = 0;\n"
-        "  for (unsigned i = 0; i < n; ++i) at = (at * at + 1) % 7;\n"
+        "  for (unsigned i = 0; i < n; ++i) at = (at * 2 + 2) % 7;\n"
         "  if (n > 100) x[at] = 0;\n"
         "}\n"
     )
@@ -115,7 +115,7 @@ def test_an_unknown_names_the_check_its_line_and_how_far_it_holds(nvrtc, tmp_pat
     assert result.verdict == "unknown"
     assert "out of bounds" in result.message
     assert "all sizes below n = 101" in result.message
-    assert result.stopped_at.line == 4
+    assert result.message_location.line == 4
 
 
 halve = kernel(SOURCE, "halve<true>")

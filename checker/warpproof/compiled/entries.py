@@ -146,6 +146,7 @@ def cuda_entry(source: str, settings: object, name: str, options: CompileOptions
     except CompileError as error:
         load_unit(_unit(source), UNIT, options)  # raises if the source itself is at fault
         hint = f"Name one __global__ function of {source}, with all template arguments, as in scale<float, 256>."
+        hint += " For a __device__ function, use cuda_function."
         raise CompileError(f"the kernel {name}", error.log, hint) from None
 
 

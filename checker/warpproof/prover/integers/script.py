@@ -1,6 +1,8 @@
 """A system as SMT-LIB. Only what its facts mention is written."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from math import prod
 
 from gpuspec.terms import Op, Term
 from warpproof.analysis.integers.system import Formula, Leaf, System
@@ -92,6 +94,19 @@ class Script:
     @property
     def nonlinear(self) -> str:
         exact = [f"(assert (= {_name(m)} (* {' '.join(_name((atom,)) for atom in m)})))" for m in self.products]
+        return "\n".join([*self._lines, *exact])
+
+    def with_fixed_factors(self, values: Mapping[Monomial, int]) -> str:
+        """Exact and linear, but only a part of the question: each product keeps one factor that may vary."""
+        fixed: set[int] = set()
+        while open_products := [m for m in self.products if sum(atom not in fixed for atom in m) > 1]:
+            counts = Counter(atom for monomial in open_products for atom in monomial if atom not in fixed)
+            fixed.add(counts.most_common(1)[0][0])
+        exact = [f"(assert (= {_name((atom,))} {_number(values[(atom,)])}))" for atom in sorted(fixed)]
+        for monomial in self.products:
+            factor = _number(prod(values[(atom,)] for atom in monomial if atom in fixed))
+            free = next((_name((atom,)) for atom in monomial if atom not in fixed), "1")
+            exact.append(f"(assert (= {_name(monomial)} (* {factor} {free})))")
         return "\n".join([*self._lines, *exact])
 
     @property

@@ -77,7 +77,7 @@ def solve(facts: Sequence[Term], session: Session, seconds: float) -> Answer:
         return Answer("unsat", {})
     script = Script(translation.system)
     lemmas = _Lemmas(translation.system, script)
-    for _ in range(_REFINEMENTS):
+    for round_ in range(_REFINEMENTS):
         reply = session.ask(Query(script.linear, seconds, "QF_LIA", script.unknowns, simplifies=True))
         if reply.status != "sat":
             return Answer(reply.status, {}, reply.reason)
@@ -85,7 +85,12 @@ def solve(facts: Sequence[Term], session: Session, seconds: float) -> Answer:
         broken = [m for m in script.products if values[m] != prod(values[(atom,)] for atom in m)]
         if not broken:
             return Answer("sat", script.point(reply.values))
-        if not lemmas.refine(values, broken):
+        is_refined = lemmas.refine(values, broken)
+        if round_ or not is_refined:  # most proofs need one round of lemmas, and no more
+            nearby = Query(script.with_fixed_factors(values), seconds / 8, "QF_LIA", script.unknowns, simplifies=True)
+            if (reply := session.ask(nearby, final=False)).status == "sat":
+                return Answer("sat", script.point(reply.values))
+        if not is_refined:
             break
     reply = session.ask(Query(script.nonlinear, seconds, "QF_NIA", script.unknowns, simplifies=True))
     return Answer(reply.status, script.point(reply.values) if reply.status == "sat" else {}, reply.reason)
