@@ -217,7 +217,10 @@ class _Generator:
         parts = [self.exchange, self.exchange, self.broadcast, self.scan, self.shuffle, self.vote, self.repeated]
         parts += [self.total, self.tickets, self.check] + [self.early_exit] * self.chance(0.4)
         before = [each for _ in range(self.rng.choice([0, 1, 1, 2])) for each in self.rng.choice(parts)()]
-        body = [*self.layout(before), Assert(1)]  # which shows the interpreter a thread that skips a barrier and goes on
+        body = [
+            *self.layout(before),
+            Assert(1),
+        ]  # which shows the interpreter a thread that skips a barrier and goes on
         blocks = at_input(self.grid, self.given)
         program = Program(self.lanes, self.threads, [self.tile, *self.arrays], body, blocks)
         return Kernel(program, self.grid, self.lengths, self.roles)

@@ -1,6 +1,7 @@
 """`buffer`: device memory in a claim, and the record of the launches that use it."""
 
 import sys
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from types import FrameType
@@ -11,6 +12,7 @@ from gpuspec.terms import BOOL, FALSE, INT, Term, bits, const, substitute, varia
 from gpuspec.terms import build as T
 from gpuspec.values.integers import Whole
 from warpproof.compiled.source_lines import with_source_lines
+from warpproof.core.limits import DEADLINE
 from warpproof.core.obligation import Obligation
 from warpproof.core.options import Options
 from warpproof.core.results import Location
@@ -24,7 +26,8 @@ from warpproof.prover import Questions
 
 _MAX_BYTES = 1 << 62
 _FITS = "each buffer has fewer than 2^62 bytes"
-_NEVER_ENDS = 1e9  # seconds; the claim's own limit stops the analysis
+_NEVER_ENDS = 1e9  # seconds
+_SHARE_OF_QUESTIONS = 0.75  # of the time that is left; with the rest, an unknown can say which check stays open
 
 
 @dataclass
@@ -46,7 +49,8 @@ class Launches:
     def _obligation(self, own: Obligation) -> Obligation:
         for each in self.buffers:
             each.name = each.name or f"buffer {each.number + 1}"
-        oracle = Questions(Options(timeout=_NEVER_ENDS, memory_mb=self.tracer.compile.memory_mb or Options.memory_mb))
+        seconds = min((DEADLINE.get() - time.monotonic()) * _SHARE_OF_QUESTIONS, _NEVER_ENDS)
+        oracle = Questions(Options(timeout=seconds, memory_mb=self.tracer.compile.memory_mb or Options.memory_mb))
         outcome = launches_are_safe(own, self.buffers, self.steps, oracle)
         if any(isinstance(step, Launch) for step in self.steps):
             tracing.trust(TRUSTS)

@@ -1,7 +1,13 @@
-"""Why a claim is unknown, as a value that code can test. The advice that a result gives is chosen by it."""
+"""The limits that make a claim unknown."""
 
+import math
+from contextvars import ContextVar
 from typing import Literal
 
+# When the claim that is being built runs out of time, on the monotonic clock.
+DEADLINE = ContextVar("deadline", default=math.inf)
+
+# As a value that code can test. The advice that a result gives is chosen by it.
 Limit = Literal[
     "time",
     "memory",

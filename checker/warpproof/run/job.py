@@ -7,6 +7,7 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 from warpproof.core.errors import LimitReached, Stopped, UsageError
+from warpproof.core.limits import DEADLINE
 from warpproof.core.obligation import Problem, Task
 from warpproof.core.options import Options
 from warpproof.core.results import Result
@@ -43,7 +44,11 @@ def prepare(task: Task, session: Session) -> Prepared | Result:
     """Traces or executes the claim. A result means that it was cached, or stopped here."""
 
     def work() -> Prepared | Result:
-        problem = task.build()
+        token = DEADLINE.set(session.deadline)
+        try:
+            problem = task.build()
+        finally:
+            DEADLINE.reset(token)
         if session.options.cache_dir is None:
             return Prepared(task.draft, problem, None)
         cache = Cache(session.options)

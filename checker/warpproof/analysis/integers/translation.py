@@ -171,7 +171,9 @@ class Translation:
             case Op.CONST:
                 return Poly.of(term.value if term.sort.kind == "int" else to_signed(term.value, width))
             case Op.ADD:
-                return self.residue(args[0]) + self.residue(args[1])
+                total = self.residue(args[0]) + self.residue(args[1])
+                # A quotient and its remainder may be put together again.
+                return min(total, system.expanded(total), key=lambda poly: len(poly.terms))
             case Op.SUB if (divisor := _divisor_of_remainder(term)) is not None:
                 value = self.residue(divisor)
                 if system.range(value)[0] >= 1:
