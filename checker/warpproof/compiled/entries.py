@@ -1,8 +1,9 @@
 """Finding a kernel in a CUDA or HIP source or in PTX, with the types of its parameters."""
 
+import contextlib
 import difflib
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import count
@@ -133,18 +134,15 @@ def cuda_entry(source: str, settings: object, name: str, options: CompileOptions
         raise UsageError(
             f"kernel() launches a __global__ function, which {options.arch} has none of; use cuda_function"
         )
-    attempts: list[Callable[[], Entry]] = [
-        partial(_compiled_entry, source, names, name, options) for names in (list(_declared[source, settings]), [name])
-    ]
+    with contextlib.suppress(CompileError):
+        return _compiled_entry(source, list(_declared[source, settings]), name, options)
     try:
-        return attempts[0]()
+        load_unit(_unit(source), UNIT, options)
     except CompileError as error:
-        if error.missing_header:
-            raise
+        raise CompileError(source, error.log, error.hint) from None
     try:
-        return attempts[1]()  # another's fault is not this one's
+        return _compiled_entry(source, [name], name, options)  # another's fault is not this one's
     except CompileError as error:
-        load_unit(_unit(source), UNIT, options)  # raises if the source itself is at fault
         hint = f"Name one __global__ function of {source}, with all template arguments, as in scale<float, 256>."
         hint += " For a __device__ function, use cuda_function."
         raise CompileError(f"the kernel {name}", error.log, hint) from None
