@@ -49,6 +49,8 @@ def _uses_floats(result: Result, example: Counterexample) -> bool:
 
 def advice(result: Result, example: Counterexample) -> str:
     """An assertion says nothing of why it fails, unless the two builds disagree about it."""
+    if any(name.startswith("this->") and name not in example.irrelevant for name in example.inputs):
+        return "if no constructor gives the object these fields, write a claim that constructs it"
     if example.cause not in (None, "assertion"):
         return CAUSES[example.cause].advice
     if is_a_diff(result) and any(choice.kind == "unspecified" for choice in example.choices):

@@ -1,6 +1,7 @@
 // For `audit`. Each function follows its verdict; a refutation gives its domain, after "~" if that is not exact.
 #pragma once
 #include <cassert>
+#include <cstdlib>
 
 namespace lib {
 // refuted: b != 0 && (b != -1 || a >= -2147483647)

@@ -49,7 +49,8 @@ def caveats_of(call: Call) -> Iterator[str]:
     indirect = [each for each in call.parameters if each.passing != "value" and each.name != "this"]
     if len(indirect) > 1 and not all(each.is_const for each in indirect):
         yield f"{', '.join(each.name for each in indirect)} were taken not to overlap"
-    if hidden := [each.type for each in call.parameters if any(field.is_hidden for field in each.fields)]:
+    others = [each for each in call.parameters if each.name != "this"]
+    if hidden := [each.type for each in others if any(field.is_hidden for field in each.fields)]:
         yield f"the private fields of {hidden[0]} take any values, perhaps some that no constructor gives them"
 
 

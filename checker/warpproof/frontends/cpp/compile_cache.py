@@ -59,7 +59,7 @@ class CachedCommand:
         self._scratch = str(stem.parent)
         environment = [f"{name}={value}" for name, value in sorted(os.environ.items()) if _ENVIRONMENT.fullmatch(name)]
         self._words = [*(word for word in line if self._scratch not in word), *environment]
-        given = sorted(each for each in [*stem.parent.glob(f"{stem.name}.*"), *stem.glob("*")] if each.is_file())
+        given = sorted(each for each in [*stem.parent.glob(f"{stem.name}.*"), *stem.rglob("*")] if each.is_file())
         self._source = b"\n".join(file.read_bytes() for file in given)
         programs = filter(None, map(shutil.which, () if line[0] == sys.executable else (line[0], *_HOST_COMPILERS)))
         self._named = sorted({*programs, *filter(os.path.isfile, dependencies.paths_in(self._words))})
@@ -93,18 +93,16 @@ class CachedCommand:
         lasting = [each for each in listed if not each.startswith(self._scratch) and not _BUILT_IN.fullmatch(each)]
         return lasting if listed else None
 
-    def store(self, outcome: Outcome) -> None:
+    def store(self, outcome: Outcome, *, reads_headers: bool) -> None:
         """Nothing is kept of a crash, nor if a file changed while the compiler ran."""
         status, output, log = outcome
         is_refusal = 0 <= status <= 2 and _ERROR_IN_A_FILE.search(log) and "fatal error" not in log
         if not (is_refusal or (status == 0 and output)) or any(map(_NAMES_MORE_FLAGS.search, self._words)):
             return
-        read = self._files_read()
-        found = (
-            None
-            if read is None
-            else dependencies.find_dependencies(read, self._words, [self._source, os.fsencode(log)])
-        )
+        found: Dependencies | None = Dependencies((), (), ())
+        if reads_headers:
+            read, texts = self._files_read(), [self._source, os.fsencode(log)]
+            found = None if read is None else dependencies.find_dependencies(read, self._words, texts)
         if found is None:
             return
         state = dependencies.state(found)

@@ -6,6 +6,7 @@ from warpproof.core.errors import UsageError
 from warpproof.frontends.cpp import INCLUDE_DIR
 
 MAX_LOG_LINES = 40
+_CHATTER = re.compile(r"detected in the compilation of|^In file included from ")
 _MISSING_HEADER = re.compile(
     r"""(?:cannot|could not) open source file "([^"]+)"|error: (.+): No such file|error: '([^']+)' file not found"""
 )
@@ -20,7 +21,7 @@ class CompileError(UsageError):
 
     def __init__(self, name: str, log: str, hint: str = "") -> None:
         said = re.sub(r'(?m)^.*#pragma message: "warpproof shim.*\n.*\n *\^$', "", log)
-        lines = [line for line in said.splitlines() if line.strip() and "detected in the compilation of" not in line]
+        lines = [line for line in said.splitlines() if line.strip() and not _CHATTER.search(line)]
         first_error = next((i for i, line in enumerate(lines) if re.search(r"\b(error|fatal)\b", line)), 0)
         shown = [line[:400] for line in lines[first_error : first_error + MAX_LOG_LINES]]
         text = re.sub(r"(?m)^(\S.*?)\((\d+)\): ", r"\1:\2: ", "\n".join(shown))  # as editors expect a place

@@ -8,7 +8,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from ctypes import POINTER, Structure, c_uint
 from typing import Any
 
@@ -211,22 +211,22 @@ def _has_body(cursor: Any) -> bool:
     return bool(cursor.is_definition()) or any(each.kind == CursorKind.COMPOUND_STMT for each in cursor.get_children())
 
 
-def _functions(scope: Any, header: str, in_template: bool = False) -> Iterator[dict[str, Any]]:
-    for cursor in scope.get_children():
+def _functions(cursors: Iterable[Any], header: str, in_template: bool = False) -> Iterator[dict[str, Any]]:
+    for cursor in cursors:
         if cursor.kind in _SCOPES:  # another file may open the namespace in which the header is included
-            yield from _functions(cursor, header, in_template)
+            yield from _functions(cursor.get_children(), header, in_template)
         elif cursor.location.file is None or cursor.location.file.name != header:
             continue
         elif cursor.kind in (*_CLASSES, *_CLASS_TEMPLATES):
-            yield from _functions(cursor, header, in_template or cursor.kind in _CLASS_TEMPLATES)
+            yield from _functions(cursor.get_children(), header, in_template or cursor.kind in _CLASS_TEMPLATES)
         elif cursor.kind in (*_FUNCTIONS, CursorKind.FUNCTION_TEMPLATE) and _has_body(cursor):
             is_template = cursor.kind == CursorKind.FUNCTION_TEMPLATE or cursor.semantic_parent.kind in _CLASS_TEMPLATES
             yield _function(cursor, is_template=in_template or is_template)
 
 
-def _instances(unit: Any) -> Iterator[dict[str, Any]]:
+def _instances(cursors: Iterable[Any]) -> Iterator[dict[str, Any]]:
     """The source tries each as a function and as a class, in variables whose annotations say how it was written."""
-    for variable in unit.cursor.get_children():
+    for variable in cursors:
         if variable.kind != CursorKind.VAR_DECL or not variable.spelling.startswith(INSTANCE):
             continue
         parts = list(variable.walk_preorder())
@@ -242,9 +242,9 @@ def _instances(unit: Any) -> Iterator[dict[str, Any]]:
             yield _function(named[0], is_template=False, written=written, callee=written)
 
 
-def _inclusions(unit: Any) -> Iterator[tuple[str, str]]:
+def _inclusions(cursors: Iterable[Any]) -> Iterator[tuple[str, str]]:
     """How each header that is read was named, and its file."""
-    for cursor in unit.cursor.get_children():
+    for cursor in cursors:
         if cursor.kind == CursorKind.INCLUSION_DIRECTIVE:
             with contextlib.suppress(AssertionError):  # it was not found
                 yield cursor.spelling, os.path.realpath(cursor.get_included_file().name)
@@ -268,14 +268,16 @@ def main(library: str, header: str, source: str, output: str, *flags: str) -> No
     options = cindex.TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD | 0x200  # keep going after a fatal error
     unit = cindex.Index.create().parse(source, args=flags, options=options)
     file = cindex.File.from_name(unit, header)
+    macros = {CursorKind.MACRO_DEFINITION.value, CursorKind.MACRO_INSTANTIATION.value}  # most of all the cursors
+    cursors = [each for each in unit.cursor.get_children() if each._kind_id not in macros]
     errors = [each for each in unit.diagnostics if each.severity >= cindex.Diagnostic.Error and each.location.file]
 
     def place(name: str) -> str:
         return "" if name == source else os.path.normpath(name)
 
     listed = {
-        "functions": [*_functions(unit.cursor, file.name), *_instances(unit)],
-        "inclusions": sorted(set(_inclusions(unit))),
+        "functions": [*_functions(cursors, file.name), *_instances(cursors)],
+        "inclusions": sorted(set(_inclusions(cursors))),
         "dropped": _dropped_lines(unit, file),
         "errors": [(place(each.location.file.name), each.location.line, each.spelling) for each in errors],
     }

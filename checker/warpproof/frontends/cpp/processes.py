@@ -89,7 +89,12 @@ def _run(lines: dict[int, list[str]], folder: str, name: str, memory_mb: int | N
 
 
 def run_compilers(
-    commands: Sequence[Command], name: str, memory_mb: int | None = None, *, cached: bool = False
+    commands: Sequence[Command],
+    name: str,
+    memory_mb: int | None = None,
+    *,
+    cached: bool = False,
+    reads_headers: bool = True,
 ) -> list[Finished]:
     """Run them side by side. `name` says in messages what they compile. Raises `UsageError` at a limit."""
     try:
@@ -106,7 +111,7 @@ def run_compilers(
                 finished[number] = done
                 if (entry := entries[number]) is not None:
                     with contextlib.suppress(OSError):  # a cache that cannot be written costs time, not results
-                        entry.store(done)
+                        entry.store(done, reads_headers=reads_headers)
             return [finished[number] for number in range(len(commands))]
     except OSError as error:
         raise UsageError(f"{name}: cannot run the compiler: {error}") from None

@@ -262,7 +262,7 @@ def _compile_unit(unit: _Unit) -> Compiled:
     if unit.options.check_ub:
         has_host_code = unit.unannotated_on_the_device or unit.host_on_the_device
         ptx[SANITISED], tools["clang"] = compile_sanitised(
-            unit.source, unit.name, unit.options, has_host_code=has_host_code
+            unit.source, unit.name, unit.options, unit.headers, has_host_code=has_host_code
         )
         warned += [WITHOUT_LIBDEVICE] * lacks_libdevice(ptx[SANITISED])
         notes.append(f"the checks of clang {tools['clang']} for undefined behaviour, in the branches that clang takes")
@@ -293,6 +293,8 @@ def _by_either_compiler(options: CompileOptions, work: Callable[[CompileOptions,
     try:
         return work(replace(options, compiler="nvcc"), f"NVRTC refused the source: {refusal.first_error}")
     except CompileError as error:
+        if error.hint:  # nvcc took it, and clang did not
+            raise
         # Where NVRTC lacks a header that nvcc has, nvcc's complaint is the one to act on.
         if refusal.missing_header not in (None, error.missing_header) and diagnostics(error.log, "error"):
             raise

@@ -6,22 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from warpproof.core.options import CompileOptions
-from warpproof.frontends.cpp import clang, cuda_toolkit
+from warpproof.frontends.cpp import all_on_the_device, clang, cuda_toolkit
 from warpproof.frontends.cpp.errors import CompileError
+from warpproof.frontends.cpp.headers import Headers
 from warpproof.frontends.cpp.processes import Command, run_compilers
 from warpproof.frontends.cpp.sanitizer import sanitizer_flags, without_elements_past_the_end
 
 _SHARED_WITH_NVCC = re.compile(r"-[DUI].*|-(isystem|include)=.*|--?std=.*")
 _FLUSHES = ("--use_fast_math", "-use_fast_math", "--ftz=true")
-# After the pragma, the C library's __assert_fail would clash with clang's, and __global__ with a second declaration.
-_ALL_ON_THE_DEVICE = """\
-#pragma clang force_cuda_host_device begin
-extern "C" [[noreturn]] inline void wp_assert_fail(const char*, const char*, unsigned, const char*) noexcept {
-  __builtin_trap();
-}
-#define __assert_fail wp_assert_fail
-#define WP_DETAIL_KERNEL __attribute__((nvptx_kernel))
-"""
 # clang 19's newest. A later architecture gets this code generator, with its own __CUDA_ARCH__.
 _NEWEST_ARCH, _PTX_VERSION = 90, "--cuda-feature=+ptx80"
 _HINT = "--check-ub has clang compile the source too, and clang refuses it."
@@ -54,23 +46,29 @@ def _generating(program: str, ir: str, arch: str) -> Command:
     return prepare
 
 
-def compile_sanitised(source: str, name: str, options: CompileOptions, *, has_host_code: bool) -> tuple[str, str]:
+def compile_sanitised(
+    source: str, name: str, options: CompileOptions, headers: Headers, *, has_host_code: bool
+) -> tuple[str, str]:
     """The PTX, and clang's version. `has_host_code` says that device code calls functions without __device__."""
     program, library = clang.find_clang("--check-ub"), cuda_toolkit.libdevice()
     shared = replace(options, flags=tuple(filter(_SHARED_WITH_NVCC.fullmatch, options.flags)))
     line = [
         *(program, *clang.cuda_flags(program), "--cuda-device-only", _PTX_VERSION, *_architecture_flags(options.arch)),
-        *("-S", "-emit-llvm", "-O0", "-gline-tables-only", "-w", *sanitizer_flags(options)),
+        *("-S", "-emit-llvm", "-O0", "-gline-tables-only", "-w", "-ferror-limit=0", *sanitizer_flags(options)),
         *(["-Xclang", "-mlink-builtin-bitcode", "-Xclang", str(library)] if library else []),
         *(["-fgpu-flush-denormals-to-zero"] if any(flag in _FLUSHES for flag in options.flags) else []),
         *clang.common_flags(shared),
     ]
-    command = clang.command(line, source, name, _ALL_ON_THE_DEVICE if has_host_code else "")
-    (done,) = run_compilers([command], name, options.memory_mb, cached=options.cached)
+    # Host code that clang cannot take for the device may be code that no claim calls.
+    commands = [all_on_the_device.command(line, source, name, options, headers)] * has_host_code
+    for command in [*commands, clang.command(line, source, name)]:
+        (done,) = run_compilers([command], name, options.memory_mb, cached=options.cached)
+        if not done.status:
+            break
     if done.status or done.output is None:
         raise CompileError(name, done.log, _HINT)
     generating = _generating(program, without_elements_past_the_end(done.output), options.arch)
-    (done,) = run_compilers([generating], name, options.memory_mb)
+    (done,) = run_compilers([generating], name, options.memory_mb, cached=options.cached, reads_headers=False)
     if done.status or done.output is None:
         raise CompileError(name, done.log, _HINT)
     return re.sub(r"(?m)^\.target sm_\w+", f".target {options.arch}", done.output), clang.version(program)

@@ -127,7 +127,7 @@ class _Search:
         integers = [each for each in self._numbers if not each.is_float]
         guards = [*self._flags, *map(C.negation, self._flags)]
         for each in integers:
-            guards += [each.compared("!=", 0), each.compared("==", 0)]
+            guards += [each.compared("!=", 0), each.compared("==", 0), each.compared("==", 1)]
             if each.is_signed:
                 guards += [each.compared("!=", -1), each.compared(">=", 0), each.compared("<=", 0)]
         fields = [field for each in integers for field in self._fields(each)]
