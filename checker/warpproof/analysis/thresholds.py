@@ -52,6 +52,17 @@ def prevailing_order(cases: Sequence[Term]) -> tuple[Order, int] | None:
     return counts.most_common(1)[0] if counts else None
 
 
+def rounds(terms: Sequence[Term]) -> int:
+    """The longest chain of comparisons, each of values that the last one selected. The terms come operands first."""
+    depths: dict[Term, int] = {}
+    for term in terms:
+        compares = term.op in _TESTS or term.op in _LEAST or term.op in _GREATEST
+        if compares or term.op is Op.ITE or term.op in _EXTENSIONS or term.sort is BOOL:
+            below = max([depths.get(arg, 0) for arg in term.args], default=0)
+            depths[term] = below + (compares and all(arg.value is None for arg in term.args))
+    return max(depths.values(), default=0)
+
+
 class Violation(NamedTuple):
     """A point at which a case could not be excluded: for each value, whether it is the greater of two."""
 

@@ -89,6 +89,11 @@ def _before_compiling(now: Situation) -> float:
     return min(2 * seconds, now.remaining - 2 * seconds)
 
 
+def _time_for_lifting(now: Situation) -> float:
+    """It may stall for good, so it gets little more than trying every input would take."""
+    return min(0.7 * now.remaining, 2 * compiled_seconds(now.goal) if _compilable(now) else math.inf)
+
+
 def _too_many_floats_for_a_solver(now: Situation) -> bool:
     return sum(term.op in FLOAT_ARITHMETIC for term in now.goal.terms) >= 12
 
@@ -124,7 +129,7 @@ TOGETHER = (
     Row(SPLITTING, lambda now: 0.6 * now.remaining),
     Row(BIT_BLASTING, _GLANCE / 3, when=lambda now: _cases_share_their_splits(now) or CUT_POINTS.applies(now.goal)),
     Row(CUT_POINTS, lambda now: 0.7 * now.remaining),
-    Row(LIFTING, lambda now: 0.7 * now.remaining, when=_cases_share_their_splits),
+    Row(LIFTING, _time_for_lifting, when=_cases_share_their_splits),
     Row(BIT_BLASTING, _cost_one_by_one, when=_many_linear_cases),
     Row(BATCHED_BIT_BLASTING, 1.0),
     Row(THRESHOLDS, 12.0),
@@ -144,7 +149,7 @@ ONE_BY_ONE = (
     Row(TRICHOTOMY, lambda now: now.share * now.remaining / 2),
     Row(BIT_BLASTING, _before_compiling, when=lambda now: compiled_seconds(now.goal) < _BRIEF_COMPILED),
     Row(COMPILED_ENUMERATION, _BRIEF_COMPILED),
-    Row(LIFTING, lambda now: 0.7 * now.remaining),
+    Row(LIFTING, _time_for_lifting),
     Row(BIT_BLASTING, _before_compiling, when=_compilable),
     Row(COMPILED_ENUMERATION, lambda now: now.remaining, when=_compilable),
     Row(BIT_BLASTING, lambda now: estimated_seconds(now.goal) / 2, when=_enumerable),

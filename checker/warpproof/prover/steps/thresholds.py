@@ -5,18 +5,20 @@ from typing import get_args
 
 from gpuspec.terms import Op, Term, evaluate, softfloat
 from warpproof.analysis.selections import as_selections
-from warpproof.analysis.thresholds import Pivot, Thresholds, Violation, prevailing_order
+from warpproof.analysis.thresholds import Pivot, Thresholds, Violation, prevailing_order, rounds
 from warpproof.analysis.work import OutOfWork
 from warpproof.prover.goal import Goal
 from warpproof.prover.outcome import GaveUp, Model, Outcome, Proved, Simplified
 from warpproof.prover.steps.float_bounds import MAX_TERMS, OUT_OF_WORK, read, work_for
 from warpproof.prover.steps.step import Budget, Step
 
-_MIN_COMPARISONS = 12
+_MIN_COMPARISONS, _MIN_ROUNDS = 12, 3
 
 
 def _applies(goal: Goal) -> bool:
-    found = prevailing_order(goal.failures) if len(goal.terms) <= MAX_TERMS else None
+    """A network, and not the many unrelated comparisons with which lanes find their sources."""
+    is_network = len(goal.terms) <= MAX_TERMS and rounds(goal.terms) >= _MIN_ROUNDS
+    found = prevailing_order(goal.failures) if is_network else None
     return found is not None and found[1] >= _MIN_COMPARISONS
 
 

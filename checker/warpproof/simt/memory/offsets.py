@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import lru_cache
 
-from gpuspec.terms import FALSE, Op, Term, bits, const
+from gpuspec.terms import FALSE, Op, Term, bits, const, rebuild
 from gpuspec.terms import build as T
 
 ADDRESS = bits(64)
@@ -12,6 +12,17 @@ _MAX_ADDENDS = 64
 
 def address(value: int) -> Term:
     return const(ADDRESS, value)
+
+
+def base_and_constant(term: Term) -> tuple[Term, int]:
+    is_moved = term.op is Op.ADD and term.args[1].value is not None
+    return (term.args[0], term.args[1].value) if is_moved else (term, 0)
+
+
+def _factor(term: Term) -> int | None:
+    """Of a product with a constant."""
+    count = term.args[1].value if term.op in (Op.MUL, Op.SHL) else None
+    return count if count is None or term.op is Op.MUL else 1 << min(count, term.sort.width)
 
 
 def addends(term: Term) -> tuple[list[Term], int]:
@@ -29,6 +40,9 @@ def addends(term: Term) -> tuple[list[Term], int]:
         elif part.op is Op.SUB:
             parts.append(T.neg(part.args[1]))
             pending.append(part.args[0])
+        elif (factor := _factor(part)) and (inner := base_and_constant(part.args[0]))[1]:
+            parts.append(rebuild(part, (inner[0], part.args[1])))  # x[base + 1] lies a constant from x[base]
+            constant += inner[1] * factor
         else:
             parts.append(part)
     return parts + pending, constant & term.sort.mask
@@ -41,9 +55,8 @@ def total(parts: list[Term], constant: Term) -> Term:
 def _scaled(term: Term) -> tuple[Term, int]:
     """A term as a value widened from 32 bits or fewer, times a factor too small to wrap; a factor of 0 if it is not."""
     factor = 1
-    if term.op in (Op.MUL, Op.SHL) and term.args[1].value is not None:
-        count = term.args[1].value
-        term, factor = term.args[0], count if term.op is Op.MUL else 1 << min(count, 64)
+    while (another := _factor(term)) is not None:
+        term, factor = term.args[0], factor * another
     widened = term.op in (Op.ZEXT, Op.SEXT) and term.args[0].sort.width <= 32 and term.sort is ADDRESS
     return term, factor if widened and factor < 1 << 24 else 0
 
@@ -87,6 +100,9 @@ def equal(a: Term, b: Term) -> Term:
 
 def same_unit(a: Term, b: Term, size: int) -> Term:
     """Whether two offsets lie in one aligned unit of this many bytes."""
+    (x, c), (y, d) = base_and_constant(a), base_and_constant(b)
+    if x is y and size <= (c - d) & a.sort.mask <= a.sort.mask + 1 - size:
+        return FALSE
     return equal(index_of(a, size), index_of(b, size))
 
 
