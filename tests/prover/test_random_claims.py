@@ -3,6 +3,7 @@
 import itertools
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 from random import Random
 
 import pytest
@@ -18,12 +19,14 @@ from warpproof.analysis.integers.translation import Translation
 from warpproof.core.options import Options
 from warpproof.frontends.python import induction, tracer
 from warpproof.prover import bit_sums, memory
+from warpproof.prover.integers import search
 from warpproof.prover.lifting.branch import Branch
 from warpproof.prover.long_division import lemmas
 from warpproof.prover.normal import folds
 from warpproof.prover.outcome import Subgoals
 from warpproof.prover.steps import cut_points, splitting, trichotomy
 from warpproof.prover.verdicts import decide
+from warpproof.solvers import llvm_ir
 
 _SECONDS = 0.5
 
@@ -149,6 +152,26 @@ def _cut_points_go_unproved(monkeypatch):
 def _fields_may_just_overflow(monkeypatch):
     bounds = bit_sums._bounds
     monkeypatch.setattr(bit_sums, "_bounds", lambda total: (bounds(total)[0], bounds(total)[1] - 1))
+
+
+def _products_never_wrap(monkeypatch):
+    monkeypatch.setattr(search, "Translation", partial(search.Translation, ignores_wraps=True))
+
+
+def _half_of_the_inputs_are_tried(monkeypatch):
+    module = llvm_ir.module
+    monkeypatch.setattr(llvm_ir, "module", lambda condition, index, size: module(condition, index, size // 2))
+
+
+@pytest.mark.parametrize(
+    ("way", "plant"),
+    [("integer arithmetic", _products_never_wrap), ("compiled enumeration", _half_of_the_inputs_are_tried)],
+)
+def test_a_planted_fault_in_a_step_by_itself_is_noticed(way, plant, monkeypatch):
+    plant(monkeypatch)
+    claims = (claim for claim in map(plain_claim, range(2000)) if (claim.kind, claim.truth) == ("integers", "refuted"))
+    outcomes = (outcome for claim in claims for outcome in try_claim(claim, [way], Options(timeout=600)))
+    assert any(outcome.answer == "proved" and outcome.wrong for outcome in outcomes)
 
 
 STRUCTURAL_FAULTS = {

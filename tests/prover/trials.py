@@ -62,10 +62,10 @@ _WORK_ALONE = 0.1  # in nominal seconds
 _LIFTED = {"lifted leaf": 8, "lifting": 2, "normalised lifting": 3, "integer arithmetic": 5}
 _DECIDED = {"bit-blasting": 2, "normalised bit-blasting": 3, "normalised enumeration": 6, "all but enumeration": 1}
 _WAYS = {
-    "integers": _LIFTED | _DECIDED | {"ordering": 1, "compiled enumeration": 1},
+    "integers": _LIFTED | _DECIDED | {"ordering": 1, "compiled enumeration": 1, "integer arithmetic": 5},
     "lanes": _DECIDED | {"lifted leaf": 1, "ordering": 4, "thresholds": 3},
     "floats": _DECIDED | {"abstraction": 2, "ordering": 5, "bisected float ranges": 3, "compiled enumeration": 2},
-    "planted": _LIFTED | {"normalised bit-blasting": 1, "all but enumeration": 1},
+    "planted": _LIFTED | {"normalised bit-blasting": 1, "all but enumeration": 1, "integer arithmetic": 4},
     "ranges": {"float ranges": 3, "bisected float ranges": 2, "float narrowing": 3, "normalised enumeration": 1},
     "tolerances": {"error bounds": 5, "bisected error bounds": 2, "normalised enumeration": 1},
     "networks": {"thresholds": 4, "permuting": 2, "normalised enumeration": 1},

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Container
 from typing import NamedTuple
 
+from gpuspec.terms import in_family
 from warpproof.prover.goal import Goal
 from warpproof.prover.steps.abstraction import ABSTRACTION, FLOAT_ARITHMETIC
 from warpproof.prover.steps.bit_blasting import BATCHED_BIT_BLASTING, BIT_BLASTING
@@ -51,6 +52,7 @@ class Row(NamedTuple):
 # A solver is often instant where a special step is hopeless, and the reverse, so it gets a moment before each.
 _GLANCE = 0.15
 _FEW_CASES = 6
+_DIVISIONS = in_family("division")
 _BRIEF_COMPILED = 1.5
 
 
@@ -64,6 +66,11 @@ def _ordering_is_untried(now: Situation) -> bool:
 
 def _cases_share_their_splits(now: Situation) -> bool:
     return _several(now) and is_nonlinear(now.goal) and needs_case_splits(now.goal)
+
+
+def _is_index_arithmetic(now: Situation) -> bool:
+    has_floats = any(term.sort.kind == "float" for term in now.goal.terms)
+    return is_nonlinear(now.goal) and not has_floats and not needs_case_splits(now.goal)
 
 
 def _many_linear_cases(now: Situation) -> bool:
@@ -87,6 +94,12 @@ def _before_compiling(now: Situation) -> float:
     """A solver often needs far less. It leaves twice the estimate, for a machine that is busy."""
     seconds = compiled_seconds(now.goal)
     return min(2 * seconds, now.remaining - 2 * seconds)
+
+
+def _glance_before_lifting(now: Situation) -> float:
+    """A solver sees through a wide quotient of unknowns at once, or never."""
+    divisions = [term for term in now.goal.terms if term.op in _DIVISIONS and term.args[1].value is None]
+    return _GLANCE / 3 if any(term.sort.width >= 32 for term in divisions) else _GLANCE
 
 
 def _time_for_lifting(now: Situation) -> float:
@@ -140,12 +153,14 @@ ONE_BY_ONE = (
     Row(NARROWING_BY_THE_CASE),
     Row(ENUMERATION, 0.02),
     Row(BIT_SUMS, 1.0),
+    Row(INTEGERS, 0.5, when=lambda now: TRICHOTOMY.applies(now.goal) and _is_index_arithmetic(now)),
     Row(BIT_BLASTING, _GLANCE, when=_ordering_is_untried),
     Row(BISECTED_ERRORS, 1.0, when=lambda now: is_worth_bisecting(now.goal)),
     Row(BISECTED_RANGES, 1.0, when=lambda now: is_worth_bisecting(now.goal) and not ERROR_BOUNDS.applies(now.goal)),
     Row(ORDERING, lambda now: now.share * now.remaining / 2),
     Row(LIFTING, 2 * _GLANCE, when=lambda now: not needs_case_splits(now.goal)),
-    Row(BIT_BLASTING, _GLANCE, when=lambda now: LIFTING.applies(now.goal)),
+    Row(BIT_BLASTING, _glance_before_lifting, when=lambda now: LIFTING.applies(now.goal)),
+    Row(INTEGERS, 0.5, when=_is_index_arithmetic),
     Row(TRICHOTOMY, lambda now: now.share * now.remaining / 2),
     Row(BIT_BLASTING, _before_compiling, when=lambda now: compiled_seconds(now.goal) < _BRIEF_COMPILED),
     Row(COMPILED_ENUMERATION, _BRIEF_COMPILED),
@@ -158,4 +173,4 @@ ONE_BY_ONE = (
     Row(BIT_BLASTING, lambda now: now.share * now.remaining if now.share < 1 else math.inf),
 )
 
-STEPS = frozenset([INTEGERS.name, *[row.step.name for row in (*AS_GIVEN, *TOGETHER, *ONE_BY_ONE)]])
+STEPS = frozenset(row.step.name for row in (*AS_GIVEN, *TOGETHER, *ONE_BY_ONE))

@@ -118,8 +118,22 @@ class Term:
         raise TypeError("a term has no truth value; compare it with `is TRUE`, or test `is None`")
 
 
-_interned: "weakref.WeakValueDictionary[tuple[Any, ...], Term]" = weakref.WeakValueDictionary()
-_interning = threading.Lock()
+class _Entry(weakref.ref[Term]):
+    """As in a `WeakValueDictionary`, whose methods are written in Python and took half the time of making a term."""
+
+    __slots__ = ("key",)
+    key: tuple[Any, ...]
+
+
+_interned: dict[tuple[Any, ...], _Entry] = {}
+_interning = threading.RLock()  # a term may die, and so be forgotten, while another is being entered
+
+
+def _forget(entry: _Entry, table: dict[tuple[Any, ...], _Entry] = _interned, lock: Any = _interning) -> None:
+    """The defaults outlive the module's names, which Python clears as it exits."""
+    with lock:
+        if table.get(entry.key) is entry:
+            del table[entry.key]
 
 
 @lru_cache(maxsize=4096)
@@ -130,12 +144,17 @@ def _stable_hash(param: object) -> int:
 def intern(op: Op, sort: Sort, args: tuple[Term, ...], param: Any = None, value: Any = None) -> Term:
     """The node as given, with no folding."""
     key = (op, sort, args, param)
-    term = _interned.get(key)
-    if term is not None:
+    entry = _interned.get(key)
+    if entry is not None and (term := entry()) is not None:
         return term
     term = Term()
     term.op, term.sort, term.args, term.param, term.value = op, sort, args, param, value
     detail = 0 if param is None else param if type(param) is int else _stable_hash(param)
     term.order = hash((int(op), sort.width, detail, *[arg.order for arg in args]))
+    entry = _Entry(term, _forget)
+    entry.key = key
     with _interning:
-        return _interned.setdefault(key, term)
+        if (earlier := _interned.setdefault(key, entry)()) is not None:
+            return earlier
+        _interned[key] = entry
+        return term

@@ -225,7 +225,9 @@ class _Search:
             if term.sort.kind == "bits":
                 stage = self._merged(term, self._holding_remainders) or self._stage_of(term, near[term])
                 if stage is not None:
-                    near[term], self._holding_remainders[term] = [stage], stage
+                    # A difference that has lost its carry passes for a first step, and must not hide the chain.
+                    longer = [each for each in near[term][:1] if self._stages[each].steps > self._stages[stage].steps]
+                    near[term], self._holding_remainders[term] = [*longer, stage], stage
         del near[self._divisor]
         return near
 

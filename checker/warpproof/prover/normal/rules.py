@@ -34,16 +34,23 @@ def selection_is_an_extreme(t: Term, condition: Term, a: Term, b: Term) -> Term 
     return (least if condition.args[0] is a else greatest)(a, b)
 
 
+def _without_casts(term: Term) -> Term:
+    while term.op in (Op.ZEXT, Op.SEXT) or (term.op is Op.EXTRACT and not term.param):
+        term = term.args[0]
+    return term
+
+
 @rule(Op.ITE)
 def update_inside_a_branch(t: Term, condition: Term, a: Term, rest: Term) -> Term | None:
     """p & q ? b - d : (p ? b : c) -> p ? (q ? b - d : b) : c, so that a loop's body looks the same where it may end"""
-    if condition.op is not Op.AND or rest.op is not Op.ITE or a.op not in (Op.ADD, Op.SUB, Op.OR):
+    update = _without_casts(a)
+    if condition.op is not Op.AND or rest.op is not Op.ITE or update.op not in (Op.ADD, Op.SUB, Op.OR):
         return None
     for outer, inner in (condition.args, condition.args[::-1]):
         test, b, c = rest.args
         if outer is T.not_(test):
             test, b, c = outer, c, b
-        if test is outer and b in a.args:
+        if test is outer and _without_casts(b) in map(_without_casts, update.args):
             return T.ite(outer, T.ite(inner, a, b), c)
     return None
 
