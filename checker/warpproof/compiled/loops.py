@@ -7,5 +7,5 @@ from warpproof.prover import feasible
 _SEARCH_SECONDS = 1.0
 
 
-def provably_never(condition: Term, thorough: bool) -> bool:
-    return never_true(condition) or (thorough and feasible(condition, _SEARCH_SECONDS) is False)
+def provably_never(condition: Term, thorough: bool, *, may_search: bool = True) -> bool:
+    return never_true(condition) or (thorough and may_search and feasible(condition, _SEARCH_SECONDS) is False)

@@ -8,11 +8,13 @@ from typing import NamedTuple
 from gpuspec import tracing
 from gpuspec.terms import Symbol, Term
 from gpuspec.terms import build as T
+from warpproof.compiled.invariants import resolved
+from warpproof.compiled.lemmas import Lemmas
 from warpproof.compiled.loops import provably_never
 from warpproof.compiled.units import Unit, as_compiled, load_unit
 from warpproof.core.compiler_flags import family_of
 from warpproof.core.errors import Stopped, UsageError
-from warpproof.core.obligation import Check, Input, Problem, Task, unless_the_host_differs
+from warpproof.core.obligation import Check, Input, Obligation, Problem, Task, unless_the_host_differs
 from warpproof.core.options import CompileOptions
 from warpproof.core.results import Result, Verdict
 from warpproof.frontends.cpp.c_types import CType
@@ -23,6 +25,8 @@ from warpproof.frontends.ptx.manifest import read_claims
 from warpproof.frontends.ptx.parsing.module import Module
 from warpproof.frontends.ptx.program import PtxProgram
 from warpproof.goals.assertions import assertions_hold, without_assertions
+from warpproof.goals.goal import Goal
+from warpproof.simt.aids import Aids
 from warpproof.simt.launch import Launch
 from warpproof.simt.machine import execute
 from warpproof.simt.memory import initial
@@ -77,41 +81,66 @@ def _builds_and_trusts(name: str, unit: _File) -> tuple[list[_Build], list[str]]
     return sorted(builds, key=lambda build: build.name != SANITISED), unit.compiled.trusts(entry)
 
 
-def _problem(name: str, unit: _File) -> Problem:
+def _goal(build: _Build, kernel: Kernel, launch: Launch, unit: _File, *, is_last_build: bool) -> Goal:
+    with tracing.tracing():
+        try:
+            execution = execute(build.program, launch)
+        except Stopped as stop:
+            stop.location = stop.location and unit.quoter.located(stop.location)
+            raise
+    has_pointers = any(kind.is_pointer for _, kind in kernel.parameters)
+    goal = assertions_hold(execution, has_pointers=has_pointers, is_last_build=is_last_build)
+    goal = without_assertions(goal) if build.name == SANITISED else goal
+    return replace(goal, checks=tuple(_quoted(check, unit.quoter) for check in goal.checks))
+
+
+def _obligation(
+    build: _Build, kernel: Kernel, unit: _File, lemmas: Lemmas, *, is_last_build: bool
+) -> tuple[Obligation, list[Goal]]:
+    """A claim with aids runs again without them, since only that run can refute it."""
+    aids = Aids(use=partial(lemmas.instance, build.claims, build.name))
+    launch = Launch(
+        kernel=kernel.entry,
+        shape=kernel.shape,
+        arguments=partial(_arguments, kernel),
+        max_iterations=unit.options.max_turns,
+        rules_out=provably_never,
+        location=kernel.location,
+        aids=aids,
+    )
+    run = partial(_goal, build, kernel, unit=unit, is_last_build=is_last_build)
+    goal, inputs = run(launch), [_input(*parameter) for parameter in kernel.parameters]
+    aided = goal.execution.aided
+    if not aided.asides and not aided.needs_induction:
+        return goal.obligation(inputs, build.name), [goal]
+    quick = partial(provably_never, may_search=not aids.plans)
+    plain = run(replace(launch, aids=Aids(plans=aids.plans), rules_out=quick))
+    obligation = replace(plain.obligation(inputs, build.name), splits=tuple(aided.splits))
+    if aided.needs_induction:
+        unsettled = T.any_of(check.fails for check in plain.checks if check.kind == "limit")
+        obligation = replace(obligation, aided_checks=resolved(goal.checks, aided), unsettled=unsettled)
+    return obligation, [plain, goal] if aided.needs_induction else [plain]
+
+
+def _problem(name: str, unit: _File, users: tuple[str, ...] = ()) -> Problem:
     builds, trusts = _builds_and_trusts(name, unit)
+    lemmas = Lemmas(partial(_problem, unit=unit, users=(*users, name)), (*users, name))
     obligations, assumptions = [], []
     models: list[str] = []
     caveats: list[str] = []
     for build in builds:
         if name not in build.claims:
             raise Stopped(f"the claim is missing from the {build.name} build; is it under an #if for the compiler?")
-        kernel = build.claims[name]
-        launch = Launch(
-            kernel=kernel.entry,
-            shape=kernel.shape,
-            arguments=partial(_arguments, kernel),
-            max_iterations=unit.options.max_turns,
-            rules_out=provably_never,
-            location=kernel.location,
-        )
-        with tracing.tracing():
-            try:
-                execution = execute(build.program, launch)
-            except Stopped as stop:
-                stop.location = stop.location and unit.quoter.located(stop.location)
-                raise
-        has_pointers = any(kind.is_pointer for _, kind in kernel.parameters)
-        goal = assertions_hold(execution, has_pointers=has_pointers, is_last_build=build is builds[-1])
-        if build.name == SANITISED:
-            goal = without_assertions(goal)
-        obligation = goal.obligation([_input(*parameter) for parameter in kernel.parameters], build.name)
-        obligations.append(replace(obligation, checks=tuple(_quoted(check, unit.quoter) for check in goal.checks)))
-        assumptions += [unit.quoter.located(place).text for place in execution.assumptions]
-        trusts += goal.trusts
-        caveats += goal.caveats
-        models += goal.models
+        obligation, goals = _obligation(build, build.claims[name], unit, lemmas, is_last_build=build is builds[-1])
+        obligations.append(obligation)
+        assumptions += [unit.quoter.located(place).text for place in goals[0].execution.assumptions]
+        trusts += [note for goal in goals for note in goal.trusts]
+        caveats += goals[0].caveats
+        models += [model for goal in goals for model in goal.models]
+    trusts += [note for lemma in lemmas.used.values() for note in lemma.trusts]
     return Problem(
         obligations=unless_the_host_differs(obligations),
+        lemmas=lemmas.used,
         assumptions=tuple(dict.fromkeys(filter(None, assumptions))),
         trusts=tuple(dict.fromkeys(trusts)),
         caveats=tuple(dict.fromkeys(caveats)),

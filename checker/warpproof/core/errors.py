@@ -1,6 +1,6 @@
 """Errors whose message is for the user, with no traceback."""
 
-from warpproof.core.limits import Limit
+from warpproof.core.limits import Limit, Stall
 from warpproof.core.results import Location, Verdict
 
 
@@ -28,6 +28,12 @@ class LimitReached(Stopped):
     def __init__(self, message: str, location: Location | None = None, *, limit: Limit | None = None) -> None:
         super().__init__(message, location)
         self.limit = limit
+        self.stall: Stall | None = None
+        self.places: list[str] = []  # such as a case and a build, the innermost first
+
+    def within(self, place: str) -> "LimitReached":
+        self.places += [place] * (place not in self.places)
+        return self
 
 
 class Skipped(Stopped):

@@ -2,7 +2,7 @@
 
 import math
 from contextvars import ContextVar
-from typing import Literal
+from typing import Literal, NamedTuple
 
 # When the claim that is being built runs out of time, on the monotonic clock.
 DEADLINE = ContextVar("deadline", default=math.inf)
@@ -23,3 +23,11 @@ Limit = Literal[
     "solver",  # it crashed, or cannot take the query
     "second solver",  # under --recheck
 ]
+
+
+class Stall(NamedTuple):
+    """What the prover could not get past."""
+
+    kind: Literal["integer arithmetic", "equal floats", "float bounds", "size"]
+    operations: str  # as a message lists them
+    seconds_to_enumerate: float  # infinite if the inputs are too many

@@ -36,6 +36,22 @@ class Typed(NamedTuple):
     term: Term  # a float's bits
 
 
+class Note(NamedTuple):
+    """A value that a counterexample shows, if its thread came by."""
+
+    text: str
+    value: Typed
+    when: Term
+    thread: int
+
+
+class CaseSplit(NamedTuple):
+    """The claim is to be proved under each condition, and under none of them."""
+
+    conditions: tuple[Term, ...]
+    location: Location | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Input:
     """A scalar (one variable), lanes (a variable each), or an array (read with `build.element`)."""
@@ -61,6 +77,7 @@ class Check:
     got: Typed | None = None
     wanted: Typed | None = None
     launch: LaunchFault | None = None
+    notes: int = 0  # how many of the obligation's came before it
 
     @property
     def fails(self) -> Term:
@@ -104,6 +121,8 @@ class Obligation:
     # An assumption uses a loop that unrolling cut short, so `witness` means nothing. Induction does not exclude this.
     unsettled: Term = FALSE
     abstraction: Abstraction | None = None
+    splits: tuple[CaseSplit, ...] = ()
+    notes: tuple[Note, ...] = ()
 
 
 def unless_the_host_differs(builds: Sequence[Obligation]) -> tuple[Obligation, ...]:

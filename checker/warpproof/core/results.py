@@ -66,6 +66,14 @@ class Choice:
     index: Annotated[int | None, _doc("Within an array, such as uninitialised memory.")] = None
 
 
+@dataclass(frozen=True)
+class Noted:
+    """A value that the claim asked to have shown."""
+
+    text: Annotated[str, _doc("The expression, as written.")]
+    value: Shown
+
+
 @dataclass(frozen=True, kw_only=True)
 class LaneOutcome:
     """How one thread fared at the failing assertion."""
@@ -123,6 +131,9 @@ class Counterexample:
     build: Annotated[str, _doc('"optimised", "debug" or "sanitised".')] = ""
     cause: Annotated[Cause | None, _doc("None only in a file from a version that did not record it.")] = None
     launch: LaunchFault | None = None
+    shown: Annotated[list[Noted], _doc("The last that the failing thread passed to WP_SHOW, in order.")] = field(
+        default_factory=list
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

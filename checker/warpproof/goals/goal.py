@@ -39,4 +39,5 @@ class Goal:
             witness=self.witness,
             build=build,
             routes=tuple(self.execution.trace.routes),
+            notes=self.execution.notes,
         )

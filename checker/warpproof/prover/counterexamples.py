@@ -9,9 +9,10 @@ from gpuspec.terms.walk import Arrays
 from warpproof.analysis.influence import influence
 from warpproof.core.errors import UsageError
 from warpproof.core.obligation import NAMES_BY_CAUSE, Attempt, Check, Confirmed, Input, Obligation, Typed
-from warpproof.core.results import Cause, Choice, Counterexample, LaneOutcome, Routing, Shown
+from warpproof.core.results import Cause, Choice, Counterexample, LaneOutcome, Noted, Routing, Shown
 
 _MAX_LISTED = 4096
+_MAX_SHOWN = 256
 
 
 def first_failure(obligation: Obligation, point: Mapping[Term, int], arrays: Arrays) -> Check | None:
@@ -74,6 +75,13 @@ def _outcomes(obligation: Obligation, failed: Check, point: Mapping[Term, int], 
     return [outcome for thread, outcome in lanes.items() if (thread is None) == (failed.thread is None)]
 
 
+def _shown(obligation: Obligation, failed: Check, point: Mapping[Term, int], arrays: Arrays) -> list[Noted]:
+    notes = [note for note in obligation.notes[: failed.notes] if note.thread == (failed.thread or 0)]
+    values = evaluate([term for note in notes for term in (note.when, note.value.term)], point, arrays)
+    passed = [(note, value) for note, when, value in zip(notes, values[::2], values[1::2], strict=True) if when]
+    return [Noted(note.text, Shown(note.value.type, hex(value))) for note, value in passed[-_MAX_SHOWN:]]
+
+
 def _is_among(names: Collection[str], term: Term) -> bool:
     return term.op in (Op.VAR, Op.ELEMENT) and term.param.kind != "input" and term.param.name in names
 
@@ -117,6 +125,7 @@ def explain(
         build=obligation.build,
         cause=_cause(check, point, arrays),
         launch=check.launch,
+        shown=_shown(obligation, check, point, arrays),
     )
 
 

@@ -41,6 +41,7 @@ class Driver:
         # Each step that the proofs so far rest on, with what it trusts. Terms are rewritten even as they are built.
         self.used: dict[str, str | None] = {REWRITING.name: REWRITING.trusts}
         self._excluded = {FALSE}  # terms shown to have no model; two builds often normalise to the same ones
+        self.stalled: Goal | None = None  # the first case that the last search left open
         self._kept: dict[Callable[..., Any], Any] = {}
 
     @property
@@ -51,7 +52,7 @@ class Driver:
         self, targets: Sequence[Term], assumed: Term = TRUE, locations: Sequence[Location | None] = ()
     ) -> Model | None:
         """A model of one of the targets. None proves that they have none; LimitReached says why that stays open."""
-        cases = map(Case, targets, locations or [None] * len(targets))
+        cases, self.stalled = map(Case, targets, locations or [None] * len(targets)), None
         return self._solve(Goal(cases=tuple(cases), assumed=assumed))
 
     def glance(self, targets: Sequence[Term], seconds: float) -> Model | None:
@@ -164,7 +165,9 @@ class Driver:
             try:
                 model = self._solve_case(goal, case, 1.0 if index == len(goal.cases) - 1 else _SHARE_OF_A_CASE)
             except LimitReached as stop:
-                undecided = undecided or LimitReached(str(stop), stop.location or case.location, limit=stop.limit)
+                if undecided is None:
+                    undecided = LimitReached(str(stop), stop.location or case.location, limit=stop.limit)
+                    self.stalled = Goal(facts=goal.facts, cases=(case,)) if goal.depth == 0 else self.stalled
                 continue
             if model is not None:
                 return model

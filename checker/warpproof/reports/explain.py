@@ -50,6 +50,8 @@ def _counterexample_facts(result: Result, example: Counterexample) -> Iterator[F
         failed = [lane.lane for lane in example.lanes if lane.failed]
         others = f" ({len(failed)} of {len(example.lanes)} fail: {spans(failed)})" if len(failed) > 1 else ""
         yield Fact(thread_noun(result), f"{example.thread}{others}")
+    if example.shown:
+        yield Fact("shown", capped([f"{each.text} = {full_text(each.value)}" for each in example.shown]), code=True)
     for label, side in zip(side_labels(result), (example.got, example.wanted), strict=True):
         if side is not None:
             yield Fact(label, full_text(side), code=True)

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from gpuspec.terms import Term
 from gpuspec.tracing import Trace
 from warpproof.analysis.ranges import never_true
-from warpproof.core.obligation import Check, Input
+from warpproof.core.obligation import Check, Input, Note
 from warpproof.core.results import Location
+from warpproof.simt.aids import Aided, Aids
 from warpproof.simt.groups import Group, PerThread
 from warpproof.simt.memory.contents import Initial
 from warpproof.simt.memory.regions import AddressSpace
@@ -37,6 +38,7 @@ class Launch:
     # The threads are one thread, or one warp of a row, at any place in a block of any shape. They share no memory.
     is_part_of_a_block: bool = False
     grid_is_an_input: bool = True  # else the block's index and the grid's size are unpredictable
+    aids: Aids | None = None  # without them, a claim's invariants, lemmas and case splits are passed over
 
     @property
     def threads(self) -> int:
@@ -67,5 +69,7 @@ class Execution:
     exits: tuple[Group, ...]  # threads that ended at an `Exit`
     memory: AddressSpace
     pruned: bool  # whether paths were dropped, as after `Launch.rules_out` said so
+    notes: tuple[Note, ...]
+    aided: Aided
     trace: Trace  # the models that ran, and what they and the memory model trust
     thread_instructions: int  # each instruction counts once for each thread that executes it

@@ -9,12 +9,15 @@ from gpuspec.terms import BOOL, TRUE, const
 from gpuspec.terms import build as T
 from warpproof.core.errors import LimitReached, Stopped, Unsupported
 from warpproof.simt import program as ir
+from warpproof.simt.aids import Aids
 from warpproof.simt.groups import Group, Position
 from warpproof.simt.instructions.arithmetic import Arithmetic
 from warpproof.simt.instructions.barriers import Barriers
 from warpproof.simt.instructions.claims import Claims
 from warpproof.simt.instructions.collectives import Collectives
 from warpproof.simt.instructions.control import Control
+from warpproof.simt.instructions.induction import Induction
+from warpproof.simt.instructions.remarks import Remarks
 from warpproof.simt.instructions.transfers import Transfers
 from warpproof.simt.launch import Execution, Launch
 from warpproof.simt.memory.contents import CELL, exact_span
@@ -76,6 +79,9 @@ class _Machine:
         self._barriers = Barriers(target, threads, operands, memory.ordering, recorder, scheduler, attendance)
         transfers = Transfers(target, threads, operands, memory, recorder, self.races, self._origins)
         collectives = Collectives(target, operands, memory.ordering, scheduler, attendance, control.diverged)
+        self._remarks = remarks = Remarks(launch, operands, recorder, claims, control.text_at)
+        self.induction = Induction(launch.aids or Aids(), control, remarks, operands, memory, recorder, scheduler)
+        flow = self.induction if launch.aids is not None and threads == 1 else control
         self._handlers: dict[type[ir.Instruction], Callable[[Any, State], bool | None]] = {
             ir.Move: arithmetic.move,
             ir.Compute: arithmetic.compute,
@@ -91,10 +97,10 @@ class _Machine:
             ir.Barrier: self._barriers.arrive,
             ir.Jump: control.jump,
             ir.Branch: control.branch,
-            ir.EnterLoop: control.enter_loop,
-            ir.Iterate: control.iterate,
-            ir.Call: control.call,
-            ir.Return: control.return_,
+            ir.EnterLoop: flow.enter_loop,
+            ir.Iterate: flow.iterate,
+            ir.Call: flow.call,
+            ir.Return: flow.return_,
             ir.Exit: control.exit,
             ir.Fail: control.fail,
             ir.Unmodelled: control.unmodelled,
@@ -105,6 +111,7 @@ class _Machine:
             ir.Assert: claims.assert_,
             ir.Show: claims.show,
             ir.Output: claims.output,
+            ir.Remark: remarks.remark,
         }
 
     def _completes(self, state: State, action: Callable[[], None]) -> bool:
@@ -194,6 +201,8 @@ class _Machine:
             exits=tuple(self._control.exits),
             memory=self.memory,
             pruned=recorder.pruned,
+            notes=tuple(recorder.notes),
+            aided=self._remarks.aided,
             trace=self._trace,
             thread_instructions=self._thread_instructions,
         )
@@ -209,6 +218,7 @@ def execute(program: ir.Program, launch: Launch) -> Execution:
             execution = machine.run()
         # An atomic's result has been used before a later access shows it to be contended, so that takes another run.
         # So has a variable's initial value, before a write shows that it cannot be counted on.
-        if machine.races.contended == contended and machine.memory.overwritten() <= changed:
+        is_settled = machine.races.contended == contended and machine.memory.overwritten() <= changed
+        if is_settled and not machine.induction.has_replanned:
             return execution
         contended, changed = frozenset(machine.races.contended), changed | machine.memory.overwritten()

@@ -393,6 +393,21 @@ class Show(Instruction):
     bits: Operand
 
 
+RemarkKind = Literal[
+    "aside", "resume", "note", "use", "cases", "each value", "scope", "variable", "invariant", "end of scope"
+]  # fmt: skip
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Remark(Instruction):
+    """Part of an aid to a proof, as wp_aids.h describes. To pass over it is to give the destination 64 zeros."""
+
+    kind: RemarkKind
+    number: int  # a line; or a variable's place and width
+    text: Operand  # the address of a string
+    destination: Destination
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Output(Instruction):
     pass

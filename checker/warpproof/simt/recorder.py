@@ -8,7 +8,7 @@ from gpuspec.terms import build as T
 from warpproof.analysis.intervals import Known, anything, transfer
 from warpproof.analysis.ranges import Narrowing, conjuncts
 from warpproof.core.limits import Limit
-from warpproof.core.obligation import Check, CheckKind
+from warpproof.core.obligation import Check, CheckKind, Note
 from warpproof.core.results import Cause, Location
 from warpproof.simt.groups import Group, PerThread, at
 from warpproof.simt.paths import Path
@@ -33,6 +33,7 @@ class Recorder:
         self._checks: list[tuple[Moment, Check]] = []
         self._count = self._undecided = 0
         self.assumptions: dict[Location, None] = {}
+        self.notes: list[Note] = []
         self.pruned = False  # whether any path has been dropped
         self.context = TRUE  # the assumptions so far, and that no thread has come to a dead end
         self.plain_context = TRUE  # the same without the loops left unfinished, whose terms are large
@@ -72,6 +73,14 @@ class Recorder:
         self._learn(fact)
         self.assumed = T.and_(self.assumed, fact)
 
+    def suppose(self, fact: Term) -> None:
+        """A fact that a lemma or an induction justifies."""
+        self._learn(fact)
+
+    def step(self, when: Term, holds: Term, message: str, location: Location | None) -> None:
+        """What an induction needs. If it fails, the claim is unknown."""
+        self._add(when, holds, "step", None, message=message, location=location)
+
     def decided(self, condition: Term) -> Term:
         """The condition, or its value if that has been assumed in so many words."""
         if condition.value is not None or not self._facts:
@@ -80,8 +89,9 @@ class Recorder:
 
     def _add_at(self, moment: Moment, when: Term, holds: Term, thread: int | None, **details: Any) -> None:
         thread = thread if self._names_threads else None
+        reached = T.and_(moment.context, when)
         self._checks.append(
-            (moment, Check(reached=T.and_(moment.context, when), holds=holds, thread=thread, **details))
+            (moment, Check(reached=reached, holds=holds, thread=thread, notes=len(self.notes), **details))
         )
 
     def _add(self, when: Term, holds: Term, kind: CheckKind, thread: int | None, **details: Any) -> None:
@@ -121,7 +131,7 @@ class Recorder:
         for path in group.paths.values():
             path.kill()
 
-    def _leave_out(self, group: Group, *, plain: bool) -> None:
+    def leave_out(self, group: Group, *, plain: bool = True) -> None:
         """Later checks leave out the inputs that bring this group here, as what would follow is not known."""
         for path in dict.fromkeys(group.paths.values()):
             self._learn(T.not_(path.term), plain=plain)
@@ -130,13 +140,13 @@ class Recorder:
     def dead_end(self, group: Group, kind: Failure, message: str, location: Location | None) -> None:
         """Getting here fails."""
         self.require_each(group, FALSE, kind, message, location)
-        self._leave_out(group, plain=True)
+        self.leave_out(group)
 
     def limit_reached(self, group: Group, limit: Limit | None, message: str, location: Location | None) -> None:
         """Getting here leaves the claim unknown."""
         for path, thread in {path: thread for thread, path in reversed(group.paths.items())}.items():
             self._add(path.term, FALSE, "limit", thread, limit=limit, message=message, location=location)
-        self._leave_out(group, plain=False)
+        self.leave_out(group, plain=False)
 
     def known(self, term: Term) -> Known:
         """A bit-vector's bounds on every input."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from warpproof.frontends.ptx.nvrtc import SHIMS
 
 _DIAGNOSTIC = re.compile(r"^(\S.*?)\((\d+)\): (warning|error)(?: #(\d+)(?:-D)?)?: (.*)(?:\n(.*)\n( *)\^$)?", re.M)
-_OWN_HEADERS = ("warpproof.cuh", "wp_function.cuh")
+_OWN_HEADERS = ("warpproof.cuh", "wp_aids.h", "wp_function.cuh", "wp_reference.h")
 
 
 class Diagnostic(NamedTuple):

@@ -306,6 +306,8 @@ class Thread:
                 raise self.fault("assertion", instruction.message or "an assertion fails")
             case ir.Require() if instruction.otherwise != "unsupported":
                 raise self.fault(instruction.otherwise, instruction.message)
+            case ir.Remark():
+                self.write(instruction.destination, const(bits(64), 0))
             case ir.Show():
                 pass
             case _:

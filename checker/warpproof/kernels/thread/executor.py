@@ -81,6 +81,7 @@ class Executor:
             ir.WarpOperation: collectives.warp_operation,
             ir.ActiveMask: collectives.active_mask,
             ir.Call: self._call,
+            ir.Remark: lambda remark, _, state: write(remark.destination, state, const(bits(64), 0)),
             ir.Require: self._require,
             ir.Assert: self._assert,
             ir.Fail: lambda fail, _, state: record.dead_end(state, fail.cause, fail.message),

@@ -14,6 +14,7 @@ from warpproof.prover.schedule import STEPS
 from warpproof.prover.steps.normalisation import REWRITING
 from warpproof.prover.verdicts import recheck
 from warpproof.prover.verdicts.abstract import abstract_refutation
+from warpproof.prover.verdicts.cases import find_by_cases, find_or_diagnose
 from warpproof.prover.verdicts.certainty import certain_model, overapproximated
 from warpproof.prover.verdicts.explore import explore
 from warpproof.prover.verdicts.failures import Failures, is_real, spurious
@@ -52,32 +53,38 @@ def _lemma_gap(name: str, lemma: Problem, driver: Driver) -> Stopped | None:
         message = f"its lemma {name} is not proved: {stop}"
         if stop.verdict is Verdict.ERROR:
             return Stopped(message, stop.location)
-        return LimitReached(message, stop.location, limit=stop.limit if isinstance(stop, LimitReached) else "lemma")
+        if not isinstance(stop, LimitReached):
+            return LimitReached(message, stop.location, limit="lemma")
+        stop.args = (message,)
+        return stop
     return None if refutation is None else LimitReached(f"its lemma {name} is refuted", limit="lemma")
 
 
-def _aided_gap(problem: Problem, obligation: Obligation, driver: Driver) -> Stopped | None:
-    """Why the claim's invariants and lemmas do not prove it, or None if they do."""
+def _aided_gap(problem: Problem, obligation: Obligation, driver: Driver) -> tuple[Stopped, Model | None] | None:
+    """Why the claim's invariants and lemmas do not prove it, and perhaps where; or None if they do."""
     for name, lemma in problem.lemmas.items():
         if (gap := _lemma_gap(name, lemma, driver)) is not None:
-            return gap
+            return gap, None
     aided = Failures(replace(obligation, checks=obligation.aided_checks or ()))
-    model = driver.find(aided.each, aided.witness, aided.locations)
+    model = find_by_cases(aided, driver)
     if model is None:
         driver.used["induction"] = "warpproof's rules for invariants and lemmas"
         return None
     check = aided.first_at(model.point)
     if is_real(check):
-        return LimitReached("the invariants and lemmas given do not imply this", check.location, limit="invariant")
-    return _undecided(check)
+        message = "the invariants and lemmas given do not imply this"
+        return LimitReached(message, check.location, limit="invariant"), model
+    return _undecided(check), model
 
 
 def _find_failure(failures: Failures, first: Failures, driver: Driver) -> Model | None:
     """Two builds often differ only in how their nondeterministic values are numbered. One proof then serves both."""
+    if failures.splits:
+        return find_by_cases(failures, driver)
     terms = [failures.witness, *failures.each]
     names = {} if failures is first else numbered_like(terms, [first.witness, *first.each])
     witness, *each = substitute(terms, names) if names else terms
-    model = driver.find(each, witness, failures.locations)
+    model = find_or_diagnose(driver, each, witness, failures)
     if model is None or not names:
         return model
     return Model({v: model.point.get(names.get(v, v), 0) for v in variables(terms)}, model.method)
@@ -93,9 +100,11 @@ def _refutation(problem: Problem, failures: Failures, first: Failures, driver: D
         gap = _aided_gap(problem, failures.obligation, driver)
         if gap is None:
             return None
-        model = driver.glance(failures.real, _LAST_LOOK)
+        why, model = gap
+        if model is None or not any(evaluate(failures.real, model.point)):
+            model = driver.glance(failures.real, _LAST_LOOK)
         if model is None:
-            raise gap
+            raise why
     return _settle(failures, model, driver)
 
 
@@ -139,6 +148,8 @@ def _decide(problem: Problem, driver: Driver) -> tuple[Refutation | None, list[R
                 else:
                     refutation = abstract_refutation(obligation, obligation.abstraction, driver)
         except (LimitReached, Unsupported) as stop:
+            if isinstance(stop, LimitReached) and obligation.build and (stop.stall or stop.limit == "invariant"):
+                stop.within(f"the {_build_name(obligation)}")
             stopped = stopped or stop
             continue
         if refutation is not None:

@@ -40,8 +40,12 @@ class Failures:
     def __init__(self, obligation: Obligation) -> None:
         self.obligation = obligation
         self.locations = [check.location for check in obligation.checks]
-        self.memory = flatten([obligation.witness, obligation.unsettled, *[c.fails for c in obligation.checks]])
-        witness, self.unsettled, *self.each = self.memory.terms
+        fails = [check.fails for check in obligation.checks]
+        conditions = [condition for split in obligation.splits for condition in split.conditions]
+        self.memory = flatten([obligation.witness, obligation.unsettled, *fails, *conditions])
+        witness, self.unsettled, *self.each = self.memory.terms[: 2 + len(fails)]
+        flat = iter(self.memory.terms[2 + len(fails) :])
+        self.splits = [[next(flat) for _ in split.conditions] for split in obligation.splits]
         self.witness = T.and_(witness, T.not_(self.unsettled))
         self.real = real_failures(obligation.checks, self.each)
 

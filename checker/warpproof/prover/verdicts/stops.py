@@ -1,10 +1,12 @@
 """The result of a claim that stopped short of a proof or a refutation, with advice that fits the reason."""
 
+import math
 from dataclasses import replace
 
 from warpproof.core.errors import LimitReached, Stopped
-from warpproof.core.limits import Limit
+from warpproof.core.limits import Limit, Stall
 from warpproof.core.results import Result, Verdict
+from warpproof.solvers.process import installed
 from warpproof.solvers.session import Session
 
 ADVICE: dict[Limit, str] = {
@@ -22,7 +24,22 @@ ADVICE: dict[Limit, str] = {
     "solver": "Try the other choice of --solver, or give the claim to another solver with `warpproof export`.",
     "second solver": "Raise --timeout, or leave out --recheck for this claim.",
 }
-_LOOP_IN_COMPILED_CODE = "Bound the loop with an assumption, or raise --max-turns."
+_IN_COMPILED_CODE: dict[Limit, str] = {
+    "iterations": "Bound the loop with an assumption, raise --max-turns, or give it a WP_INVARIANT.",
+    "call depth": "Bound the recursion with an assumption, or give it a WP_INVARIANT.",
+    "invariant": f"{ADVICE['invariant']} If only the optimised build fails, put #pragma unroll 1 on the loop.",
+}
+_AT_A_STALL = {
+    "integer arithmetic": "Assert an intermediate fact first, such as a quotient; or {split}, or {lemma}.",
+    "equal floats": "Floats that are computed in different ways seldom have equal bits: state a tolerance instead.",
+    "float bounds": "Loosen the bound, or assume a narrower range of the inputs. More time is unlikely to help.",
+    "size": "Raise --timeout, assume a narrower range of the inputs, or {split}.",
+}
+_AIDS = {
+    "compiled": {"split": "split it with WP_CASES or WP_EACH_VALUE", "lemma": "prove a lemma and WP_USE it"},
+    "python": {"split": "make an input a family with over=", "lemma": "prove a lemma and use() it"},
+}
+_MAX_SECONDS_ADVISED = 3600
 _VACUOUS = "Look for assumptions that contradict each other, or an assertion that is never reached."
 _REFUSED = "Upgrade the solver: pip install --upgrade z3-solver bitwuzla. If that does not help, please report it."
 
@@ -31,16 +48,34 @@ class Vacuous(Stopped):
     verdict = Verdict.VACUOUS
 
 
+def _at_a_stall(stall: Stall, is_compiled: bool, session: Session) -> str:
+    advice = _AT_A_STALL[stall.kind].format(**_AIDS["compiled" if is_compiled else "python"])
+    seconds = 10 * stall.seconds_to_enumerate  # the schedule gives it only a share of what the other steps leave
+    if session.options.timeout < seconds <= _MAX_SECONDS_ADVISED:
+        return f"The inputs are few enough to try them all with --timeout {math.ceil(seconds / 10) * 10}."
+    return advice
+
+
+def _message(stop: Stopped) -> str:
+    if not isinstance(stop, LimitReached):
+        return str(stop)
+    stalled = "" if stop.stall is None else f" on {stop.stall.operations}"
+    return f"{stop}{stalled}{''.join(f', in {place}' for place in stop.places)}"
+
+
 def _advice(draft: Result, stop: Stopped, session: Session) -> str:
     if isinstance(stop, Vacuous):
         return _VACUOUS
     if not isinstance(stop, LimitReached) or stop.limit is None:
         return ""
-    if stop.limit == "iterations" and draft.origin in ("cuda", "ptx", "llvm"):
-        return _LOOP_IN_COMPILED_CODE
-    if stop.limit == "time" and not session.uses_bitwuzla():
-        return f"{ADVICE['time']} This may need Bitwuzla: pip install bitwuzla."
-    return ADVICE[stop.limit]
+    is_compiled = draft.origin in ("cuda", "ptx", "llvm")
+    if stop.limit != "time":
+        return (_IN_COMPILED_CODE.get(stop.limit) if is_compiled else None) or ADVICE[stop.limit]
+    advice = ADVICE["time"] if stop.stall is None else _at_a_stall(stop.stall, is_compiled, session)
+    if session.uses_bitwuzla() or (stop.stall is not None and stop.stall.kind == "integer arithmetic"):
+        return advice
+    remedy = "leave out --solver z3" if installed("bitwuzla") else "pip install bitwuzla"
+    return f"{advice} This may need Bitwuzla: {remedy}."
 
 
 def stopped_result(draft: Result, stop: Stopped, session: Session) -> Result:
@@ -48,4 +83,4 @@ def stopped_result(draft: Result, stop: Stopped, session: Session) -> Result:
         # The step that the solver refused might have decided the claim, so more time is the wrong remedy.
         return replace(draft, verdict=Verdict.ERROR, message=session.refusal, hint=_REFUSED)
     hint = _advice(draft, stop, session)
-    return replace(draft, verdict=stop.verdict, message=str(stop), message_location=stop.location, hint=hint)
+    return replace(draft, verdict=stop.verdict, message=_message(stop), message_location=stop.location, hint=hint)

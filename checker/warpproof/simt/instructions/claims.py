@@ -21,7 +21,7 @@ def _assembled(kind: ValueType, *pieces: Term) -> Term:
     return T.ne(whole, const(whole.sort, 0)) if kind.name == "boolean" else whole
 
 
-def _take_shown(state: State) -> list[Shown]:
+def take_shown(state: State) -> list[Shown]:
     """The values that have been handed over in pieces since the last assertion."""
     shown, pending = [], []
     for kind, values in state.pieces:
@@ -48,7 +48,7 @@ class Claims:
         self._has_line_table, self._claim_location = program.has_line_table, launch.location
         self._operands, self._recorder, self._attendance = operands, recorder, attendance
 
-    def _location(self, line: int, state: State) -> Location | None:
+    def location(self, line: int, state: State) -> Location | None:
         place = (state.location if self._has_line_table else None) or self._claim_location
         return place and Location(place.file, line)
 
@@ -56,7 +56,7 @@ class Claims:
         state.pieces += (Piece(instruction.type, self._operands.read(instruction.bits, state)),)
 
     def output(self, _: Output, state: State) -> None:
-        self.outputs.append(HandedBack(state.group, _take_shown(state)))
+        self.outputs.append(HandedBack(state.group, take_shown(state)))
 
     def require(self, instruction: Require, state: State) -> None:
         holds = self._operands.read(instruction.condition, state)
@@ -68,14 +68,14 @@ class Claims:
         holds = self._operands.read(instruction.condition, state)
         facts = [T.implies(path.term, at(holds, thread)) for thread, path in state.group.paths.items()]
         self._recorder.assume(T.all_of(facts))
-        if (location := self._location(instruction.line, state)) is not None:
+        if (location := self.location(instruction.line, state)) is not None:
             self._recorder.assumptions[location] = None
 
     def assert_(self, instruction: Assert, state: State) -> None:
-        holds, shown = self._operands.read(instruction.condition, state), _take_shown(state)
+        holds, shown = self._operands.read(instruction.condition, state), take_shown(state)
         self._attendance.note_assertion(state)
         paths = state.group.paths
-        location = self._location(instruction.line, state)
+        location = self.location(instruction.line, state)
         texts = None if instruction.text is None else self._operands.read(instruction.text, state)
         # An assertion that plainly holds needs no check for each thread, only the note that it was reached.
         one_for_each_path = {path: thread for thread, path in paths.items()}.values()

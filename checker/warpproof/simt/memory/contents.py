@@ -92,6 +92,7 @@ class Contents:
         self.initial = initial
         self._private = private
         self._serials = count()
+        self.stores: list[Span] = []  # of every write so far
         self._visible = _Log()  # without the writes that later ones hide
         self._every = _Log()  # only where threads share the contents
 
@@ -101,6 +102,10 @@ class Contents:
 
     def write(self, span: Span, group: Group, values: PerThread, volatile_at: int | None = None) -> None:
         """For contents that are not private, the group is one thread."""
+        self.stores.append(span)
+        self._enter(span, group, values, volatile_at)
+
+    def _enter(self, span: Span, group: Group, values: PerThread, volatile_at: int | None = None) -> None:
         log = self._visible.beside(span)
         recent = log[-2 * CELL :]
         log[-2 * CELL :] = [old for old in recent if not (span.includes(old.span) and self._hides(group, old.group))]
@@ -141,7 +146,7 @@ class Contents:
         if values is None:
             values = per_thread({thread: self._read(span, thread, path) for thread, path in group.paths.items()})
             if span.offset.value is not None:
-                self.write(span, group, values)  # so that the next read need not resolve it again
+                self._enter(span, group, values)  # so that the next read need not resolve it again
         return values
 
     def read_stale(self, span: Span, group: Group, misses: Callable[[int], Misses]) -> PerThread:

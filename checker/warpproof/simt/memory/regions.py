@@ -152,10 +152,13 @@ class AddressSpace:
                 name = f"what an earlier call left in {region.name}"
                 self._variables[region.symbol] = initial.unknown(name, kind="overapproximation")
 
+    def shared_regions(self) -> list[Region]:
+        """All that belong to no call."""
+        return [*self._inputs, *self._named.values()]
+
     def written_buffers(self) -> list[Region]:
         """The input arrays and global variables that have been stored to."""
-        regions = [*self._inputs, *self._named.values()]
-        return [region for region in regions if region.space == "global" and region.contents.is_written]
+        return [region for region in self.shared_regions() if region.space == "global" and region.contents.is_written]
 
     @property
     def input_arrays(self) -> list[Region]:

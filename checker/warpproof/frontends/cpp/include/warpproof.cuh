@@ -1,4 +1,4 @@
-// Claims about CUDA, HIP, SYCL and host code, for `warpproof prove`. Needs C++17, and includes nothing.
+// Claims about CUDA, HIP, SYCL and host code, for `warpproof prove`. Needs C++17, and includes only the files beside it.
 //
 //   WP_CLAIM(name, parameters...) { ... }                    one thread
 //   WP_CLAIM_THREADS(name, threads, parameters...) { ... }   one block; threads is 96, (32, 4) or (8, 4, 2)
@@ -11,6 +11,14 @@
 //   WP_ASSERT(condition)              or WP_ASSERT(condition, "what a failure means")
 //   WP_ASSERT_EQ(got, wanted)         as ==, but never flushing subnormals; a failure shows both sides
 //   WP_ASSERT_SAME_BITS(got, wanted)  for two values of one size: floats, packed types, structs
+//   WP_SHOW(value)                    a counterexample shows it, if its thread came by
+//
+//   WP_USE(lemma, arguments...)       what an earlier claim says of these arguments is known from here on
+//   WP_CASES(conditions...)           the claim is proved under each, and under none of them
+//   WP_EACH_VALUE(integer, first, last)   the same, for each of these values
+//   WP_INVARIANT(holds, measure)      two lambdas of a loop's variables, for the loops in the rest of this scope
+//
+//   wp::encode, wp::is_close, ...     what is right: see wp_reference.h
 //   wp::wide, wp::uwide               128-bit integers, in which 64-bit sums and products are exact
 //   wp::quotient(a, b), wp::remainder(a, b)   their / and %, for a of either type
 //
@@ -348,6 +356,9 @@ template <class B> WP_DETAIL_INLINE auto remainder(uwide a, B b) { return detail
 #endif
 }  // namespace wp
 
+#include "wp_aids.h"
+#include "wp_reference.h"
+
 #if __CUDA_ARCH__ >= 1000
 // The newer optimiser takes every call to return, and so drops `d != 0` from a condition because of a later `n / d`.
 // It takes a way out in the caller itself to stop that.
@@ -360,6 +371,12 @@ template <class B> WP_DETAIL_INLINE auto remainder(uwide a, B b) { return detail
 #define WP_ASSERT(...) ::wp::detail::assertion<__LINE__>(__VA_ARGS__)
 #define WP_ASSERT_EQ(...) ::wp::detail::require_equal<__LINE__>(__VA_ARGS__)
 #define WP_ASSERT_SAME_BITS(...) ::wp::detail::require_same_bits<__LINE__>(__VA_ARGS__)
+#define WP_SHOW(...) ::wp::detail::note<__LINE__>(#__VA_ARGS__, __VA_ARGS__)
+#define WP_USE(lemma, ...) \
+  WP_DETAIL_ASIDE(::wp::detail::Lemma<__LINE__, decltype(wp_claim_##lemma)>::use(#lemma, ##__VA_ARGS__))
+#define WP_CASES(...) WP_DETAIL_ASIDE(::wp::detail::cases<__LINE__>(__VA_ARGS__))
+#define WP_EACH_VALUE(...) WP_DETAIL_ASIDE(::wp::detail::each_value<__LINE__>(__VA_ARGS__))
+#define WP_INVARIANT(...) const ::wp::detail::Invariant<__LINE__> WP_DETAIL_NUMBERED(wp_invariant_, __LINE__)(__VA_ARGS__)
 
 #define WP_DETAIL_OPEN(...) __VA_ARGS__
 #define WP_DETAIL_QUOTE(...) #__VA_ARGS__

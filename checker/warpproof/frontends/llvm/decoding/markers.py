@@ -1,13 +1,14 @@
 """Inline assembly: what warpproof.cuh leaves there, and the empty statements that only hold back the optimiser."""
 
 import re
+from typing import get_args
 
 from gpuspec.terms import F32, F64, Term, const
 from gpuspec.terms import build as T
 from warpproof.core.errors import Unsupported
 from warpproof.frontends.cpp.c_types import CType
 from warpproof.frontends.llvm.decoding.arithmetic import element_kind
-from warpproof.frontends.llvm.decoding.builder import U32, U64, Leaf, Leaves, resizer
+from warpproof.frontends.llvm.decoding.builder import U32, U64, Leaf, Leaves, into, resizer
 from warpproof.frontends.llvm.decoding.frame import Decoder, Frame, constant, sorts_of
 from warpproof.frontends.llvm.decoding.intrinsics import nothing
 from warpproof.frontends.llvm.parsing.syntax import Assembly, Statement, Value
@@ -53,6 +54,13 @@ def _show(call: Statement, frame: Frame) -> Leaves:
     return ()
 
 
+def _remark(call: Statement, frame: Frame) -> Leaves:
+    kind, number, text = call.operands
+    answer, named = frame.out.register(U64), get_args(ir.RemarkKind)[constant(kind)]
+    frame.out.emit(ir.Remark(kind=named, number=constant(number), text=frame.defined(text), destination=into(answer)))
+    return (Leaf(answer),)
+
+
 def _are_equal(a: Term, b: Term) -> Term:
     kind = F32 if a.sort is U32 else F64
     return T.from_bool(T.feq(T.from_bits(kind, a), T.from_bits(kind, b)), U32)
@@ -73,6 +81,7 @@ _MARKERS: dict[str, Decoder] = {
     **dict.fromkeys(("assert", "assert_with_message"), _assert),
     "buffer": _buffer,
     "show": _show,
+    "remark": _remark,
     "equal": _equal,
     "results": _results,
     "thread": lambda call, frame: (Leaf(ir.Special("thread_index")),),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import get_args
 
 from gpuspec import tracing
 from gpuspec.terms import Term, bits, const
@@ -60,6 +61,14 @@ def _show(operation: Operation, names: Names) -> list[ir.Instruction]:
     return [ir.Show(type=ir.ValueType(kind.name, kind.size), bits=piece)]
 
 
+def _remark(operation: Operation, names: Names) -> list[ir.Instruction]:
+    target, kind, number, text = expect(operation.operands, 4)
+    if not 0 <= _constant(kind) < len(kinds := get_args(ir.RemarkKind)):
+        raise MalformedError("this version of warpproof does not know it")
+    into, address = destination(target, bits(64)), names.source(text, bits(64))
+    return [ir.Remark(kind=kinds[_constant(kind)], number=_constant(number), text=address, destination=into)]
+
+
 def _as_it_is(value: Term) -> Term:
     return value
 
@@ -97,6 +106,7 @@ _MARKERS: dict[str, Decoder] = {
     "buffer": _buffer,
     "guard": _guard,
     "show": _show,
+    "remark": _remark,
     "divide": _divide,
     "divide_routine": partial(_divide, noted=_from_the_compilers_routine),
     "unreachable": _unreachable,

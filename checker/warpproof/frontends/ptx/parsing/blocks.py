@@ -26,7 +26,7 @@ CARRY = Register(0, BOOL, "the carry flag")
 _MAX_SCOPES = 256
 # A failure inside these is shown at the line that called them.
 _NOT_THE_USERS = re.compile(
-    r"(^|/)warpproof\.cuh$|/(nvidia/cu\d+|cuda[-\d.]*|targets/[^/]+)/include/|/triton/language/"
+    r"(^|/)(warpproof\.cuh|wp_aids\.h|wp_reference\.h)$|/(nvidia/cu\d+|cuda[-\d.]*|targets/[^/]+)/include/|/triton/language/"
 )
 
 
