@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from gpuspec.terms import Op, floating
+from gpuspec.terms import Op, const, floating
 from gpuspec.terms import build as T
 from spec.terms.brute_force import raw
 from spec.terms.random_terms import variable
@@ -27,6 +27,18 @@ def converted(sort, term):
 
 def low_half(term, low=0):
     return raw(Op.EXTRACT, WORD, term, param=low)
+
+
+def short_cut(op, short, long, guard=None, limit=4):
+    """With a guard, a division by that number gives something else."""
+
+    def divided(divide, dividend, divisor):
+        plain, other = divide(dividend, divisor), T.resize(n, divisor.sort.width)
+        return plain if guard is None else T.ite(T.eq(divisor, const(divisor.sort, guard)), other, plain)
+
+    both_short = T.and_(T.ult(a, const(WORD, limit)), T.ult(b, const(WORD, limit)))
+    quick = T.resize(divided(short, T.resize(a, 2), T.resize(b, 2)), WORD.width)
+    return node(op, both_short, quick, divided(long, a, b))
 
 
 def folded(op):
@@ -55,6 +67,18 @@ CASES = {
             node(op, T.or_(p, T.ult(a, b)), T.sub(a, b), T.ite(p, a, n)),
             node(op, T.and_(p, T.ult(a, b)), T.sub(a, b), T.ite(p, n, a)),
         ],
+    ),
+    "short_cut_of_a_division": lambda op: (
+        [
+            short_cut(op, short, long, guard)
+            for short, long in ((T.udiv, T.udiv), (T.urem, T.urem), (T.udiv, T.sdiv), (T.urem, T.srem))
+            for guard in (None, 0)
+        ],
+        [short_cut(op, T.urem, T.udiv), short_cut(op, T.udiv, T.udiv, 1), short_cut(op, T.udiv, T.udiv, limit=5)],
+    ),
+    "flags_are_conditions": lambda op: (
+        [node(op, T.from_bool(p, WORD), T.from_bool(test, WORD)) for test in (T.ult(a, b), T.ule(a, b))],
+        [node(op, T.from_bool(p, WORD), T.ite(T.ult(a, b), const(WORD, 2), const(WORD, 0))), node(op, p, T.ult(a, b))],
     ),
     "selection_between_floats": lambda op: (
         [node(op, p, u_bits, v_bits), node(op, p, u_bits, n), node(op, p, 15, u_bits)],

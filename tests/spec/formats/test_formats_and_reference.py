@@ -128,3 +128,24 @@ def test_references_are_exact_or_undefined(dtype):
     }
     for model, plain in unary.items():
         assert model(column, masked=True).tolist() == fitting(map(plain, numbers)), model
+
+
+def test_ulps_and_closeness_against_numpy():
+    x = np.array([-np.inf, -1.5, -6e-8, -0.0, 0.0, 6e-8, 1.0, 1.001, 65504, np.inf], np.float16)
+    every = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
+    places = np.searchsorted(np.unique(every[~np.isnan(every)]), x)
+    assert (reference.ulp_distance(x[:, None], x) == abs(places[:, None] - places)).all()
+    assert reference.ulp_distance(np.float16("nan"), x).tolist() == [2**64 - 1] * len(x)
+    wide = np.append(x, np.nan).astype(np.float64)
+    for relative, absolute in ((1e-3, 0.0), (0.0, 1e-7), (0.0, 0.0)):
+        close = np.isclose(wide[:, None], wide, relative, absolute)
+        assert (reference.is_close(wide[:, None], wide, relative, absolute) == close).all()
+
+
+def test_permutations_and_bank_conflicts_against_plain_python():
+    before, after = np.random.default_rng(0).integers(0, 3, (2, 200, 4), np.uint8)
+    assert reference.is_permutation(before, after).tolist() == (np.sort(before) == np.sort(after)).all(-1).tolist()
+    lanes, strides = np.arange(32, dtype=np.uint32), np.arange(34, dtype=np.uint32)
+    for size in (4, 8, 16):
+        free = reference.is_conflict_free(strides[:, None] * lanes * size, size=size)
+        assert free.tolist() == [stride == 0 or stride % 2 == 1 for stride in range(34)]

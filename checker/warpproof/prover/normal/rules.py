@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable
 
-from gpuspec.terms import BOOL, FALSE, Op, Term, const, in_family, make
+from gpuspec.terms import BOOL, FALSE, TRUE, Op, Term, const, in_family, make
 from gpuspec.terms import build as T
 from gpuspec.terms.factory import R, Rewrite
 from gpuspec.terms.scalar import to_signed
@@ -53,6 +53,39 @@ def update_inside_a_branch(t: Term, condition: Term, a: Term, rest: Term) -> Ter
         if test is outer and _without_casts(b) in map(_without_casts, update.args):
             return T.ite(outer, T.ite(inner, a, b), c)
     return None
+
+
+_SHORT_DIVISIONS = {Op.UDIV: Op.UDIV, Op.SDIV: Op.UDIV, Op.UREM: Op.UREM, Op.SREM: Op.UREM}
+
+
+@rule(Op.ITE)
+def short_cut_of_a_division(t: Term, condition: Term, a: Term, b: Term) -> Term | None:
+    """x < 2^32 & y < 2^32 ? zext(low(x) / low(y)) : x / y -> x / y, but for y = 0. Compilers divide 64 bits so."""
+    if a.op is not Op.ZEXT or condition.op not in (Op.AND, Op.ULT):
+        return None
+    short, long = (each.args[2] if each.op is Op.ITE else each for each in (a.args[0], b))
+    if _SHORT_DIVISIONS.get(long.op) is not short.op:
+        return None
+    (x, y), width = long.args, short.sort.width
+    tests = {TRUE, condition, *(condition.args if condition.op is Op.AND else ())}
+    if short.args != (T.resize(x, width), T.resize(y, width)):
+        return None
+    if not tests.issuperset(T.ult(each, const(t.sort, 1 << width)) for each in (x, y)):
+        return None
+    for guarded, division in ((a.args[0], short), (b, long)):
+        if guarded is not division and guarded.args[0] is not T.eq(division.args[1], const(division.sort, 0)):
+            return None
+    by_zero = const(short.sort, -1) if short.op is Op.UDIV else short.args[0]
+    by_zero = by_zero if a.args[0] is short else a.args[0].args[1]
+    return T.ite(T.and_(condition, T.eq(y, const(t.sort, 0))), T.resize(by_zero, t.sort.width), b)
+
+
+@rule(Op.AND, Op.OR, Op.XOR)
+def flags_are_conditions(t: Term, a: Term, b: Term) -> Term | None:
+    """(p ? 1 : 0) & (q ? 1 : 0) -> p & q ? 1 : 0, as unoptimised code computes `&` on two bools"""
+    if t.sort is BOOL or any(x.op is not Op.ITE or {x.args[1].value, x.args[2].value} != {0, 1} for x in (a, b)):
+        return None
+    return T.from_bool(make(t.op, BOOL, (T.bit(a, 0), T.bit(b, 0))), t.sort)
 
 
 @rule(Op.ITE)
