@@ -76,6 +76,10 @@ CASES = {
         ],
         [short_cut(op, T.urem, T.udiv), short_cut(op, T.udiv, T.udiv, 1), short_cut(op, T.udiv, T.udiv, limit=5)],
     ),
+    "words_compared_together": lambda op: (
+        [node(op, T.or_(T.xor(a, b), rest), 0) for rest in (n, T.xor(a, n))],
+        [node(op, T.or_(T.xor(a, b), n), 1), node(op, T.and_(T.xor(a, b), n), 0), node(op, T.or_(a, n), 0)],
+    ),
     "flags_are_conditions": lambda op: (
         [node(op, T.from_bool(p, WORD), T.from_bool(test, WORD)) for test in (T.ult(a, b), T.ule(a, b))],
         [node(op, T.from_bool(p, WORD), T.ite(T.ult(a, b), const(WORD, 2), const(WORD, 0))), node(op, p, T.ult(a, b))],

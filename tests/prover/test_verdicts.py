@@ -159,7 +159,7 @@ def test_the_manual_lists_every_step():
     section = (
         (Path(__file__).parents[2] / "docs/trust.md").read_text().split("## How the prover works")[1].split("\n## ")[0]
     )
-    assert set(re.findall(r"^\| ([a-z][a-z -]+) \|", section, re.MULTILINE)) == STEPS | {"induction"}
+    assert set(re.findall(r"^\| ([a-z][a-z -]+) \|", section, re.MULTILINE)) == STEPS | {"case splits", "induction"}
 
 
 def two_builds(optimised, debug):

@@ -79,6 +79,7 @@ _WAYS = {
     "indices": {"trichotomy": 3, "integer arithmetic": 3, "all but enumeration": 1},
 }
 _SAMPLES = 64
+_PATIENCE = 600  # seconds; the limit that counts is one of work, so a busy machine gives the same answers
 
 
 class Outcome(NamedTuple):
@@ -179,6 +180,12 @@ def _patterns(inputs):
 def _answer(way, task, problem, options):
     """The verdict, and a counterexample's bits by name."""
     session = Session(options)
+    session.deadline += _PATIENCE
+    with session.at_most(options.timeout):
+        return _answer_in(session, way, task, problem)
+
+
+def _answer_in(session, way, task, problem):
     if way in VERDICTS:
         result = decide(task.draft, problem, session, frozenset(VERDICTS[way]))
         inputs = result.counterexample.inputs if result.counterexample else {}

@@ -191,6 +191,14 @@ def both_are_short(t: Term, a: Term, b: Term) -> Term | None:
     return T.all_of(T.ult(x, const(a.sort, bound)) for x in a.args[0].args) if bound.bit_count() == 1 else None
 
 
+@rule(Op.EQ)
+def words_compared_together(t: Term, a: Term, b: Term) -> Term | None:
+    """(x ^ y) | z == 0 -> x == y & z == 0, as compilers compare numbers of two words"""
+    if b.value != 0 or a.op is not Op.OR or a.sort is BOOL or all(part.op is not Op.XOR for part in a.args):
+        return None
+    return T.all_of(T.eq(*part.args) if part.op is Op.XOR else T.eq(part, b) for part in a.args)
+
+
 @rule(Op.SLT)
 def sign_of_bitwise(t: Term, a: Term, b: Term) -> Term | None:
     """negative(a ^ b) -> negative(a) ^ negative(b), and the same for |"""
