@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from compiled.expectations import check
+from compiled.expectations import cases, check
 from gpuspec import Lanes, boolean, f16, f32, f64, formats, reference, s8, s32, same_bits, same_float, u8, u32, u64
 from warpproof import arbitrary, assume, claim, cuda_function, prove
 from warpproof.core.options import CompileOptions
@@ -13,6 +13,7 @@ from warpproof.reports.explain import explain, facts_text
 
 pytestmark = pytest.mark.usefixtures("nvrtc")
 GCD = Path(__file__).parents[2] / "examples/gcd.cu"
+AIDS = Path(__file__).parent / "cases/aids.cu"
 function = partial(cuda_function, ["cuda_fp16.h", "warpproof.cuh"])
 FORMATS = {name: getattr(formats, name) for name in ("e4m3", "e5m2", "e2m3", "e3m2", "e2m1", "ue8m0")} | {"f16": f16}
 ROUNDINGS = ("rn", "rna", "rz", "rm", "rp")
@@ -115,6 +116,14 @@ def test_a_counterexample_shows_what_its_thread_passed_before_it_failed(tmp_path
     assert "n * 0.5f = 0x40600000 (3.5)" in facts_text(explain(result))
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("case", cases(AIDS), ids=lambda case: case[-1])
+def test_the_aids_work_on_llvm_ir(compiler_for, case):
+    compiler_for("host")
+    check(AIDS, CompileOptions(arch="host"), *case)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("is_deepgemms", [False, True], ids=["a loop", "DeepGEMM's recursion"])
 def test_euclids_algorithm_is_proved_for_every_pair(request, is_deepgemms):
     options = CompileOptions(include_dirs=(request.getfixturevalue("shared") / "headers",) if is_deepgemms else ())
