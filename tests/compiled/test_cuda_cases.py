@@ -27,7 +27,7 @@ RUNS += [(CASES / "host_code.cu", "nvcc-optimised")]
     [pytest.param(file.name, how, *case, id=f"{case[-1]}-{how}") for file, how in RUNS for case in cases(file)],
 )
 def test_verdict(request, file, settings, verdict, cause, message, name):
-    request.getfixturevalue(SETTINGS[settings].compiler)
+    request.getfixturevalue("nvcc" if SETTINGS[settings].compiler == "nvcc" else "nvrtc")
     check(CASES / file, SETTINGS[settings], verdict, cause, message, name)
 
 
