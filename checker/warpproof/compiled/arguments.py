@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from gpuspec import Value, bf16, boolean, f16, f32, f64, sint, uint
 from gpuspec.terms import INT, Term, bits, const
 from gpuspec.terms import build as T
+from gpuspec.tracing import nondeterministic
 from gpuspec.values.integers import Whole
 from warpproof.compiled.buffers import Launches, Pointer, describe, stored
 from warpproof.core.results import Location
@@ -108,10 +109,13 @@ class Arguments:
                 raise TypeError(
                     f"{what} has {parameter.size} bytes, and the fields given make {size}; pass one for each"
                 )
-        return [
+        fields = [
             Field(leaf.offset, self.scalar(each, leaf, f"field {number} of {what}"))
             for number, (each, leaf) in enumerate(zip(leaves(value), known, strict=True), 1)
         ]
+        # The host passes the padding too, so a kernel may copy it.
+        padding = set(range(parameter.size)).difference(*[range(f.offset, f.offset + f.size) for f in known])
+        return fields + [Field(at, nondeterministic("unspecified", "padding", bits(8))) for at in sorted(padding)]
 
     def bound(
         self, given: Sequence[Any], parameters: Sequence[Parameter], fields: Fields

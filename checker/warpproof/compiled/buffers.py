@@ -12,6 +12,7 @@ from gpuspec.terms import BOOL, FALSE, INT, Term, bits, const, substitute, varia
 from gpuspec.terms import build as T
 from gpuspec.values.integers import Whole
 from warpproof.compiled.source_lines import with_source_lines
+from warpproof.core.errors import Stopped
 from warpproof.core.limits import DEADLINE
 from warpproof.core.obligation import Obligation
 from warpproof.core.options import Options
@@ -37,6 +38,7 @@ class Launches:
     tracer: Tracer
     buffers: list[described.Buffer] = field(default_factory=list)
     steps: list[Launch | Read] = field(default_factory=list)
+    uncalled: dict[object, Location] = field(default_factory=dict)  # each k[grid, block] that has had no arguments
 
     @staticmethod
     def of(caller: str) -> "Launches":
@@ -47,7 +49,12 @@ class Launches:
         return launches
 
     def _obligation(self, own: Obligation) -> Obligation:
+        for location in self.uncalled.values():
+            raise Stopped("this launch is never made; give it its arguments, as in k[grid, block](x, n)", location)
+        passed = {each for step in self.steps if isinstance(step, Launch) for each in step.buffers}
         for each in self.buffers:
+            if each.role == "out" and each not in passed:
+                raise Stopped('no launch gets this "out" buffer, so nothing would write it', each.location)
             each.name = each.name or f"buffer {each.number + 1}"
         seconds = min((DEADLINE.get() - time.monotonic()) * _SHARE_OF_QUESTIONS, _NEVER_ENDS)
         oracle = Questions(Options(timeout=seconds, memory_mb=self.tracer.compile.memory_mb or Options.memory_mb))
@@ -105,6 +112,14 @@ class Pointer:
 
     def __iter__(self) -> Any:
         raise TypeError("a buffer has no end to iterate to; state one element with i = arbitrary(...) and x[i]")
+
+    def __eq__(self, other: object) -> bool:
+        raise TypeError("buffers are compared by element, with i = arbitrary(...) and x[i] == y[i]")
+
+    __hash__ = object.__hash__
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        raise TypeError("only a launch writes a buffer; give it `fill` or `where`, or assume(x[i] == value)")
 
     def in_claim(self, caller: str) -> Launches:
         if Launches.of(caller) is not self.launches:

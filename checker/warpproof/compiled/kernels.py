@@ -20,6 +20,7 @@ from warpproof.core.results import Location
 from warpproof.frontends.cpp.headers import find_header
 from warpproof.frontends.cpp.sanitizer import NEEDS_THE_SOURCE
 from warpproof.frontends.python.source import caller_location
+from warpproof.frontends.python.tracer import active_tracer
 from warpproof.kernels.launch import Launch, Variant
 from warpproof.simt.target import Shape
 
@@ -77,6 +78,18 @@ def record_launch(
     tracer.has_launch = True
 
 
+class Configured:
+    """A claim that forgot the call would say less than it seems to."""
+
+    def __init__(self, launch: Callable[..., None]) -> None:
+        self._launch, self._uncalled = launch, {} if active_tracer() is None else Launches.of("kernel").uncalled
+        self._uncalled[self] = caller_location()
+
+    def __call__(self, /, *arguments: Any, **keywords: Any) -> None:
+        self._uncalled.pop(self, None)
+        self._launch(*arguments, **keywords)
+
+
 class Kernel:
     """What `kernel` returns. Launch it inside a claim, as `k[grid, block](arguments...)`."""
 
@@ -93,7 +106,7 @@ class Kernel:
     def __getitem__(self, shape: Any) -> Callable[..., None]:
         if not (isinstance(shape, tuple) and len(shape) in (2, 3)):
             raise TypeError("write a launch as k[grid, block](...) or k[grid, block, shared bytes](...)")
-        return partial(self._launch, shape)
+        return Configured(partial(self._launch, shape))
 
     def _entry(self, launches: Launches) -> entries.Entry:
         options = self._settings.over(launches.tracer.compile)

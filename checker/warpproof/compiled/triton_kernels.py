@@ -14,7 +14,7 @@ from warpproof.analysis.integers.translation import ordered_conjuncts
 from warpproof.compiled.arguments import Arguments, Parameter, leaves
 from warpproof.compiled.buffers import Launches, Pointer
 from warpproof.compiled.entries import loaded_ptx
-from warpproof.compiled.kernels import grid_of, record_launch
+from warpproof.compiled.kernels import Configured, grid_of, record_launch
 from warpproof.compiled.triton_cases import Cases, Choice, fixed_inputs, rebuilt
 from warpproof.core.errors import Stopped, Unsupported
 from warpproof.core.results import Location
@@ -263,7 +263,7 @@ class TritonKernel:
         raise TypeError("a launch needs its grid, as in kernel(k)[(blocks,)](...)")
 
     def __getitem__(self, grid: Any) -> Callable[..., None]:
-        return partial(self._launch, grid)
+        return Configured(partial(self._launch, grid))
 
     def _launch(self, grid: Any, /, *arguments: Any, **keywords: Any) -> None:
         _Launch(self.__wrapped__, self._arch, arguments, caller_location()).record(grid, keywords)

@@ -11,7 +11,7 @@ from gpuspec.terms import Term, variables
 from gpuspec.terms import build as T
 from gpuspec.values.integers import integer
 from warpproof.analysis.ranges import conjuncts
-from warpproof.core.errors import LimitReached, Stopped, Unsupported
+from warpproof.core.errors import LimitReached, Skipped, Stopped, Unsupported
 from warpproof.core.obligation import Problem
 from warpproof.core.results import Counterexample, Result, Verdict
 from warpproof.crosscheck.draws import Batch, Draws
@@ -32,6 +32,8 @@ class ClaimTrial(Trial):
     """One build of a claim, in the NumPy evaluator. A search goes on to the builds after it."""
 
     def __init__(self, problem: Problem, build: int = 0) -> None:
+        if problem.obligations[build].abstraction is not None:  # its checks may fail where the claim does not
+            raise Skipped("a claim with buffers is not sampled; `warpproof prove` runs the inputs that may fail")
         self.problem, self._build = problem, build
         self.failures = Failures(problem.obligations[build])
         self.obligation = self.failures.obligation

@@ -76,6 +76,41 @@ __global__ void tickets_in_and_after_a_loop(unsigned* counter, unsigned* out, in
   if (i == 50) atomicAdd(counter, 1);
 }
 
+// ---- Variables
+
+__noinline__ __device__ int* own_local(int value) {
+  int local[2] = {value, value};
+  int* volatile address = local;
+  return address;
+}
+
+__global__ void write_after_return(int* out) { *own_local(out[0]) = 3; }
+
+struct Padded {
+  char tag;
+  int value;
+};
+
+__global__ void copy_argument(Padded* out, Padded given) { *out = given; }
+
+__device__ int slot;
+__global__ void set_slot() { slot = 1; }
+__global__ void use_slot(int* out) { out[slot - 1] = 1; }
+
+// A barrier in some iterations only, so that their count has no closed form.
+template <int Ahead> __global__ void two_stages(int* out, int n) {
+  __shared__ int stages[2][32];
+  int stage = 0;
+#pragma unroll 1
+  for (int i = 0; i < n; ++i) {
+    stages[stage][threadIdx.x] = i;
+    __syncthreads();
+    out[threadIdx.x] = stages[stage ^ Ahead][threadIdx.x];
+    if (i * i % 7 == 2) __syncthreads();
+    stage = 1 - stage;
+  }
+}
+
 // ---- Clusters
 
 __global__ void __cluster_dims__(2, 1, 1) in_pairs(int* out) { out[blockIdx.x] = 0; }

@@ -1,10 +1,11 @@
-from gpuspec import integer, s32, u32
+from gpuspec import integer, s32, u8, u32
 from warpproof import assume, buffer, claim, kernel
 
 NAMES = (
     *(f"{name}<{flag}>" for flag in ("true", "false") for name in ("store_after_rounds", "barrier_after_rounds")),
     *(f"{name}<{flag}>" for flag in ("true", "false") for name in ("product_of_shared", "swap_in_maximum")),
     *("branch_on_last_lane<16>", "branch_on_last_lane<32>"),
+    *("write_after_return", "copy_argument", "set_slot", "two_stages<1>"),
     *("shuffle_then_matrix<16>", "shuffle_then_matrix<32>", "from_lane_one", "tickets_in_and_after_a_loop", "in_pairs"),
 )
 KERNELS = {name: kernel("traps.cu", name, arch="sm_90") for name in NAMES}
@@ -114,6 +115,32 @@ def a_read_that_seeds_a_swap_is_no_race():
 @claim
 def a_ticket_after_a_loop_hides_no_earlier_iteration(n: s32):
     KERNELS["tickets_in_and_after_a_loop"][1, 2](buffer(u32, 1, fill=0), buffer(u32, 1000), n)
+
+
+# expect: refuted (bounds)
+@claim
+def a_local_is_gone_after_its_call():
+    KERNELS["write_after_return"][1, 1](buffer(s32, 1))
+
+
+# expect: proved
+@claim
+def the_padding_of_an_argument_may_be_copied():
+    KERNELS["copy_argument"][1, 1](buffer(u8, 8), (1, 2))
+
+
+# expect: not-refuted
+@claim
+def kernels_that_are_compiled_apart_may_share_a_variable():
+    KERNELS["set_slot"][1, 1]()
+    kernel("traps.cu", "use_slot", arch="sm_90", defines=["APART"])[1, 1](buffer(s32, 1))
+
+
+# expect: refuted (unset)
+@claim
+def a_stage_is_read_before_its_iteration(n: s32):
+    assume((n >= 2) & (n <= 100))
+    KERNELS["two_stages<1>"][1, 32](buffer(s32, 32), n)
 
 
 def in_pairs(blocks):

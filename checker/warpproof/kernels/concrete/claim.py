@@ -180,6 +180,7 @@ class _Trial:
 
     def _as_check(self, fault: Fault) -> Check:
         is_variable = fault.buffer not in ("", *(buffer.name for buffer in self._claim.buffers))
+        zeros = " and ".join(self._run.left_at_zero)
         details = self._launch and replace(
             self._launch,
             threads=fault.threads,
@@ -194,7 +195,7 @@ class _Trial:
             holds=FALSE,
             kind="undefined",
             cause=fault.cause,
-            message=fault.message,
+            message=f"{fault.message}, if the host leaves {zeros} at zero" if zeros else fault.message,
             location=fault.location,
             launch=details,
         )

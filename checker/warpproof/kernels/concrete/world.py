@@ -58,6 +58,7 @@ class Run:
     doubts: Doubts = field(default_factory=Doubts)
     variables: dict[ir.Variable, Allocation] = field(default_factory=dict)
     results: dict[object, tuple[Term, ...]] = field(default_factory=dict)
+    left_at_zero: dict[str, None] = field(default_factory=dict)  # variables that were read, and that a host may set
     executed: int = 0
     launches: int = 0
 
@@ -107,7 +108,12 @@ class World:
         def data() -> list[Term]:
             return [] if stated is None else stated(lambda other: const(bits(64), self.allocation(other).base))
 
-        return lambda offset: int(data()[offset].value) if offset < len(data()) else 0
+        def byte(offset: int) -> int:
+            if stated is None:
+                self.run.left_at_zero[variable.description] = None
+            return int(data()[offset].value) if offset < len(data()) else 0
+
+        return byte
 
     def allocation(self, variable: ir.Variable) -> Allocation:
         name, space = variable.description, variable.space
@@ -120,6 +126,8 @@ class World:
             return self.shared[key]
         variables = self.run.variables
         if variable not in variables:
+            if any(other.symbol == variable.symbol and made.data for other, made in variables.items()):
+                raise Inconclusive(f"{name} may be the one that a kernel which was compiled apart has written")
             base = (len(variables) + 1) * VARIABLE_SPACING + variable.alignment
             made = Allocation(name=name, space=space, base=base, size=variable.size or 0, is_read_only=space == "const")
             variables[variable], made.initial = made, self._initial(variable)

@@ -121,6 +121,10 @@ class Writers:
         if stages < 2 or not write.loops or not write.loops[-1].is_exact:
             return [write]
         found, terms = [], [write.guard, write.offset, write.phase, write.warp_phase, *write.groups]
+        # A variable that the loop makes stands for its value in one iteration, which is not each of these.
+        time = write.groups.committed if write.is_asynchronous else write.phase
+        if any(v.param.serial > write.loops[-1].iteration.param.serial for v in variables([time])):
+            return [write]
         for number in range(stages):
             guard, offset, phase, warp_phase, *groups = substitute(
                 terms, {write.loops[-1].iteration: const(INT, number)}

@@ -62,7 +62,7 @@ class Executor:
         self.operands = operands = Operands(coordinates, regions, slots)
         self._loops = Loops(record, slots, regions)
         self._collectives = collectives = Collectives(record, operands, coordinates, variant.program.target)
-        transfers = Transfers(record, operands, regions, slots, read_only)
+        self._transfers = transfers = Transfers(record, operands, regions, slots, read_only)
         copies, matrices = Copies(record, operands, transfers), Matrices(record, operands, transfers, coordinates)
         self._handlers: dict[type[ir.Instruction], Callable[[Any, Frame, State], None]] = {
             ir.Move: self._move,
@@ -147,6 +147,7 @@ class Executor:
             return None
         gone = set(callee.variables.values()) - set(regions[: len(routine.results)])
         state.path = back.path
+        self._transfers.gone |= gone - set(regions)
         cells = {s: value for s, value in back.slots.items() if not isinstance(s, int)}
         state.slots = {s: value for s, value in cells.items() if not isinstance(s, tuple) or s[0] not in gone}
         state.slots.update(registers.items())

@@ -71,6 +71,7 @@ class Transfers:
         """`read_only` gives the bytes at an offset, in each buffer that may not be written."""
         self._record, self._operands, self._regions, self._slots = record, operands, regions, slots
         self._read_only = read_only
+        self.gone: set[Region] = set()  # the variables of calls that have returned
 
     def _pointees(self, place: ir.Address, frame: Frame, state: State) -> list[Pointee]:
         if isinstance(place.base, ir.Variable):
@@ -98,6 +99,8 @@ class Transfers:
                 self._record.add(Requirement, state, when, holds=FALSE, failure="bounds", message=message)
                 continue
             assert region is not None
+            if region in self.gone:
+                self._record.add(Requirement, state, when, holds=FALSE, failure="bounds", message=OUT_OF_SCOPE)
             if region.is_private and (flag := state.slots.get((region, region.size.value), _ALIVE)) is not _ALIVE:
                 self._record.add(
                     Requirement, state, when, holds=T.eq(flag, _ALIVE), failure="bounds", message=OUT_OF_SCOPE
