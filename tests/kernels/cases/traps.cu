@@ -91,7 +91,12 @@ struct Padded {
   int value;
 };
 
-__global__ void copy_argument(Padded* out, Padded given) { *out = given; }
+__global__ void copy_argument(Padded* out, const __grid_constant__ Padded given) { memcpy(out, &given, sizeof given); }
+
+__global__ void copy_local(Padded* out) {
+  Padded local = {1, 2};
+  *out = local;
+}
 
 __device__ int slot;
 __global__ void set_slot() { slot = 1; }

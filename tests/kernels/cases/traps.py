@@ -5,7 +5,7 @@ NAMES = (
     *(f"{name}<{flag}>" for flag in ("true", "false") for name in ("store_after_rounds", "barrier_after_rounds")),
     *(f"{name}<{flag}>" for flag in ("true", "false") for name in ("product_of_shared", "swap_in_maximum")),
     *("branch_on_last_lane<16>", "branch_on_last_lane<32>"),
-    *("write_after_return", "copy_argument", "set_slot", "two_stages<1>"),
+    *("write_after_return", "copy_argument", "copy_local", "set_slot", "two_stages<1>"),
     *("shuffle_then_matrix<16>", "shuffle_then_matrix<32>", "from_lane_one", "tickets_in_and_after_a_loop", "in_pairs"),
 )
 KERNELS = {name: kernel("traps.cu", name, arch="sm_90") for name in NAMES}
@@ -127,6 +127,12 @@ def a_local_is_gone_after_its_call():
 @claim
 def the_padding_of_an_argument_may_be_copied():
     KERNELS["copy_argument"][1, 1](buffer(u8, 8), (1, 2))
+
+
+# expect: not-refuted
+@claim
+def the_padding_of_a_local_may_be_copied():
+    KERNELS["copy_local"][1, 1](buffer(u8, 8))
 
 
 # expect: not-refuted

@@ -218,6 +218,8 @@ class _Trial:
 
     def run(self) -> Confirmed:
         checks = self._until_a_failure()
+        if self._run.copied_padding and not any(self._value(check.fails) for check in checks):
+            raise Inconclusive("the -G build may be copying a struct's padding; if so, pass --no-debug-build")
         (witness,) = substitute([self._claim.own.witness], self._found)
         # Elements that only the claim looks at are chosen now, so that they are saved too.
         for term in postorder([witness, *[check.fails for check in checks]]):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, Protocol
 
-from gpuspec.terms import Sort, Term, bits, const
+from gpuspec.terms import Op, Sort, Term, bits, const, postorder
 from gpuspec.terms import build as T
 from warpproof.core.results import LaunchThread, Location
 from warpproof.kernels.concrete.doubts import Doubts
@@ -28,6 +28,7 @@ from warpproof.simt.target import Shape, Target
 
 MAX_INSTRUCTIONS = 3_000_000  # of one run, over all its launches
 _MAX_RACY_READS = 256
+_COPYING = (Op.CONST, Op.EXTRACT, Op.CONCAT, Op.ZEXT)
 
 
 class Accessor(Protocol):
@@ -59,6 +60,8 @@ class Run:
     variables: dict[ir.Variable, Allocation] = field(default_factory=dict)
     results: dict[object, tuple[Term, ...]] = field(default_factory=dict)
     left_at_zero: dict[str, None] = field(default_factory=dict)  # variables that were read, and that a host may set
+    unset_locals: set[Term] = field(default_factory=set)
+    copied_padding: bool = False  # or a field that was never written, which PTX does not tell from it
     executed: int = 0
     launches: int = 0
 
@@ -214,7 +217,8 @@ class World:
     ) -> Term:
         def unset(count: int) -> Term:
             if allocation.is_private:
-                return thread.unset(bits(8 * count), "a local variable")
+                self.run.unset_locals.add(value := thread.unset(bits(8 * count), "a local variable"))
+                return value
             return thread.unset(bits(8 * count), f"a value from {allocation.name}", **_element(allocation, offset))
 
         value = allocation.load(offset, size, unset)
@@ -228,11 +232,18 @@ class World:
             return T.xor(value, self.doubts.value(value.sort, lambda _: replace(race)))
         return value
 
+    def _may_be_padding(self, value: Term) -> bool:
+        """An unoptimised build copies a local struct whole."""
+        if value.value is not None or not self.program.is_unoptimised:
+            return False
+        return all(part.op in _COPYING or part in self.run.unset_locals for part in postorder([value]))
+
     def store(
         self, thread: Accessor, instruction: ir.Instruction, allocation: Allocation, offset: int, value: Term
     ) -> None:
         if not allocation.is_private:
-            for fault in self.doubts.faults(value, f"is stored in {allocation.name}"):
+            self.run.copied_padding |= (may_be_padding := self._may_be_padding(value))
+            for fault in () if may_be_padding else self.doubts.faults(value, f"is stored in {allocation.name}"):
                 if fault.cause == "race" or allocation.space != "shared":
                     raise fault
             touch = self._touch(thread, instruction, "write", value.sort.width // 8)
