@@ -19,9 +19,9 @@ from typing import Any, NamedTuple
 
 HERE = Path(__file__).resolve()
 UNIFORM_TARGET = 1_000_000  # thread-instructions a second
-MAX_GROWTH = 2.0  # of the time for each thread-instruction, from the least size to the greatest
+MAX_GROWTH = 2.0  # of the time for each element, from the least size to the greatest
 ROUNDS, ENOUGH_SECONDS = 3, 2.0
-PEER_MAX_ACCESSES = 512  # the cost of the first release grows with their square
+PEER_MAX_ACCESSES = 256  # the cost of the first release grows with their square
 
 
 class Run(NamedTuple):
@@ -79,6 +79,7 @@ def main() -> int:
     parser.add_argument("--measure", help=argparse.SUPPRESS)
     given = parser.parse_args()
     if given.measure:
+        gc.set_threshold(100_000, 20, 100)  # as the command does
         print(json.dumps([measure(Run(*each)) for each in json.loads(given.measure)]))
         return 0
     if given.peer and not (given.peer / "checker/warpproof").is_dir():
@@ -100,7 +101,11 @@ def main() -> int:
             peer,
         ]
         print(f"| {' | '.join(cells)} |")
-    is_linear = all(rates[run] * MAX_GROWTH >= rates[GROWTH[0]] for run in GROWTH)
+    each_element = [ours[run][0] / (run.threads * run.iterations) for run in GROWTH]
+    print(
+        f"\n`block_index` takes {1000 * min(each_element):.2f} to {1000 * max(each_element):.2f} ms for each element."
+    )
+    is_linear = max(each_element) <= MAX_GROWTH * each_element[0]
     return int(rates[SPEEDS[0]] < UNIFORM_TARGET or not is_linear)
 
 

@@ -1,5 +1,6 @@
 """Instructions that go from registers to registers."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 from gpuspec.terms import Op, Term
@@ -30,17 +31,16 @@ class Arithmetic:
         self.computed = 0
         self._operands, self._memory = operands, memory
         self._serials = trace.serials = _CountedSerials(trace.serials)
-        self._deterministic: dict[tuple[Callable[..., _Terms], _Terms], _Terms] = {}
+        self._deterministic: dict[Callable[..., _Terms], dict[_Terms, _Terms]] = defaultdict(dict)
 
     def move(self, instruction: Move, state: State) -> None:
         write(instruction.destination, state, self._operands.read(instruction.source, state))
 
     def _apply(self, instruction: Compute, operands: _Terms) -> tuple[_Terms, bool]:
         """The results, and whether every execution on these operands gives the same."""
-        key = instruction.function, operands
-        if (results := self._deterministic.get(key)) is not None:
+        known, serials, key = self._deterministic[instruction.function], self._serials.count, operands
+        if (results := known.get(key)) is not None:
             return results, True
-        serials = self._serials.count
         if instruction.compares is not None:
             operands = (*self._memory.comparable(instruction.compares, operands[0], operands[1]), *operands[2:])
         results = instruction.function(*operands)
@@ -49,7 +49,7 @@ class Arithmetic:
         self.computed += 1
         deterministic = self._serials.count == serials or all(result.value is not None for result in results)
         if deterministic:
-            self._deterministic[key] = results
+            known[key] = results
         return results, deterministic
 
     def _results(self, instruction: Compute, group: Group, operands: list[PerThread]) -> list[PerThread]:
@@ -58,8 +58,8 @@ class Arithmetic:
             results, deterministic = self._apply(instruction, uniform)
             if deterministic or len(group.paths) == 1:
                 return list(results)
-        known, function = self._deterministic, instruction.function
-        rows = [known.get((function, row)) or self._apply(instruction, row)[0] for row in group.rows(operands)]
+        known = self._deterministic[instruction.function].get
+        rows = [known(row) or self._apply(instruction, row)[0] for row in group.rows(operands)]
         return [per_thread(dict(zip(group.paths, column, strict=True))) for column in zip(*rows, strict=True)]
 
     def compute(self, instruction: Compute, state: State) -> None:

@@ -4,7 +4,6 @@ An address is a sum: a region's symbolic start and an offset. A start in shared 
 window, which is one more symbolic number, and a generic address adds both.
 """
 
-from collections import Counter
 from typing import NamedTuple
 
 from gpuspec.terms import Op, Symbol, Term, bits, const, postorder, rebuild, substitute
@@ -30,8 +29,9 @@ class Sum(NamedTuple):
 
 
 def _counted(a: dict[Term, int], b: dict[Term, int], sign: int) -> dict[Term, int]:
-    counts = Counter(a)
-    counts.update({start: sign * count for start, count in b.items()})
+    if not b:
+        return a
+    counts = a | {start: a.get(start, 0) + sign * count for start, count in b.items()}
     return {start: count for start, count in counts.items() if count}
 
 
@@ -112,10 +112,11 @@ class Addresses:
         return Sum({}, term, mentions.union(*[part.starts for part in parts]))
 
     def split(self, term: Term) -> Sum:
-        if self._alignments and term not in self._sums:
-            for part in postorder([term], self._sums):
-                self._sums[part] = self._taken_apart(part)
-        return self._sums.get(term) or Sum({}, term)
+        sums = self._sums
+        if self._alignments and term not in sums:
+            for part in [term] if all(map(sums.__contains__, term.args)) else postorder([term], sums):
+                sums[part] = self._taken_apart(part)
+        return sums.get(term) or Sum({}, term)
 
     def starts_in(self, term: Term) -> frozenset[Term]:
         starts, _, mentions = self.split(term)

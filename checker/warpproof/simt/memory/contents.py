@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 from gpuspec.terms import FALSE, TRUE, Term
 from gpuspec.terms import build as T
 from warpproof.simt.groups import Group, PerThread, at, per_thread
+from warpproof.simt.memory.bases import ByBase, are_apart
 from warpproof.simt.memory.offsets import address, bytes_at, index_of, joined, remainder_of, same_unit, select
 from warpproof.simt.paths import Path
 
@@ -31,6 +32,8 @@ class Span(NamedTuple):
             return FALSE
         if self.offset.value is not None and other.offset.value is not None:
             return TRUE
+        if are_apart(self.offset, self.size, other.offset, other.size):
+            return FALSE
         return same_unit(self.offset, other.offset, max(self.size, other.size))
 
     def includes(self, other: "Span") -> bool:
@@ -69,10 +72,12 @@ Misses: TypeAlias = Callable[[int, int | None], Term]
 class _Log:
     def __init__(self) -> None:
         self.by_cell: dict[int, list[_Write]] = defaultdict(list)
-        self.scattered: list[_Write] = []  # at symbolic offsets
+        self.scattered = ByBase[_Write]()  # at symbolic offsets
 
     def beside(self, span: Span) -> list[_Write]:
-        return self.scattered if span.offset.value is None else self.by_cell[span.low // CELL]
+        if span.offset.value is None:
+            return self.scattered.beside(span.offset, span.size)
+        return self.by_cell[span.low // CELL]
 
     def near(self, span: Span) -> list[_Write]:
         """Newest first."""
@@ -80,7 +85,8 @@ class _Log:
         if first == last and not self.scattered:
             return [write for write in reversed(self.by_cell.get(first, ())) if write.span.may_overlap(span)]
         cells = range(first, last + 1) if last - first < len(self.by_cell) else self.by_cell
-        writes = [write for cell in cells for write in self.by_cell.get(cell, ())] + self.scattered
+        writes = [write for cell in cells for write in self.by_cell.get(cell, ())]
+        writes += self.scattered.near(span.offset, span.size)
         return sorted((write for write in writes if write.span.may_overlap(span)), key=lambda write: -write.serial)
 
 

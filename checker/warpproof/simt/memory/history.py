@@ -8,6 +8,7 @@ from gpuspec.terms import FALSE, TRUE, Term
 from gpuspec.terms import build as T
 from warpproof.core.results import Location
 from warpproof.simt.groups import Group, Position
+from warpproof.simt.memory.bases import ByBase
 from warpproof.simt.memory.contents import CELL, Span
 from warpproof.simt.memory.ordering import Ordering
 from warpproof.simt.program import Space
@@ -38,14 +39,16 @@ class Access(NamedTuple):
 class _Log:
     def __init__(self) -> None:
         self._by_cell: dict[int, list[Access]] = defaultdict(list)
-        self._scattered: list[Access] = []
+        self._scattered = ByBase[Access]()
 
     def add(self, access: Access) -> None:
-        (self._scattered if access.span.offset.value is None else self._by_cell[access.span.low // CELL]).append(access)
+        offset, size, low, _ = access.span
+        (self._scattered.beside(offset, size) if offset.value is None else self._by_cell[low // CELL]).append(access)
 
     def near(self, span: Span) -> list[Access]:
         cells = self._by_cell if span.offset.value is None else [span.low // CELL]
-        return [access for cell in cells for access in self._by_cell.get(cell, ())] + self._scattered
+        fixed = [access for cell in cells for access in self._by_cell.get(cell, ())]
+        return [*fixed, *self._scattered.near(span.offset, span.size)]
 
 
 class History:
