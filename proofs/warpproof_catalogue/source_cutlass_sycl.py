@@ -4,7 +4,7 @@ from functools import partial
 from typing import Annotated, Any
 
 from gpuspec import Lanes, cutlass, lane_ids, s32, u32, u64
-from warpproof import arbitrary, assume, check, claim, cuda_function
+from warpproof import assume, check, claim, cuda_function
 from warpproof_catalogue._ties import matches
 
 _HEADERS = ("source_cutlass_sycl.h", "cutlass/gpu_generics.h")
@@ -58,13 +58,10 @@ _host_syncthreads_and = _on_the_host("syncthreads_and", {"cond": Lanes[s32]}, s3
 
 
 @claim(over={"model": _SHUFFLES, "size": _SUB_GROUPS})
-def cutlass_sycl_shuffle_matches_its_source(var: Annotated[Lanes[u32], "size"], model: Any, size: int) -> None:
-    """Each compiled SYCL shuffle is its model, for every operand and width, and by default.
-
-    Only shfl_sync is defined for an operand that differs between lanes.
-    """
-    is_by_lane = model is cutlass.shfl_sync
-    delta = arbitrary(s32, "delta", lanes=size) if is_by_lane else Lanes([arbitrary(s32, "delta")] * size)
+def cutlass_sycl_shuffle_matches_its_source(
+    var: Annotated[Lanes[u32], "size"], delta: Annotated[Lanes[s32], "size"], model: Any, size: int
+) -> None:
+    """Each compiled SYCL shuffle is its model, for every operand and width, and by default."""
     check(matches(_by_default[model, size](var, delta), model(var, delta, target="sycl")), "with the default width")
     for width in (1 << power for power in range(6)):
         check(matches(_with_width[model, size](var, delta, width), model(var, delta, width, target="sycl")))

@@ -76,7 +76,7 @@ FAULTS = {
     ],
     (cutlass.shfl_sync, "cuda.shfl(var,", "cuda.shfl(var & 0x7F,"): ["cutlass_cuda_shuffles_move_whole_values"],
     (cutlass.shfl_sync, "from_group(var,", "from_group(var & 0x7F,"): ["cutlass_sycl_shuffles_move_whole_values"],
-    (ITSELF, "u32(operand), 32)", "u32(operand), 16)"): ["cutlass_shuffles_default_to_32_lanes"],
+    (ITSELF, "given, 32)", "given, 16)"): ["cutlass_shuffles_default_to_32_lanes"],
     (cutlass._shuffle, "var.type(0)", "var[0]"): ["cutlass_host_shuffles_give_zero"],
     (sycl.permute_sub_group_by_xor, "target_offset < u32(width)", "target_offset <= u32(width)"): [
         "cutlass_sycl_shfl_xor_is_repaired_by_passing_width"

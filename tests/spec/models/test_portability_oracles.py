@@ -76,5 +76,6 @@ def test_a_bad_option_is_named(call, message):
 )
 def test_a_result_says_that_the_platform_is_unchecked_and_shows_the_route(claim, platform):
     result = warpproof.prove(claim)
-    assert f"{platform} is modelled from documents and unchecked on hardware" in result.trusts
+    checked = {"HIP": "unchecked on hardware", "SYCL": "checked on a CPU device, which is no GPU"}[platform]
+    assert f"{platform} is modelled from documents and {checked}" in result.trusts
     assert any(routing.label.startswith(platform.lower()) for routing in result.routings)
