@@ -214,6 +214,7 @@ TRANSFERS: dict[Op, Callable[..., Known]] = {
     Op.SEXT: lambda t, a: between(t.sort.width, a.signed_low, a.signed_high),
     Op.CONCAT: _concatenated,
     **dict.fromkeys((Op.VAR, Op.ELEMENT, Op.TAGGED, Op.SDIV, Op.BREV), lambda t, *_: anything(t.sort.width)),
+    Op.MACRO: lambda t, *_: anything(t.sort.width),
 }
 
 

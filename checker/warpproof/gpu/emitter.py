@@ -183,6 +183,8 @@ class Emitter:
             return "0"
         if term.op in (Op.VAR, Op.ELEMENT):
             raise Unsupported(f"{term.param.name} has no value on the GPU")
+        if term.op is Op.MACRO:
+            return self.name(term.param.expand(*term.args))
         operand = term.args[0].sort
         template = _BY_OPERAND_KIND.get((operand.kind, term.op)) or _EXPRESSIONS.get(term.op) or _BUILT[term.op](term)
         names = [self._names[arg] for arg in term.args]

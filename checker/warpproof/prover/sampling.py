@@ -130,7 +130,9 @@ def evaluation_cost(roots: Sequence[Term]) -> int:
         sorts = [term.sort, *[arg.sort for arg in term.args]]
         if not term.args:
             continue
-        if any(sort.kind == "float" for sort in sorts):
+        if term.op is Op.MACRO:
+            cost += 30 * len(term.args)
+        elif any(sort.kind == "float" for sort in sorts):
             wide = term.op not in (Op.FROM_BITS, Op.TO_BITS) and any(sort.width > 53 for sort in sorts)
             cost += 20_000 if wide and (term.param not in (None, "rn") or term.op in _EXACT_ONLY) else 15
         elif any(sort.kind == "int" or sort.width > 64 for sort in sorts):

@@ -32,7 +32,7 @@ def _is_narrow(sort: Sort) -> bool:
 
 def is_supported(term: Term) -> bool:
     sort, op = term.sort, term.op
-    if sort.kind == "int" or sort.width > _MAX_WIDTH or op in (Op.ELEMENTARY, Op.ELEMENT, Op.TAGGED):
+    if sort.kind == "int" or sort.width > _MAX_WIDTH or op in (Op.ELEMENTARY, Op.ELEMENT, Op.TAGGED, Op.MACRO):
         return False
     if sort.kind == "float" and sort is not F64 and not _is_narrow(sort):
         return False

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from fractions import Fraction
 
-from gpuspec.terms import Op, Sort, Term, bits, postorder, softfloat
+from gpuspec.terms import Op, Sort, Term, bits, postorder, without_macros, softfloat
 
 _ROUNDING = {"rn": "RNE", "rna": "RNA", "rz": "RTZ", "rm": "RTN", "rp": "RTP"}
 CONNECTIVES = {Op.NOT: "not", Op.AND: "and", Op.OR: "or", Op.XOR: "xor", Op.EQ: "=", Op.ITE: "ite"}
@@ -133,7 +133,11 @@ class Script:
         self._definitions: list[str] = []
         self._names: dict[Term, str] = {}
         bindings: list[str] = []
-        for term in postorder(roots):
+        terms = postorder(roots)
+        if Op.MACRO not in opaque and any(term.op is Op.MACRO for term in terms):
+            roots = without_macros(roots)
+            terms = postorder(roots)
+        for term in terms:
             self.sorts.add(term.sort)
             if term.op is Op.CONST:
                 self._names[term] = literal(term.sort, term.value)

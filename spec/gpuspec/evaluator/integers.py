@@ -137,4 +137,5 @@ KERNELS: dict[Op, Builder] = {
     Op.UNSIGNED_VALUE: _plain(lambda a: a.astype(object)),
     Op.SIGNED_VALUE: lambda t: narrowing(t.sort, as_signed(t.args[0].sort)),
     Op.WRAP: lambda t: narrowing(t.sort, lambda a: a),
+    Op.MACRO: lambda t: narrowing(t.sort, lambda *operands: t.param.on_arrays(*np.broadcast_arrays(*operands))),
 }

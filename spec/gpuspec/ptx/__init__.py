@@ -7,8 +7,9 @@ from gpuspec.ptx.atomics import atomic
 from gpuspec.ptx.concrete import allows, evaluate
 from gpuspec.ptx.fusion import without_fusion
 from gpuspec.ptx.registry import Instruction, UnknownInstruction, forms, instruction
+from gpuspec.ptx.tiles import mma
 
 __all__ = [
     "ErrorBound", "Instruction", "UnknownInstruction",
-    "allows", "atomic", "error_bound", "evaluate", "forms", "instruction", "warp", "without_fusion",
+    "allows", "atomic", "error_bound", "evaluate", "forms", "instruction", "mma", "warp", "without_fusion",
 ]  # fmt: skip

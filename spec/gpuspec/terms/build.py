@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from gpuspec.terms.factory import FALSE, TRUE, const, make
-from gpuspec.terms.node import Op, Rounding, Symbol, Term, intern
+from gpuspec.terms.node import Macro, Op, Rounding, Symbol, Term, intern
 from gpuspec.terms.operators import OPERATORS
 from gpuspec.terms.sorts import BOOL, INT, Sort, bits
 
@@ -218,3 +218,9 @@ def float_to_int(width: int, a: Term, rounding: Rounding, *, signed: bool) -> Te
 
 def elementary(name: str, a: Term) -> Term:
     return make(Op.ELEMENTARY, _require(Op.ELEMENTARY, a), (a,), name)
+
+
+def macro(definition: Macro, *operands: Term) -> Term:
+    if any(operand.sort.kind != "bits" or operand.sort.width > 64 for operand in operands):
+        raise TypeError("a macro does not take anything but bit-vectors of up to 64 bits")
+    return make(Op.MACRO, definition.sort, operands, definition)

@@ -5,7 +5,7 @@ import weakref
 import zlib
 from enum import IntEnum, auto
 from functools import lru_cache
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Protocol
 
 from gpuspec.terms.sorts import Sort
 
@@ -80,6 +80,7 @@ class Op(IntEnum):
     FLOAT_TO_UINT = auto()  # saturates; NaN gives 0
     FLOAT_TO_SINT = auto()
     ELEMENTARY = auto()  # param: a name in scalar.ELEMENTARY; solvers see an uninterpreted function
+    MACRO = auto()  # param: a Macro; from bit-vectors to a bit-vector
 
 
 class Symbol(NamedTuple):
@@ -116,6 +117,19 @@ class Term:
 
     def __bool__(self) -> bool:
         raise TypeError("a term has no truth value; compare it with `is TRUE`, or test `is None`")
+
+
+class Macro(Protocol):
+    """A function that is too large to spell out at each use. It is hashable, and its `repr` tells it from any other."""
+
+    @property
+    def sort(self) -> Sort: ...
+
+    def expand(self, *operands: Term) -> Term:
+        """The same function, made of other operations."""
+
+    def on_arrays(self, *operands: Any) -> Any:
+        """The same function, from unsigned arrays of one shape to an array of integers."""
 
 
 class _Entry(weakref.ref[Term]):

@@ -12,7 +12,7 @@ from gpuspec.terms.sorts import Kind
 
 Family = Literal[
     "leaf", "selection", "comparison", "bitwise", "sum", "product", "division", "shift", "extreme", "bit counting",
-    "wiring", "conversion", "float arithmetic", "float sign", "elementary",
+    "wiring", "conversion", "float arithmetic", "float sign", "elementary", "macro",
 ]  # fmt: skip
 
 
@@ -100,6 +100,7 @@ OPERATORS: dict[Op, Operator] = {
     Op.FLOAT_TO_UINT: Operator("conversion", _FLOAT, Trait.ROUNDED),
     Op.FLOAT_TO_SINT: Operator("conversion", _FLOAT, Trait.ROUNDED | Trait.SIGNED),
     Op.ELEMENTARY: Operator("elementary", _FLOAT, _NONE),
+    Op.MACRO: Operator("macro", _BITS, _NONE),
 }
 
 

@@ -118,4 +118,5 @@ SEMANTICS: dict[Op, Callable[..., Any]] = {
     Op.FLOAT_TO_UINT: lambda t, a: softfloat.to_integer(t.param, a, 0, t.sort.mask),
     Op.FLOAT_TO_SINT: _float_to_signed,
     Op.ELEMENTARY: lambda t, a: elementary.rounded(t.sort, t.param, a),
+    Op.MACRO: lambda t, *values: int(t.param.on_arrays(*np.array(values, np.uint64)[:, None])[0]),
 }

@@ -55,6 +55,10 @@ def substitute(roots: Sequence[Term], replacements: Mapping[Term, Term]) -> list
     return [new[root] for root in roots]
 
 
+def without_macros(roots: Sequence[Term]) -> list[Term]:
+    return transform(roots, lambda term, args: term.param.expand(*args) if term.op is Op.MACRO else rebuild(term, args))
+
+
 def evaluate(roots: Sequence[Term], inputs: Mapping[Term, int], arrays: Arrays | None = None) -> list[Any]:
     """The exact values at one point. A variable or array element that is not given is zero."""
     values: dict[Term, Any] = {}

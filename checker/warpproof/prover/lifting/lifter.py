@@ -288,5 +288,5 @@ _LIFTS: dict[Op, Callable[[Lifter, Term], Poly]] = {
     **dict.fromkeys((Op.SHL, Op.LSHR, Op.ASHR), Lifter._shift),
     **dict.fromkeys((Op.AND, Op.OR, Op.XOR), Lifter._bitwise),
     **dict.fromkeys((Op.UMIN, Op.UMAX, Op.SMIN, Op.SMAX), Lifter._extreme),
-    **dict.fromkeys((Op.POPC, Op.BREV, Op.TO_BITS, Op.FLOAT_TO_UINT, Op.FLOAT_TO_SINT), Lifter._opaque),
+    **dict.fromkeys((Op.POPC, Op.BREV, Op.MACRO, Op.TO_BITS, Op.FLOAT_TO_UINT, Op.FLOAT_TO_SINT), Lifter._opaque),
 }
