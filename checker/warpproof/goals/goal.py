@@ -27,10 +27,10 @@ class Goal:
     def caveats(self) -> tuple[str, ...]:
         written = self.execution.memory.written_buffers()
         if not written:
-            return ()
+            return self.execution.caveats
         names = ", ".join(region.name for region in written)
         ends = ", nor where a buffer ends" if any(each.size is None and each.end is None for each in written) else ""
-        return (f"one block was checked: not other blocks' stores to {names}{ends}",)
+        return (f"one block was checked: not other blocks' stores to {names}{ends}", *self.execution.caveats)
 
     def obligation(self, parameters: Iterable[Input], build: str) -> Obligation:
         return Obligation(

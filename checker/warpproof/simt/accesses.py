@@ -40,7 +40,7 @@ def _misplaced(request: Request, pointee: Pointee) -> tuple[Failure, str] | None
     return None
 
 
-def _is_multiple(value: Term, size: int) -> Term:
+def is_multiple(value: Term, size: int) -> Term:
     return T.eq(T.and_(value, address(size - 1)), address(0))
 
 
@@ -81,13 +81,13 @@ class Bounds:
             message = (
                 f"an access of {size} bytes may be misaligned, as {region.name} is aligned only to {region.alignment}"
             )
-            aligned = _is_multiple(self._memory.address_within(region, offset), size)
+            aligned = is_multiple(self._memory.address_within(region, offset), size)
             recorder.require_each(group, aligned, "alignment", message, state.location)
         if known.maybe & size - 1 and size > region.alignment:
             size = region.alignment  # the region may start between two of the access's units, so it is taken in parts
         elif known.maybe & size - 1:
             message = f"an access of {size} bytes is not at a multiple of {size} from the start of {region.name}"
-            recorder.require_each(group, _is_multiple(offset, size), "alignment", message, state.location)
+            recorder.require_each(group, is_multiple(offset, size), "alignment", message, state.location)
         low, high = known.low, min(known.high, last)
         if low > high:
             return None

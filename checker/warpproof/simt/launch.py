@@ -65,6 +65,7 @@ class Execution:
     witness: Term  # and an assertion is reached; or, in code that has none, any other check
     has_assertions: bool
     assumptions: tuple[Location, ...]
+    caveats: tuple[str, ...]  # what a proof of its assertions does not show
     outputs: tuple[HandedBack, ...]
     exits: tuple[Group, ...]  # threads that ended at an `Exit`
     memory: AddressSpace

@@ -16,16 +16,21 @@ from warpproof.simt.instructions.barriers import Barriers
 from warpproof.simt.instructions.claims import Claims
 from warpproof.simt.instructions.collectives import Collectives
 from warpproof.simt.instructions.control import Control
+from warpproof.simt.instructions.copies import Copies
+from warpproof.simt.instructions.flags import Flags
 from warpproof.simt.instructions.induction import Induction
+from warpproof.simt.instructions.mbarriers import MemoryBarriers
 from warpproof.simt.instructions.remarks import Remarks
 from warpproof.simt.instructions.transfers import Transfers
 from warpproof.simt.launch import Execution, Launch
 from warpproof.simt.memory.contents import CELL, exact_span
 from warpproof.simt.memory.races import Races
 from warpproof.simt.memory.regions import AddressSpace
+from warpproof.simt.memory.signals import Signals, SignalsNeeded
 from warpproof.simt.operands import Operands
 from warpproof.simt.origins import Origins
 from warpproof.simt.paths import Path
+from warpproof.simt.polling import Polling
 from warpproof.simt.recorder import Recorder
 from warpproof.simt.rendezvous import Attendance
 from warpproof.simt.scheduler import Scheduler
@@ -35,6 +40,7 @@ from warpproof.simt.uses import Uses
 
 MAX_INSTRUCTIONS = 5_000_000
 MAX_TERMS = 2_000_000
+_WARP_OPERATIONS = (ir.WarpOperation, ir.FromFirstLane, ir.MatrixProduct, ir.MatrixTransfer)
 
 
 def _living(states: list[State]) -> list[State]:
@@ -42,9 +48,6 @@ def _living(states: list[State]) -> list[State]:
     for state, group in zip(states, groups, strict=True):
         state.group = group or state.group
     return [state for state, group in zip(states, groups, strict=True) if group is not None]
-
-
-_ONLY_IN_LAUNCHES = (ir.AsyncCopy, ir.CommitCopies, ir.WaitForCopies, ir.MatrixProduct, ir.MatrixTransfer)
 
 
 class _Machine:
@@ -57,11 +60,13 @@ class _Machine:
         trace: tracing.Trace,
         contended: frozenset[Position],
         changed: frozenset[ir.Variable],
+        *,
+        has_flags: bool,
     ) -> None:
         self._program, self._launch, self._trace = program, launch, trace
         self._executed, target, threads = 0, program.target, launch.threads
         self._thread_instructions = 0
-        self._recorder = recorder = Recorder(names_threads=launch.threads > 1)
+        self._recorder = recorder = Recorder(launch.rules_out, names_threads=launch.threads > 1)
         self._scheduler = scheduler = Scheduler()
         attendance = Attendance(recorder, threads, follows_the_source=program.is_unoptimised)
         self._attendance, self._footprint = attendance, program.footprint(launch.kernel)
@@ -77,24 +82,45 @@ class _Machine:
         self._control = control = Control(program, launch, operands, memory, recorder, scheduler)
         self._claims = claims = Claims(program, launch, operands, recorder, attendance, control.text_at)
         self._barriers = Barriers(target, threads, operands, memory.ordering, recorder, scheduler, attendance)
-        transfers = Transfers(target, threads, operands, memory, recorder, self.races, self._origins)
-        collectives = Collectives(target, operands, memory.ordering, scheduler, attendance, control.diverged)
+        ordering, signals = memory.ordering, Signals(memory.ordering, are_recorded=has_flags)
+        transfers = Transfers(target, threads, operands, memory, recorder, self.races, self._origins, signals)
+        collectives = Collectives(target, operands, ordering, scheduler, attendance, transfers, control.diverged)
+        polling = Polling(operands, memory, self._origins, scheduler, self._execute)
+        flags = Flags(ordering, signals, recorder, scheduler, transfers, polling, control.diverge)
+        self._copies = copies = Copies(target, operands, ordering, recorder, transfers)
+        self._mbarriers = mbarriers = MemoryBarriers(
+            operands, ordering, recorder, scheduler, transfers, copies, polling, control.diverge
+        )
         self._remarks = remarks = Remarks(launch, operands, recorder, claims, control.text_at)
         self.induction = Induction(launch.aids or Aids(), control, remarks, operands, memory, recorder, scheduler)
         flow = self.induction if launch.aids is not None and threads == 1 else control
         self._handlers: dict[type[ir.Instruction], Callable[[Any, State], bool | None]] = {
             ir.Move: arithmetic.move,
             ir.Compute: arithmetic.compute,
-            ir.Load: transfers.load,
+            ir.Load: flags.load if target.releases_within_a_block and threads > 1 else transfers.load,
             ir.Store: transfers.store,
             ir.Atomic: transfers.atomic,
             ir.Buffer: transfers.buffer,
             ir.Fence: transfers.fence,
             ir.Lifetime: transfers.lifetime,
             ir.InSpace: transfers.in_space,
-            ir.WarpOperation: collectives.warp_operation,
+            ir.ProxyFence: transfers.proxy_fence,
+            **dict.fromkeys(_WARP_OPERATIONS, collectives.warp_operation),
             ir.ActiveMask: collectives.active_mask,
             ir.Barrier: self._barriers.arrive,
+            ir.BarrierArrival: self._barriers.arrive,
+            ir.AsyncCopy: copies.start,
+            ir.CommitCopies: copies.commit,
+            ir.WaitForCopies: copies.wait,
+            ir.BulkCopy: mbarriers.copy_in_bulk,
+            ir.CommitBulkCopies: copies.commit_bulk,
+            ir.WaitForBulkCopies: copies.wait_for_bulk,
+            ir.InitialiseBarrier: mbarriers.initialise,
+            ir.ArriveOnBarrier: mbarriers.arrive,
+            ir.ArriveAfterCopies: mbarriers.track_copies,
+            ir.ExpectBytes: mbarriers.expect_bytes,
+            ir.CompleteBytes: mbarriers.complete_bytes,
+            ir.TestPhase: mbarriers.test,
             ir.Jump: control.jump,
             ir.Branch: control.branch,
             ir.EnterLoop: flow.enter_loop,
@@ -105,7 +131,6 @@ class _Machine:
             ir.Fail: control.fail,
             ir.Unmodelled: control.unmodelled,
             ir.Malformed: control.malformed,
-            **dict.fromkeys(_ONLY_IN_LAUNCHES, control.only_in_launches),
             ir.Require: claims.require,
             ir.Assume: claims.assume,
             ir.Assert: claims.assert_,
@@ -126,6 +151,11 @@ class _Machine:
             return True
         return False
 
+    def _execute(self, instruction: ir.Instruction, state: State) -> bool | None:
+        if state.frame.origins:
+            self._origins.follow(instruction, state)
+        return self._handlers[type(instruction)](instruction, state)
+
     def _run_to_a_jump(self, state: State) -> None:
         frame = state.frame
         code = frame.routine.code
@@ -136,10 +166,7 @@ class _Machine:
             if self._arithmetic.computed > MAX_TERMS:
                 raise LimitReached(f"the code computes more than {MAX_TERMS:,} distinct values", limit="size")
             self._thread_instructions += len(state.group.paths)
-            instruction = code[frame.counter]
-            if frame.origins:
-                self._origins.follow(instruction, state)
-            if self._handlers[type(instruction)](instruction, state):
+            if self._execute(code[frame.counter], state):
                 return
             frame.counter += 1
 
@@ -171,6 +198,8 @@ class _Machine:
                 state = merge(states)
                 self._completes(state, partial(self._run_to_a_jump, state))
             return True
+        if self._scheduler.wake():
+            return True
         arrivals = self._scheduler.next_rendezvous()
         if arrivals and self._completes(arrivals[0].state, partial(arrivals[0].finish, arrivals)):
             for arrival in arrivals:
@@ -178,14 +207,18 @@ class _Machine:
         if arrivals:
             return True
         states = self._scheduler.take_parked()
-        self._barriers.release(_living(states) if self._recorder.pruned else states)
-        return bool(states)
+        states, held = _living(states) if self._recorder.pruned else states, self._scheduler.held()
+        if self._barriers.release(states, held):
+            return True
+        return self._scheduler.give_up(barriers_are_held=any(self._barriers.has_a_count(each) for each in states))
 
     def run(self) -> Execution:
         self._start()
         while self._advance():
             pass
         self._attendance.finish()
+        self._mbarriers.finish()
+        self._copies.finish()
         self.races.finish()
         recorder = self._recorder
         reached = recorder.reaches_an_assertion() if self._footprint.has_assertions else recorder.reaches_a_check()
@@ -197,6 +230,7 @@ class _Machine:
             witness=witness,
             has_assertions=self._footprint.has_assertions,
             assumptions=tuple(recorder.assumptions),
+            caveats=tuple(self._claims.caveats),
             outputs=tuple(self._claims.outputs),
             exits=tuple(self._control.exits),
             memory=self.memory,
@@ -212,10 +246,15 @@ def execute(program: ir.Program, launch: Launch) -> Execution:
     """Its nondeterministic values are numbered in the current trace."""
     contended: frozenset[Position] = frozenset()
     changed: frozenset[ir.Variable] = frozenset()
+    has_flags = False
     while True:
         with tracing.tracing() as trace:
-            machine = _Machine(program, launch, trace, contended, changed)
-            execution = machine.run()
+            machine = _Machine(program, launch, trace, contended, changed, has_flags=has_flags)
+            try:
+                execution = machine.run()
+            except SignalsNeeded:
+                has_flags = True
+                continue
         # An atomic's result has been used before a later access shows it to be contended, so that takes another run.
         # So has a variable's initial value, before a write shows that it cannot be counted on.
         is_settled = machine.races.contended == contended and machine.memory.overwritten() <= changed

@@ -1,7 +1,8 @@
 """Follows loaded values through registers and a thread's own memory, and tells `Uses` where they are used."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
 
@@ -51,6 +52,15 @@ class Origins:
         self._operands, self._uses = operands, uses
         self._registers: dict[ir.Instruction, tuple[list[int], list[int]]] = {}
         self._stored: dict[Region, list[_Stored]] = defaultdict(list)
+
+    @contextmanager
+    def provisionally(self) -> Iterator[None]:
+        """Afterwards what was stored is forgotten."""
+        kept = self._stored.copy()
+        try:
+            yield
+        finally:
+            self._stored = kept
 
     def _applied(self, function: Callable[..., Term], operands: tuple[ir.Operand, ...], state: State) -> Origin | None:
         origins = [self.of(operand, state) for operand in operands]

@@ -4,6 +4,7 @@ from gpuspec.terms import FALSE, TRUE, Op, Term
 from gpuspec.terms import build as T
 
 _DECISIONS_RECALLED = 64
+_DEPTH_IMPLIED = 64
 
 
 class Path:
@@ -12,7 +13,9 @@ class Path:
     A path is one side of a branch, or the union of `parts` that have met without making up a whole.
     """
 
-    __slots__ = ("_below", "_branches", "_jump", "_unions", "dead", "depth", "literal", "parent", "parts", "sibling")
+    __slots__ = (
+        "_below", "_branches", "_facts", "_jump", "_unions", "dead", "depth", "literal", "parent", "parts", "sibling",
+    )  # fmt: skip
 
     def __init__(self, parent: "Path | None" = None, literal: Term = TRUE) -> None:
         self.parent: Path = parent or self
@@ -22,6 +25,7 @@ class Path:
         self.parts = frozenset([self])
         self.dead = False  # no input that is still of interest takes it
         self._branches: dict[Term, Path] = {}
+        self._facts: dict[Term, bool] | None = None
         self._below: dict[Path, Term] = {self: TRUE}
         self._unions: dict[frozenset[Path], Path] = parent._unions if parent else {}
         # Skew-binary jump pointers find an ancestor in logarithmic time.
@@ -35,7 +39,7 @@ class Path:
             path = path._jump if path._jump.depth >= depth else path.parent
         return path
 
-    def _common(self, other: "Path") -> "Path":
+    def common(self, other: "Path") -> "Path":
         a, b = self._at_depth(other.depth), other._at_depth(self.depth)
         while a is not b:
             a, b = (a.parent, b.parent) if a._jump is b._jump else (a._jump, b._jump)
@@ -53,6 +57,26 @@ class Path:
     @property
     def term(self) -> Term:
         return self._since(self._at_depth(0)) if self.depth else TRUE
+
+    @property
+    def root(self) -> "Path":
+        return self._at_depth(0)
+
+    def implies(self, condition: Term, depth: int = _DEPTH_IMPLIED) -> bool:
+        """True only if the condition holds on this path: it is made of the conditions of paths that lead here."""
+        if condition.value is not None or not self.depth:
+            return condition is TRUE
+        if self._facts is None:
+            self._facts, path = {}, self
+            for _ in range(min(self.depth, _DECISIONS_RECALLED)):
+                self._facts |= {path.term: True, path.literal: True}
+                path = path.parent
+        if condition not in self._facts:
+            if not depth or condition.op not in (Op.AND, Op.OR):
+                return False
+            combine = all if condition.op is Op.AND else any
+            self._facts[condition] = combine(self.implies(part, depth - 1) for part in condition.args)
+        return self._facts[condition]
 
     def _recall(self, condition: Term) -> Term:
         path, opposite = self, T.not_(condition)
@@ -109,18 +133,18 @@ class Path:
         if self.contains(other):
             return TRUE
         path = self.widened()
-        common = path._common(other)
+        common = path.common(other)
         return FALSE if path.dead or path._forks_from(other, common) else path._since(common)
 
     def rather_than(self, other: "Path") -> Term:
         """A condition that tells this path's inputs from those of another, which has none of them."""
-        common = self._common(other)
+        common = self.common(other)
         if side := self._forks_from(other, common):
             return side.literal
         return self._since(common) if self.depth <= other.depth else T.not_(other._since(common))
 
     def join(self, other: "Path") -> "Path":
-        common = self._common(other)
+        common = self.common(other)
         if common is self or common is other:
             return common
         parts = set(self.parts | other.parts)

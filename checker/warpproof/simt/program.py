@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 from gpuspec.terms import Sort, Term
@@ -85,6 +86,10 @@ class Address:
     base: Operand | Variable
     displacement: int = 0
     space: Space | None = None  # None for a generic address
+
+    @property
+    def operands(self) -> list[Operand]:
+        return [] if isinstance(self.base, Variable) else [self.base]
 
 
 @dataclass(frozen=True, slots=True)
@@ -185,6 +190,16 @@ class Lifetime(Instruction):
 class Fence(Instruction):
     """Orders its thread's accesses, for a thread that has seen one of the later ones."""
 
+    acquires: bool = True
+    releases: bool = True
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ProxyFence(Instruction):
+    """Orders ordinary accesses that come before it with bulk copies and the like that come after."""
+
+    space: Space | None = None  # None for all
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class InSpace(Instruction):
@@ -221,9 +236,14 @@ class MatrixOperation(WarpOperation):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class MatrixProduct(MatrixOperation):
-    """Its `function` over-approximates."""
+    """Each result may rest on the sources of all lanes."""
 
     sort: Sort  # of each result
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class FromFirstLane(WarpOperation):
+    """A shuffle that the source does not have, which serves to check that all lanes give one operand."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -267,6 +287,84 @@ class WaitForCopies(Instruction):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
+class BulkCopy(Instruction):
+    """It happens at some time before it is waited for: at its barrier, to which it gives its bytes, or in its group."""
+
+    name: str
+    target: Address
+    source: Address
+    size: Operand
+    barrier: Address | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class CommitBulkCopies(Instruction):
+    name: str
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class WaitForBulkCopies(Instruction):
+    name: str
+    pending: int
+    only_reads: bool  # whether it waits only until the sources have been read
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class InitialiseBarrier(Instruction):
+    """Of a barrier in shared memory. A phase ends once it has `count` arrivals, and the bytes that it expects."""
+
+    name: str
+    address: Address
+    count: Operand | None  # None makes it ordinary memory again
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ArriveOnBarrier(Instruction):
+    name: str
+    destination: Destination  # of a value that stands for the phase
+    address: Address
+    count: Operand
+    relaxed: bool = False
+    drops: bool = False  # whether later phases need that many arrivals fewer
+    must_not_complete: bool = False
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ArriveAfterCopies(Instruction):
+    """The phase does not end before the thread's earlier `AsyncCopy`s are complete."""
+
+    name: str
+    address: Address
+    counts: bool  # as one of the phase's arrivals
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ExpectBytes(Instruction):
+    name: str
+    address: Address
+    size: Operand
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class CompleteBytes(Instruction):
+    name: str
+    address: Address
+    size: Operand
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class TestPhase(Instruction):
+    """Whether a phase has ended, which must be the open one or the one before."""
+
+    name: str
+    destination: Destination
+    address: Address
+    phase: Operand  # its parity, or what an arrival in it gave
+    by_parity: bool
+    relaxed: bool = False
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class ActiveMask(Instruction):
     destination: Destination
 
@@ -281,6 +379,11 @@ class Barrier(Instruction):
     reduce: Callable[[list[Term]], Term] | None = None  # of all predicates
     orders_memory: bool = True  # else its threads only wait for each other
     destinations: tuple[Destination, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class BarrierArrival(Barrier):
+    """Its warps are counted, and go on without waiting."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -369,6 +472,7 @@ class Assert(Instruction):
     line: int
     message: str = ""
     text: Operand | None = None  # the address of a string, which is the message
+    caveat: str = ""  # what a proof of it does not show
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -434,6 +538,15 @@ class Routine:
     code: tuple[Instruction, ...]
     entry: int
     live: dict[int, int]  # at the start of each block, a bit for each register that may yet be read
+
+    @cached_property
+    def _loops(self) -> list[range]:
+        starts = {each.loop: place for place, each in enumerate(self.code) if isinstance(each, EnterLoop)}
+        ends = [(each.loop, place) for place, each in enumerate(self.code) if isinstance(each, Iterate)]
+        return [range(starts[loop] + 1, place + 1) for loop, place in ends if loop in starts]
+
+    def is_in_a_loop(self, counter: int) -> bool:
+        return any(counter in loop for loop in self._loops)
 
 
 class Footprint(NamedTuple):

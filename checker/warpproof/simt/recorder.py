@@ -1,9 +1,11 @@
 """What an execution assumes and checks, and what can cheaply be known of its terms."""
 
 import sys
+from collections.abc import Callable
+from functools import reduce
 from typing import Any, Literal, NamedTuple
 
-from gpuspec.terms import FALSE, TRUE, Term, postorder
+from gpuspec.terms import BOOL, FALSE, TRUE, Term, const, evaluate, postorder
 from gpuspec.terms import build as T
 from warpproof.analysis.intervals import Known, anything, transfer
 from warpproof.analysis.ranges import Narrowing, conjuncts
@@ -29,7 +31,10 @@ class Moment(NamedTuple):
 
 
 class Recorder:
-    def __init__(self, *, names_threads: bool) -> None:
+    def __init__(self, rules_out: Callable[[Term, bool], bool], *, names_threads: bool) -> None:
+        """`rules_out` is as in `Launch`."""
+        self._rules_out = rules_out
+        self._constants: dict[tuple[Path, Term], Term] = {}
         self._checks: list[tuple[Moment, Check]] = []
         self._count = self._undecided = 0
         self.assumptions: dict[Location, None] = {}
@@ -158,3 +163,23 @@ class Recorder:
         """Its bounds on the inputs that bring this group here. Slower."""
         narrowing = Narrowing([self.plain_context, group.anyone()], [term])
         return (FALSE not in narrowing.facts and narrowing.known.get(narrowing.others[0])) or self.known(term)
+
+    def constant_on(self, path: Path, term: Term) -> Term:
+        """A constant, if the term is shown to have one value on this path; else the term. It may ask a solver."""
+        if term.value is not None:
+            return term
+        if term.sort is BOOL and (path.implies(term) or path.implies(T.not_(term))):
+            return const(BOOL, path.implies(term))
+        if (path, term) not in self._constants:
+            here = T.and_(self.plain_context, path.term)
+            guesses = [TRUE, FALSE] if term.sort is BOOL else [const(term.sort, evaluate([term], {})[0])]
+            proved = (guess for guess in guesses if self._rules_out(T.and_(here, T.ne(term, guess)), True))
+            self._constants[path, term] = next(proved, term)
+        return self._constants[path, term]
+
+    def any_path(self, group: Group) -> Path:
+        """The inputs on which any of its threads is here. For a lane that was elected, those are the whole warp's."""
+        if group.path is not None:
+            return group.path
+        union = reduce(Path.join, dict.fromkeys(group.paths.values()))
+        return union.parent if self.constant_on(union.parent, union.literal) is TRUE else union

@@ -13,9 +13,9 @@ from gpuspec.terms import build as T
 from warpproof.core.results import Location
 from warpproof.simt.groups import Group, PerThread, Position, at
 from warpproof.simt.paths import Path
-from warpproof.simt.program import EnterLoop, Iterate, WarpOperation
+from warpproof.simt.program import MatrixOperation, WarpOperation
 from warpproof.simt.recorder import Failure, Recorder
-from warpproof.simt.states import Frame, State
+from warpproof.simt.states import State
 
 
 class Warp(NamedTuple):
@@ -74,13 +74,6 @@ class _Skip(NamedTuple):
     until: int  # how many assertions had been reached when the barrier completed
 
 
-def _is_in_a_loop(frame: Frame) -> bool:
-    """To leave such a loop early looks just like returning from inside it."""
-    code = frame.routine.code
-    entered = {each.loop for each in code[: frame.counter] if isinstance(each, EnterLoop)}
-    return any(isinstance(each, Iterate) and each.loop in entered for each in code[frame.counter :])
-
-
 class Attendance:
     def __init__(self, recorder: Recorder, threads: int, *, follows_the_source: bool) -> None:
         """An optimiser joins the ends of paths, after which to exit before a barrier may look like skipping it."""
@@ -112,6 +105,10 @@ class Attendance:
         since = min(self._waiting_since.pop(warp.first + lane, len(self._assertions)) for lane in warp.paths)
         if not self._absences and warp.is_whole():
             return
+        for (_, path), lane in warp.viewpoints().items() if isinstance(operation, MatrixOperation) else ():
+            is_whole = T.eq(warp.present(lane), const(bits(warp.size), -1))
+            message = f"a {operation.label} is not reached by all lanes of the warp together"
+            require(path.term, is_whole, "barrier", message, location, warp.first + lane)
         for lane, path in warp.paths.items():
             message = f"lane {lane} calls {operation.label} but is not in its own member mask"
             require(path.term, T.bit(warp.masks[lane], lane), "barrier", message, location, warp.first + lane)
@@ -160,7 +157,8 @@ class Attendance:
             if absence.thread in group.paths:
                 self._fail(absence, T.and_(group.presence(absence.thread), T.any_of(absence.callers.values())))
         since = min(self._waiting_since.pop(thread, now) for thread in group.paths) if self._waiting_since else now
-        if since == now or not self._follows_the_source or _is_in_a_loop(state.frame):
+        # To leave a loop early looks just like returning from inside it.
+        if since == now or not self._follows_the_source or state.frame.routine.is_in_a_loop(state.frame.counter):
             return
         prefix, came = state.frame.prefix, defaultdict(list)
         for thread in awaited:

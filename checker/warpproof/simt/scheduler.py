@@ -1,10 +1,15 @@
 """Which threads run next. It is always those earliest in the code, so that they catch up with the others."""
 
 import heapq
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 
-from warpproof.simt.groups import PerThread, Position
+from gpuspec.terms import FALSE, TRUE, Term
+from gpuspec.terms import build as T
+from warpproof.simt.groups import Group, PerThread, Position
 from warpproof.simt.memory.regions import Region
 from warpproof.simt.program import Destination, Variable
 from warpproof.simt.states import Frame, State
@@ -23,17 +28,31 @@ class Arrival:
     meets_elsewhere: bool  # whether the others may come to another instruction of the same name
 
 
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Blocked:
+    """A state that waits for what other threads do to memory."""
+
+    state: State
+    may_go_on: Callable[[], Term]  # TRUE if `go_on` would get some of its threads further
+    go_on: Callable[[], None]
+    # For when no thread surely can go on. It is told on which inputs another still might.
+    give_up: Callable[[Term], None]
+    must_wait: bool  # else it only lets the others go first
+
+
 class Scheduler:
     def __init__(self) -> None:
         self._order: list[Position] = []
         self._ready: dict[Position, list[State]] = {}
         self._waiting: dict[Position, Arrival] = {}  # at a warp operation
         self._parked: dict[Position, State] = {}  # at a barrier
+        self._blocked: list[Blocked] = []
+        self._aside: list[State] = []
 
     @property
     def is_idle(self) -> bool:
         """Whether the running state is the only one."""
-        return not (self._ready or self._waiting or self._parked)
+        return not (self._ready or self._waiting or self._parked or self._blocked)
 
     def go(self, state: State, counter: int) -> bool:
         state.frame.counter = counter
@@ -50,6 +69,7 @@ class Scheduler:
     def call_in_progress(self, prefix: Position) -> dict[Variable, Region] | None:
         """The variables of the call at this place, if other threads are still inside it."""
         others = [*self._parked.values(), *[arrival.state for arrival in self._waiting.values()]]
+        others += [*self._aside, *[each.state for each in self._blocked]]
         others += [states[0] for position, states in self._ready.items() if position[: len(prefix)] == prefix]
         for state in others:
             frame: Frame | None = state.frame
@@ -62,8 +82,55 @@ class Scheduler:
     def rejoins(self, state: State) -> bool:
         """If threads wait at this state's instruction, has both come to it again as one."""
         position = state.position
-        other = self._waiting.pop(position).state if position in self._waiting else self._parked.pop(position, None)
-        return other is not None and self.go(other, state.frame.counter) and self.go(state, state.frame.counter)
+        others = [self._waiting.pop(position).state] if position in self._waiting else []
+        others += [self._parked.pop(position)] if position in self._parked else []
+        if self._blocked:
+            others += [each.state for each in self._blocked if each.state.position == position]
+            self._blocked = [each for each in self._blocked if each.state.position != position]
+        for each in [*others, state] if others else ():
+            self.go(each, state.frame.counter)
+        return bool(others)
+
+    @contextmanager
+    def aside(self, state: State) -> Iterator[None]:
+        """For a trial run from this state. Only what the trial starts is ready meanwhile, and is then forgotten."""
+        order, ready, aside = self._order, self._ready, self._aside
+        self._order, self._ready, self._aside = [], {}, [state, *[states[0] for states in ready.values()]]
+        try:
+            yield
+        finally:
+            self._order, self._ready, self._aside = order, ready, aside
+
+    def block(self, blocked: Blocked) -> None:
+        self._blocked.append(blocked)
+
+    def wake(self) -> bool:
+        """Lets the blocked states go on that surely can."""
+        self._blocked = [each for each in self._blocked if each.state.group.living() is not None]
+        woken = False
+        for each in self._blocked.copy():
+            if each.may_go_on() is TRUE:
+                self._blocked.remove(each)
+                each.go_on()
+                woken = True
+        return woken
+
+    def held(self) -> list[Group]:
+        """The threads that may yet come to a barrier, once `next_rendezvous` gives nothing."""
+        return [each.state.group for each in self._blocked] + [each.state.group for each in self._waiting.values()]
+
+    def give_up(self, *, barriers_are_held: bool) -> bool:
+        """Once nothing else can move, one blocked state must. False if there is none."""
+        if not self._blocked:
+            return False
+        hopes = {each: each.may_go_on() for each in self._blocked}
+        first = min(self._blocked, key=lambda each: (each.must_wait, hopes[each] is FALSE, each.state.position))
+        self._blocked.remove(first)
+        moves = [hopes[each] for each in self._blocked]
+        if barriers_are_held or self._waiting:  # on some inputs, those that they wait for are not blocked
+            moves += [T.not_(each.state.group.anyone()) for each in self._blocked]
+        first.give_up(T.any_of(moves))
+        return True
 
     def park(self, state: State) -> None:
         self._parked[state.position] = state
@@ -76,7 +143,8 @@ class Scheduler:
         """Puts the arrival aside, if others may yet come."""
         missing = arrival.needs & ~arrival.state.group.mask
         ready = (state for states in self._ready.values() for state in states)
-        if self._waiting or (missing and any(missing & state.group.mask for state in ready)):
+        is_held = any(arrival.needs & each.state.group.mask for each in self._blocked)
+        if self._waiting or is_held or (missing and any(missing & state.group.mask for state in ready)):
             self._waiting[arrival.state.position] = arrival
             return True
         return False
@@ -84,8 +152,10 @@ class Scheduler:
     def next_rendezvous(self) -> list[Arrival]:
         """Once no state is ready: the smallest complete rendezvous, or else the earliest arrival, if there is any."""
         waiting = [self._waiting[position] for position in sorted(self._waiting)]
+        blocked = reduce(or_, [each.state.group.mask for each in self._blocked], 0)
         complete = [arrivals for first in waiting if (arrivals := _rendezvous(first, waiting)) is not None]
-        chosen = min(complete, key=len, default=waiting[:1])
+        complete = [arrivals for arrivals in complete if not any(each.needs & blocked for each in arrivals)]
+        chosen = min(complete, key=len, default=[] if blocked else waiting[:1])
         for arrival in chosen:
             del self._waiting[arrival.state.position]
         return chosen

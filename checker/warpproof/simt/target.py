@@ -17,6 +17,8 @@ class Target:
     lanes: int  # of a warp
     # Whether the lanes of a warp may run apart once they have diverged, and meet at different instructions.
     independent_threads: bool = True
+    # Whether every atomic access and fence that the front end gives has at least the block as its scope.
+    releases_within_a_block: bool = False
     max_threads: int = 1024  # of a block
     max_block: Shape = (1024, 1024, 64)
     max_grid: Shape = (2**31 - 1, 65535, 65535)

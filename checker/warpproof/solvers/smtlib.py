@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from fractions import Fraction
 
-from gpuspec.terms import Op, Sort, Term, bits, postorder, without_macros, softfloat
+from gpuspec.terms import Op, Sort, Term, bits, postorder, softfloat, without_macros
 
 _ROUNDING = {"rn": "RNE", "rna": "RNA", "rz": "RTZ", "rm": "RTN", "rp": "RTP"}
 CONNECTIVES = {Op.NOT: "not", Op.AND: "and", Op.OR: "or", Op.XOR: "xor", Op.EQ: "=", Op.ITE: "ite"}

@@ -19,6 +19,7 @@ from gpuspec.terms import build as T
 
 Shape = tuple[int, int, int]  # m, n and k
 MEASURED = 90
+MOVMATRIX = "movmatrix.sync.aligned.m8n8.trans.b16"
 _FP8 = ("e4m3", "e5m2")
 _FP8_PRECISION = 14  # the least that a chip is known to add them with
 _WMMA_SHAPES = ((16, 16, 16), (8, 32, 16), (32, 8, 16))
@@ -37,7 +38,7 @@ def _converted(source: Sort, target: Sort, pattern: Term) -> Term:
 def _half_of_code(element: str) -> tuple[Term, Term]:
     """A variable for an fp8 code, and the f16 that it stands for."""
     with tracing.apart():
-        code = tracing.choice("unspecified", "a code", bits(8))
+        code = tracing.nondeterministic("unspecified", "a code", bits(8))
         half = encodings.decode(encodings.ENCODINGS[element], F16, code)
     return code, substitute([half], {nan: const(nan.sort, 0) for nan in variables([half]) if nan is not code})[0]
 
@@ -120,13 +121,16 @@ class Product:
         for places in self.steps:
             total = T.macro(step, total, *[line[k] for k in places for line in (row, column)])
         if self.adds_afterwards:
-            total = T.to_bits(T.fadd(*[T.from_bits(self.sum_format, x) for x in (total, addend)]), const(total.sort, 0))
+            products, start = (T.from_bits(self.sum_format, x) for x in (total, addend))
+            total = T.to_bits(T.fadd(products, start), const(total.sort, 0))
         return total
 
     def _bounded(self, row: Sequence[Term], column: Sequence[Term], addend: Term) -> Term:
         precision = min(self.sum_format.precision, _FP8_PRECISION if self.types[0] in _FP8 else F64.precision)
         dot = BoundedDot(FORMATS[self.types[0]], self.sum_format, precision, keeps_integers=self.rounding != "rm")
-        error = tracing.choice("overapproximation", "the error of a tensor core that has not been measured", dot.sort)
+        error = tracing.nondeterministic(
+            "overapproximation", "the error of a tensor core that has not been measured", dot.sort
+        )
         return T.macro(dot, addend, *itertools.chain(*zip(row, column, strict=True)), error)
 
     def element(self, row: Sequence[Term], column: Sequence[Term], addend: Term, sm: int = MEASURED) -> Term:
@@ -149,7 +153,7 @@ class Product:
 
     def apply(self, registers: Registers, sm: int = MEASURED) -> dict[int, tuple[Term, ...]]:
         """Each lane's results on a chip of this architecture, from the registers of a, b and c in that order."""
-        _note(self.opcode)
+        note_use(self.opcode)
         if self.is_float:
             tracing.trust(_ON_HOPPER if sm == MEASURED else _ELSEWHERE)
         plain = iter([{lane: without_fusion(value) for lane, value in register.items()} for register in registers])
@@ -183,11 +187,8 @@ class Transfer:
         row, column = self.fragment.cells[lane][slot]
         return (row, column) if self.by_rows else (column, row)
 
-    def note_use(self) -> None:
-        _note(self.opcode)
 
-
-def _note(opcode: str) -> None:
+def note_use(opcode: str) -> None:
     if (trace := tracing.current()) is not None:
         trace.models[f"ptx.{opcode}"] = None
     if opcode.startswith("wmma"):
@@ -200,7 +201,9 @@ def _named(shape: Shape) -> str:
 
 def _mma_forms() -> Iterator[Product]:
     def form(m: int, k: int, a: str, b: str, c: str, sm: int, before: str = "", after: str = "") -> Product:
-        return Product(f"mma.sync.aligned.m{m}n8k{k}.row.col{before}.{c}.{a}.{b}.{c}{after}", (m, 8, k), (a, b, c, c), sm)
+        return Product(
+            f"mma.sync.aligned.m{m}n8k{k}.row.col{before}.{c}.{a}.{b}.{c}{after}", (m, 8, k), (a, b, c, c), sm
+        )
 
     for k, c in itertools.product((8, 16), ("f16", "f32")):
         yield form(16, k, "f16", "f16", c, 75 if k == 8 else 80)
@@ -275,6 +278,8 @@ def product(opcode: str) -> Product:
 
 
 def transfer(opcode: str) -> Transfer:
-    if not isinstance(form := _by_spelling().get(_spelling(re.sub(r"\.(global|shared(::cta)?)\b", "", opcode))), Transfer):
+    if not isinstance(
+        form := _by_spelling().get(_spelling(re.sub(r"\.(global|shared(::cta)?)\b", "", opcode))), Transfer
+    ):
         raise UnknownInstruction(f"there is no model of {opcode}")
     return form

@@ -61,7 +61,7 @@ class PtxProgram:
         self.has_line_table = bool(module.files)
         self.is_unoptimised = module.is_debug
         self._module, self._debug_ptx = module, debug_ptx
-        self._names = Names(Variables(module, lambda name: self._described.is_const(name)).get, guards)
+        self._names = Names(Variables(module, lambda name: self._described.is_const(name)).get, guards, module.target)
         self._function = cache(module.function)
         self._routines: dict[str, Routine] = {}
         self._footprints: dict[str, Footprint] = {}

@@ -20,4 +20,4 @@ def cuda_target(arch: str) -> Target:
     """For a name such as sm_90a."""
     capability = re.search(r"\d+", arch)
     kib = _SHARED_KIB.get(int(capability[0]) if capability else 0, 48)
-    return Target(lanes=32, max_shared_bytes=kib * 1024, seen_by_others=without_fusion)
+    return Target(lanes=32, releases_within_a_block=True, max_shared_bytes=kib * 1024, seen_by_others=without_fusion)

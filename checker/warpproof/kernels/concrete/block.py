@@ -8,7 +8,7 @@ from gpuspec.terms import Term, const
 from warpproof.kernels.concrete.faults import Fault, Inconclusive
 from warpproof.kernels.concrete.thread import Thread, Wait
 from warpproof.kernels.concrete.world import World
-from warpproof.simt.program import ActiveMask, Barrier, MatrixOperation, WarpOperation
+from warpproof.simt.program import ActiveMask, Barrier, BarrierArrival, MatrixOperation, WarpOperation
 
 
 def _label(wait: Wait) -> str:
@@ -122,6 +122,8 @@ class _Block:
         """No warp operation can go on, so all that wait must be at one barrier."""
         first, (instruction, operands) = next(iter(self._waiting.items()))
         for number, wait in self._waiting.items():
+            if isinstance(wait.instruction, BarrierArrival):
+                raise Inconclusive("a barrier that a warp does not wait at is not followed")
             if isinstance(wait.instruction, Barrier) and (
                 wait.instruction.count is not None or not wait.instruction.aligned
             ):

@@ -78,7 +78,7 @@ class Executor:
             ir.MatrixProduct: matrices.product,
             ir.MatrixTransfer: matrices.transfer,
             ir.Barrier: collectives.barrier,
-            ir.WarpOperation: collectives.warp_operation,
+            **dict.fromkeys((ir.WarpOperation, ir.FromFirstLane), collectives.warp_operation),
             ir.ActiveMask: collectives.active_mask,
             ir.Call: self._call,
             ir.Remark: lambda remark, _, state: write(remark.destination, state, const(bits(64), 0)),
@@ -88,7 +88,7 @@ class Executor:
             ir.Unmodelled: lambda unmodelled, _, state: record.dead_end(state, "unsupported", unmodelled.message),
             ir.Malformed: self._malformed,
             # Only barriers are counted on to order accesses, and a launch shows no values.
-            **dict.fromkeys((ir.Fence, ir.Show), lambda *_: None),
+            **dict.fromkeys((ir.Fence, ir.ProxyFence, ir.Show), lambda *_: None),
         }
 
     def _move(self, instruction: ir.Move, frame: Frame, state: State) -> None:

@@ -44,6 +44,7 @@ class Claims:
         text_at: Callable[[Term], str],
     ) -> None:
         self._text_at = cache(text_at)
+        self.caveats: dict[str, None] = {}
         self.outputs: list[HandedBack] = []
         self._has_line_table, self._claim_location = program.has_line_table, launch.location
         self._operands, self._recorder, self._attendance = operands, recorder, attendance
@@ -74,6 +75,8 @@ class Claims:
     def assert_(self, instruction: Assert, state: State) -> None:
         holds, shown = self._operands.read(instruction.condition, state), take_shown(state)
         self._attendance.note_assertion(state)
+        if instruction.caveat:
+            self.caveats[instruction.caveat] = None
         paths = state.group.paths
         location = self.location(instruction.line, state)
         texts = None if instruction.text is None else self._operands.read(instruction.text, state)

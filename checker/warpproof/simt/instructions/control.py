@@ -4,7 +4,7 @@ from collections import defaultdict
 from itertools import combinations, takewhile
 
 from gpuspec import tracing
-from gpuspec.terms import FALSE, Term, postorder
+from gpuspec.terms import FALSE, Term, const, postorder
 from gpuspec.terms import build as T
 from warpproof.core.errors import Stopped, Unsupported
 from warpproof.simt import program as ir
@@ -15,6 +15,7 @@ from warpproof.simt.memory.regions import AddressSpace
 from warpproof.simt.operands import Operands
 from warpproof.simt.recorder import Recorder
 from warpproof.simt.scheduler import Scheduler
+from warpproof.simt.special import U32
 from warpproof.simt.states import Frame, State
 
 _MAX_CALL_DEPTH = 128
@@ -45,6 +46,10 @@ class Control:
 
     def jump(self, instruction: ir.Jump, state: State) -> bool:
         return self._scheduler.go(state, instruction.target)
+
+    def diverge(self, group: Group) -> None:
+        """Its lanes may leave a wait at different times."""
+        self._forks.append((group, {thread: const(U32, thread) for thread in group.paths}))
 
     def diverged(self, first: int) -> Term:
         """When the lanes of the warp that starts at this thread have gone different ways so far."""
@@ -193,11 +198,6 @@ class Control:
 
     def unmodelled(self, instruction: ir.Unmodelled, _: State) -> bool:
         raise Unsupported(instruction.message)
-
-    def only_in_launches(
-        self, instruction: ir.AsyncCopy | ir.CommitCopies | ir.WaitForCopies | ir.MatrixOperation, _: State
-    ) -> bool:
-        raise Unsupported(f"there is no model of {instruction.name}, except in the launch of a kernel")
 
     def malformed(self, instruction: ir.Malformed, state: State) -> bool:
         raise Stopped(instruction.message, state.location)

@@ -1,7 +1,8 @@
 """What one region holds: a log of guarded writes over its first contents, resolved only when read."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import count
 from typing import NamedTuple, TypeAlias
 
@@ -74,6 +75,12 @@ class _Log:
         self.by_cell: dict[int, list[_Write]] = defaultdict(list)
         self.scattered = ByBase[_Write]()  # at symbolic offsets
 
+    def copy(self) -> "_Log":
+        other = _Log()
+        other.by_cell.update({cell: writes.copy() for cell, writes in self.by_cell.items()})
+        other.scattered = self.scattered.copy()
+        return other
+
     def beside(self, span: Span) -> list[_Write]:
         if span.offset.value is None:
             return self.scattered.beside(span.offset, span.size)
@@ -118,6 +125,15 @@ class Contents:
         log.append(_Write(next(self._serials), span, group, values, volatile_at))
         if not self._private:
             self._every.beside(span).append(log[-1])
+
+    @contextmanager
+    def provisionally(self) -> Iterator[None]:
+        """Afterwards private contents are as they were."""
+        kept, self._visible = self._visible, self._visible.copy()
+        try:
+            yield
+        finally:
+            self._visible = kept
 
     def _hides(self, new: Group, old: Group) -> bool:
         return new.covers(old) if self._private else new.paths[new.first].contains(old.paths[old.first])

@@ -1,7 +1,7 @@
 """The accesses that have been made to a region, and which of them no barrier orders."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from gpuspec.terms import FALSE, TRUE, Term
@@ -22,6 +22,9 @@ class Request(NamedTuple):
     # "volatile", "ordered" for an atomic load or store, or an operation such as "add.u32". Empty for a plain access.
     atomic: str = ""
     commutes: bool = False  # with any atomic of the same name
+    agents: Mapping[int, int] | None = None  # for an asynchronous access, what makes it for each thread
+    is_bulk: bool = False  # whether it goes through the async proxy
+    sees_signals: bool = False  # whether its value allows for every order of the earlier atomic writes
 
 
 class Access(NamedTuple):
@@ -30,7 +33,7 @@ class Access(NamedTuple):
     group: Group
     position: Position
     location: Location | None
-    time: int  # how many barriers came before
+    time: int  # as `Ordering` counts it
     stored: Term | None = None  # by each of a store's threads
     load: Origin | None = None
     low: int = 0  # the bit of the loaded value at which this span starts
@@ -58,32 +61,62 @@ class History:
         self._ordering = ordering
         self._since = 0
         self._reads, self._writes = _Log(), _Log()
+        self._settled_writes: list[_Log] = []
+        self._asynchronous: list[Access] = []  # in the logs. No barrier settles one until it has been waited for.
+        self.has_asynchronous = False
+
+    def add(self, access: Access) -> None:
+        (self._writes if access.request.writes else self._reads).add(access)
+        if access.request.agents is not None:
+            self._asynchronous.append(access)
+            self.has_asynchronous = True
+
+    def _settle(self) -> None:
+        self._settled_writes.append(self._writes)
+        self._since, self._reads, self._writes = self._ordering.settled, _Log(), _Log()
+        earlier, self._asynchronous = self._asynchronous, []
+        for access in earlier:
+            agents, is_known = access.request.agents or {}, self._ordering.is_known_to_all
+            if not all(is_known(agents[thread], access.time) for thread in access.group.paths):
+                self.add(access)
 
     def conflicting(self, access: Access) -> list[Access]:
         """Earlier accesses that may conflict with this one, which is then noted as well."""
         if self._since < self._ordering.settled:
-            self._since, self._reads, self._writes = self._ordering.settled, _Log(), _Log()
+            self._settle()
         conflicting = self._writes.near(access.span) + (self._reads.near(access.span) if access.request.writes else [])
-        (self._writes if access.request.writes else self._reads).add(access)
+        self.add(access)
         since = self._ordering.settled_for(access.group) if conflicting else 0
-        return [each for each in conflicting if each.time >= since]
+        return [each for each in conflicting if each.time >= since or each.request.agents is not None]
+
+    def unfenced(self, access: Access, space: Space) -> Iterator[tuple[int, Access, Term]]:
+        """For a bulk access: a thread, an ordinary write, and when that comes before it with no proxy fence between."""
+        for earlier in (each for log in (*self._settled_writes, self._writes) for each in log.near(access.span)):
+            if earlier.request.is_bulk or (overlap := access.span.overlaps(earlier.span)) is FALSE:
+                continue
+            for thread, path in access.group.paths.items():
+                for peer, peer_path in earlier.group.paths.items():
+                    writer = peer if earlier.request.agents is None else earlier.request.agents[peer]
+                    fenced = self._ordering.fenced(writer, earlier.time, thread, space)
+                    if not (path.implies(fenced) or peer_path.implies(fenced)):
+                        yield thread, earlier, T.all_of([path.term, peer_path.given(path), overlap, T.not_(fenced)])
 
     def unordered(self, own: Access, other: Access, *, own_is_later: bool) -> Iterator[tuple[int, int, Term]]:
         """A thread of each access, and when, given that the first is there, both touch one byte in no order."""
-        if own.group.mask == other.group.mask and len(own.group.paths) == 1:
+        earlier = other if own_is_later else own
+        agents = earlier.request.agents
+        if agents is None and own.group.mask == other.group.mask and len(own.group.paths) == 1:
             return
         overlap = own.span.overlaps(other.span)
         if overlap is FALSE:
             return
         for thread, path in own.group.paths.items():
             for peer, peer_path in other.group.paths.items():
-                if peer == thread:
+                first, second = (peer, thread) if own_is_later else (thread, peer)
+                if agents is None and first == second:
                     continue
-                if own_is_later:
-                    ordered = self._ordering.ordered(peer, other.time, thread)
-                else:
-                    ordered = self._ordering.ordered(thread, own.time, peer)
-                if ordered is TRUE or ordered is path.term or ordered is peer_path.term:
+                ordered = self._ordering.ordered(first if agents is None else agents[first], earlier.time, second)
+                if ordered is TRUE or path.implies(ordered) or peer_path.implies(ordered):
                     continue
                 when = T.and_(T.and_(peer_path.given(path), overlap), T.not_(ordered))
                 if when is not FALSE:

@@ -35,6 +35,8 @@ class _Conflict(NamedTuple):
     other_writes: bool
     kind: Failure
     both_volatile: bool
+    is_copy: bool
+    other_is_copy: bool
 
 
 def _kind(a: Access, b: Access) -> Failure:
@@ -48,6 +50,10 @@ def _message(conflict: _Conflict, peers: set[int]) -> str:
     does, did = ("write" if writes else "read" for writes in (conflict.writes, conflict.other_writes))
     line = f" at line {conflict.other_location.line}" if conflict.other_location else ""
     pair, name = f"no barrier orders this {does} and {who} {did}{line}", conflict.region.name
+    if conflict.is_copy or conflict.other_is_copy:
+        own = f"this asynchronous {does}" if conflict.is_copy else f"this {does}"
+        other = f"{who} {'asynchronous ' * conflict.other_is_copy}{did}"
+        pair = f"no wait and barrier order {own} and {other}{line}"
     if conflict.kind == "race":
         return f"a race on {name}: {pair}"
     accesses = "volatile accesses to" if conflict.both_volatile else "atomic operations on"
@@ -105,12 +111,12 @@ class Races:
             return []
         kind, both_volatile = _kind(own, other), own.request.atomic == other.request.atomic == "volatile"
         moment = self._recorder.moment(after_undecided=kind != "race")
-        whens = []
+        whens, are_copies = [], [each.request.agents is not None for each in (own, other)]
         for thread, peer, relative in pairs:
             whens.append(when := T.and_(relative, differ))
             mine = thread, own.location, own.load, own.request.writes
             theirs = other.position, other.location, other.request.writes
-            conflict = _Conflict(moment, region, *mine, *theirs, kind, both_volatile)
+            conflict = _Conflict(moment, region, *mine, *theirs, kind, both_volatile, *are_copies)
             present = T.and_(own.group.presence(thread), when)
             self._conflicts[conflict].append((peer, present))
             if own.load is not None:
@@ -122,6 +128,8 @@ class Races:
         history, request, meets_volatile = region.history, access.request, False
         assert history is not None
         for earlier in history.conflicting(access):
+            if request.sees_signals and earlier.request.atomic:
+                continue
             if request.commutes and earlier.request.atomic == request.atomic:
                 unmarked = access.position not in self.contended or earlier.position not in self.contended
                 if unmarked and next(history.unordered(access, earlier, own_is_later=True), None) is not None:
@@ -132,7 +140,17 @@ class Races:
             is_certain = whens and whens[0] is TRUE and earlier.load is None and access.load is None
             if is_certain and len(access.group.paths) == 1:
                 break  # the claim cannot be proved on any input that comes here, so more conflicts add nothing
+        if request.is_bulk:
+            self._check_proxy(region, history, access)
         return meets_volatile
+
+    def _check_proxy(self, region: Region, history: History, access: Access) -> None:
+        """Libraries copy over what has been written with no such fence, so that is left undecided."""
+        kind: Failure = "unsupported" if access.request.writes else "race"
+        for thread, earlier, when in history.unfenced(access, region.space):
+            line = f" at line {earlier.location.line}" if earlier.location else ""
+            message = f"no fence.proxy.async lies between a write to {region.name}{line} and this bulk copy"
+            self._recorder.require(when, FALSE, kind, message, access.location, thread)
 
     def finish(self) -> None:
         """Makes the checks, now that it is known which loads are used."""

@@ -15,7 +15,7 @@ from warpproof.core.results import Location
 from warpproof.simt.groups import Group
 from warpproof.simt.memory import initial
 from warpproof.simt.memory.addresses import ADDRESS_BITS, LOWEST_ADDRESS, Addresses, Sum
-from warpproof.simt.memory.contents import Contents, Initial
+from warpproof.simt.memory.contents import Contents, Initial, Span
 from warpproof.simt.memory.history import History
 from warpproof.simt.memory.offsets import addends, address, total
 from warpproof.simt.memory.ordering import Ordering
@@ -49,6 +49,8 @@ class Region:
     is_alive: Contents | None = None  # one byte, for a local whose scope some thread has left
     touched: list[Touch] = field(default_factory=list)  # only where it has no size
     end: Term | None = None  # the length in bytes that a claim has given an input array
+    # Of a region with barriers in it: is told of each ordinary access, and whether that writes.
+    watcher: Callable[[Span, Group, bool, Location | None], None] | None = None
 
     def extent(self) -> Term:
         """How many bytes it has at least."""

@@ -131,13 +131,15 @@ def barrier(operation: Operation, names: Names) -> list[ir.Instruction]:
     if words == ["warp", "sync"]:
         return [replace(_in_warps(operation, names, [], [], lambda *_: {}), label="__syncwarp", orders_memory=True)]
 
-    def plain(numbers: tuple[Operand, ...]) -> ir.Barrier:
+    def plain(numbers: tuple[Operand, ...], kind: type[ir.Barrier] = ir.Barrier) -> ir.Barrier:
         number, *count = [names.source(each, U32) for each in numbers]
         aligned = opcode.startswith("bar.") or ".aligned" in opcode
-        return ir.Barrier(name=opcode, number=number, count=count[0] if count else None, aligned=aligned)
+        return kind(name=opcode, number=number, count=count[0] if count else None, aligned=aligned)
 
     if words == ["sync"]:
         return [plain(expect(operation.operands, 1, 2))]
+    if words == ["arrive"]:
+        return [plain(expect(operation.operands, 2), ir.BarrierArrival)]
     if len(words) != 3 or words[0] != "red" or words[1] not in _REDUCTIONS:
         raise Unsupported(f"there is no model of {opcode}")
     combine, sort = _REDUCTIONS[words[1]]

@@ -5,7 +5,16 @@ from dataclasses import replace
 from gpuspec import tracing
 from gpuspec.ptx import UnknownInstruction
 from warpproof.core.errors import Stopped, Unsupported
-from warpproof.frontends.ptx.decoding import arithmetic, collectives, control, copies, markers, matrices, transfers
+from warpproof.frontends.ptx.decoding import (
+    arithmetic,
+    collectives,
+    control,
+    copies,
+    markers,
+    matrices,
+    mbarriers,
+    transfers,
+)
 from warpproof.frontends.ptx.decoding.operands import Decoder, Names
 from warpproof.frontends.ptx.parsing.blocks import Operation
 from warpproof.frontends.ptx.parsing.parser import MalformedError
@@ -20,7 +29,10 @@ DECODERS: dict[str, Decoder] = {
     **dict.fromkeys(("fence", "membar"), transfers.fence),
     "cp": copies.copy,
     **dict.fromkeys(("ldmatrix", "stmatrix"), matrices.transfer),
+    "movmatrix": matrices.transpose,
     "mma": matrices.multiply,
+    "wmma": matrices.wmma,
+    "mbarrier": mbarriers.mbarrier,
     "cvta": transfers.convert_address,
     "isspacep": transfers.test_space,
     "createpolicy": transfers.create_policy,

@@ -124,8 +124,11 @@ def destination(operand: Operand, sort: Sort, *, signed: bool = False) -> ir.Des
 class Names:
     """Reads the operands that may name one of a module's variables."""
 
-    def __init__(self, variable: Callable[[Name | Declaration], ir.Variable], guards: Sequence[Guard] = ()) -> None:
+    def __init__(
+        self, variable: Callable[[Name | Declaration], ir.Variable], guards: Sequence[Guard] = (), arch: str = ""
+    ) -> None:
         self.variable, self.guards = variable, guards
+        self.sm = int("".join(filter(str.isdigit, arch)) or 0)
 
     def _named(self, name: Name | Declaration) -> ir.Operand:
         if isinstance(name, Name) and name.text in _SPECIAL:

@@ -100,7 +100,12 @@ def atomic(operation: Operation, names: Names) -> list[ir.Instruction]:
 
 
 def fence(operation: Operation, names: Names) -> list[ir.Instruction]:
-    return [ir.Fence()]
+    words = [word.partition("::")[0] for word in operation.opcode.split(".")[1:]]
+    if words[:2] == ["proxy", "async"] and "sync_restrict" not in words:
+        return [ir.ProxyFence(space=next((_SPACES[word] for word in words if word in _SPACES), None))]
+    if {"proxy", "mbarrier_init", "sync_restrict"} & set(words):  # these are for clusters, aliases and tensor maps
+        return [ir.Fence(acquires=False, releases=False)]
+    return [ir.Fence(acquires="release" not in words, releases="acquire" not in words)]
 
 
 def create_policy(operation: Operation, names: Names) -> list[ir.Instruction]:

@@ -23,6 +23,10 @@ from warpproof.frontends.ptx.parsing.syntax import (
 )
 
 CARRY = Register(0, BOOL, "the carry flag")
+# For an opcode that decodes to several instructions, by width.
+SCRATCH = {
+    width: Register(number, bits(width), "a part of an operand") for number, width in enumerate((8, 16, 32, 64), 1)
+}
 _MAX_SCOPES = 256
 # A failure inside these is shown at the line that called them.
 _NOT_THE_USERS = re.compile(
@@ -115,7 +119,7 @@ class _Splitter:
         if not declaration.width or vector_length(declaration.directives) > 1 or declaration.dimensions:
             return name
         sort = BOOL if declaration.width == 1 else bits(declaration.width)
-        register = Register(len(self._registers) + 1, sort, name.text)
+        register = Register(len(self._registers) + len(SCRATCH) + 1, sort, name.text)
         return self._registers.setdefault((declaration, name.text), register)
 
     def _resolve(self, operand: Operand, scope: _Names) -> Operand:
