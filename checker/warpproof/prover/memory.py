@@ -2,12 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import product, starmap
+from math import prod
 
-from gpuspec.terms import Op, Symbol, Term, evaluate, postorder, rebuild
+from gpuspec.terms import BOOL, Op, Symbol, Term, const, evaluate, postorder, rebuild, substitute, variables
 from gpuspec.terms import build as T
+from warpproof.analysis.ranges import seeds
 from warpproof.core.errors import LimitReached
 
 _MAX_ALIAS_TESTS = 500_000
+_MANY_ALIAS_TESTS = 20_000
+_MAX_SELECTORS, _MAX_CASES = 3, 32
 
 
 def _base_and_offset(index: Term) -> tuple[Term | None, int]:
@@ -16,6 +21,30 @@ def _base_and_offset(index: Term) -> tuple[Term | None, int]:
     if index.op is Op.ADD and index.args[1].value is not None:
         return index.args[0], index.args[1].value
     return index, 0
+
+
+def _by_cases(roots: Sequence[Term]) -> Sequence[Term]:
+    """The same terms. Where one confines the variables in its indices to a few values, it has a case for each."""
+    indices = [term.args[0] for term in postorder(roots) if term.op is Op.ELEMENT]
+    symbolic = [index for index in indices if index.value is None]
+    selectors = variables(symbolic)
+    if len(symbolic) * len(indices) < _MANY_ALIAS_TESTS or len(selectors) > _MAX_SELECTORS:
+        return roots
+    alike: dict[tuple[range, ...], list[Term]] = defaultdict(list)
+    for root in dict.fromkeys(root for root in roots if root.sort is BOOL):
+        bounds = seeds([root])
+        if all(each in bounds and each.sort.kind == "bits" for each in selectors):
+            ranges = tuple(range(bounds[each].low, bounds[each].high + 1) for each in selectors)
+            if prod(each.stop - each.start for each in ranges) <= _MAX_CASES:
+                alike[ranges].append(root)
+    cases: dict[Term, list[Term]] = defaultdict(list)
+    for ranges, some in alike.items():
+        for point in product(*ranges):
+            values = {each: const(each.sort, value) for each, value in zip(selectors, point, strict=True)}
+            here = T.all_of(starmap(T.eq, values.items()))
+            for root, case in zip(some, substitute(some, values), strict=True):
+                cases[root].append(T.and_(here, case))
+    return [T.any_of(cases[root]) if root in cases else root for root in roots]
 
 
 class Flattened:
@@ -74,4 +103,4 @@ class Flattened:
 
 
 def flatten(roots: Sequence[Term]) -> Flattened:
-    return Flattened(roots)
+    return Flattened(_by_cases(roots))

@@ -32,6 +32,7 @@ from warpproof.prover.steps.splitting import SPLITTING
 from warpproof.prover.steps.step import Step
 from warpproof.prover.steps.thresholds import THRESHOLDS
 from warpproof.prover.steps.trichotomy import TRICHOTOMY
+from warpproof.prover.steps.whole_floats import WHOLE_FLOATS
 
 
 class Situation(NamedTuple):
@@ -120,12 +121,14 @@ def _time_for_samples(now: Situation) -> float:
 # Each case still holds its assumptions.
 AS_GIVEN = (
     Row(REWRITING),
+    Row(WHOLE_FLOATS),
     Row(SAMPLING, 0.003),
 )
 
 # What the cases share has become the facts. These steps are cheap when they work.
 TOGETHER = (
     Row(NARROWING),
+    Row(WHOLE_FLOATS, when=lambda now: bool(now.goal.facts)),
     Row(ENUMERATION, 0.02),
     Row(COMPILED_ENUMERATION, _BRIEF_COMPILED, when=_too_many_floats_for_a_solver),
     Row(FLOAT_NARROWING, 3.0),

@@ -11,16 +11,13 @@ import numpy as np
 from gpuspec.evaluator import Array
 from gpuspec.terms import BF16, F16, F32, F64, Sort, Term, bits, const, floating, softfloat
 from gpuspec.terms import build as T
+from gpuspec.terms.products import DotProduct, Pair, ordered, pairs
 
 TF32 = floating(8, 11)
 _FRACTION_BITS = 25  # that each term keeps, below the greatest exponent
 _LEAST_EXPONENT = {F32: -133, F16: -21}  # that the terms are aligned to, by the sum's format
 _EXPONENT, _SUM = bits(12), bits(40)
 _BIAS = 1023  # of a double. It keeps every exponent here positive, too.
-
-
-def pairs(factors: Sequence[Term]) -> list[tuple[Term, Term]]:
-    return list(zip(factors[::2], factors[1::2], strict=True))
 
 
 class _Unnormalised(NamedTuple):
@@ -73,24 +70,19 @@ def _patterns(sort: Sort, values: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class DotProduct:
-    """A macro. Its operands are the addend, and then the two factors of each product."""
-
-    factors: Sort
-    addend: Sort
-
-    @property
-    def sort(self) -> Sort:
-        return bits(self.addend.width)
-
-
-@dataclass(frozen=True)
 class FusedDot(DotProduct):
     """One step of Hopper's tensor core. The order of the products does not matter.
 
     The exact products and the addend are aligned to the greatest exponent among those that are not zero, cut off, and
     added exactly. The sum is cut off to an f32, or rounded to the nearest f16. A zero is always positive.
     """
+
+    @property
+    def exact_below(self) -> int:
+        return 1 << self.addend.precision
+
+    def in_order(self, operands: tuple[Term, ...]) -> tuple[Term, ...]:
+        return operands[0], *[factor for pair in ordered(pairs(operands[1:])) for factor in pair]
 
     def expand(self, *operands: Term) -> Term:
         addend, *factors = operands
@@ -117,10 +109,7 @@ class FusedDot(DotProduct):
         return T.ite(is_nan, const(self.sort, self.addend.canonical_nan_bits), number)
 
     def on_arrays(self, *operands: Array) -> Array:
-        return self.of_lines(np.stack(operands[1::2]), np.stack(operands[2::2]), operands[0])
-
-    def of_lines(self, a: Array, b: Array, addend: Array) -> Array:
-        """The first axis of `a` and `b` is the one that is summed over. The others broadcast."""
+        addend, a, b = operands[0], np.stack(operands[1::2]), np.stack(operands[2::2])
         with np.errstate(all="ignore"):
             products, start = values_of(self.factors, a) * values_of(self.factors, b), values_of(self.addend, addend)
             least = _LEAST_EXPONENT[self.addend]
@@ -145,6 +134,13 @@ class BoundedDot(DotProduct):
 
     precision: int
     keeps_integers: bool = True
+
+    @property
+    def exact_below(self) -> int:
+        return self.keeps_integers << self.precision
+
+    def parts(self, operands: Sequence[Term]) -> tuple[Term, list[Pair]]:
+        return super().parts(operands[:-1])
 
     def _allowances(self, terms: int) -> tuple[float, float]:
         return math.ldexp(4.0 * terms, -self.precision), math.ldexp(terms, self.addend.min_exponent)
@@ -193,11 +189,6 @@ class BoundedDot(DotProduct):
                 are_whole = (np.trunc(values) == values).all(axis=0) & (np.trunc(start) == start)
                 allowed &= ~(are_whole & (size < 2.0**self.precision)) | ((start == 0) & np.signbit(start))
             return np.where(allowed, other, nearest)
-
-
-def parts(term: Term) -> tuple[Term, list[tuple[Term, Term]]]:
-    """The bits of the addend of a `DotProduct`, and those of each product's factors."""
-    return term.args[0], pairs(term.args[1:-1] if isinstance(term.param, BoundedDot) else term.args[1:])
 
 
 # The formats in which a tensor core reads its factors. Every fp8 value is an f16.

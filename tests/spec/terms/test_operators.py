@@ -5,6 +5,7 @@ import itertools
 import pytest
 
 from gpuspec.evaluator import Program
+from gpuspec.ptx.dot_products import FusedDot
 from gpuspec.terms import BOOL, F16, INT, OPERATORS, Op, Symbol, Trait, bits, evaluate, floating, postorder, substitute
 from gpuspec.terms import build as T
 from spec.terms.brute_force import on_every_input, raw
@@ -30,6 +31,7 @@ EXAMPLES = [
     HALF,
     T.tagged("label", HALF),
     T.elementary("exp2", HALF),
+    T.macro(FusedDot(F16, F16), *[variable(name, bits(16)) for name in "cab"]),
 ]
 SMALL = {"bool": BOOL, "bits": bits(3), "float": floating(2, 3)}
 

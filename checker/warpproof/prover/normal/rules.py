@@ -7,6 +7,7 @@ from collections.abc import Callable
 from gpuspec.terms import BOOL, FALSE, TRUE, Op, Term, const, in_family, make
 from gpuspec.terms import build as T
 from gpuspec.terms.factory import R, Rewrite
+from gpuspec.terms.products import DotProduct, SameProducts, same_products
 from gpuspec.terms.scalar import to_signed
 
 RULES: dict[Op, list[Rewrite]] = defaultdict(list)
@@ -279,3 +280,20 @@ def starting_value_goes_last(t: Term, a: Term, b: Term) -> Term | None:
 def extreme_skips_nan(t: Term, a: Term, b: Term) -> Term | None:
     """max(x, NaN) -> x"""
     return a if b.value is not None and math.isnan(b.value) else None
+
+
+@rule(Op.IS_NAN)
+def an_integer_is_no_nan(t: Term, a: Term) -> Term | None:
+    """is_nan(float(n)) -> false"""
+    return FALSE if a.op in (Op.SINT_TO_FLOAT, Op.UINT_TO_FLOAT) else None
+
+
+@rule(Op.MACRO)
+def products_in_any_order(t: Term, *operands: Term) -> Term | None:
+    """dot(c, b1, a1, a0, b0) -> dot(c, a0, b0, a1, b1), if their order does not matter;  same(pq, qr) -> same(p, r)"""
+    better = t
+    if isinstance(t.param, DotProduct):
+        better = make(t.op, t.sort, t.param.in_order(operands), t.param)
+    elif isinstance(t.param, SameProducts):
+        better = same_products(*t.param.sides(operands))
+    return None if better is t else better

@@ -11,6 +11,7 @@
 //   WP_ASSERT(condition)              or WP_ASSERT(condition, "what a failure means")
 //   WP_ASSERT_EQ(got, wanted)         as ==, but never flushing subnormals; a failure shows both sides
 //   WP_ASSERT_SAME_BITS(got, wanted)  for two values of one size: floats, packed types, structs
+//   WP_ASSERT_SAME_PRODUCTS(got, wanted)  two floats are sums of the same products, in any order; for CUDA
 //   WP_SHOW(value)                    a counterexample shows it, if its thread came by
 //
 //   WP_USE(lemma, arguments...)       what an earlier claim says of these arguments is known from here on
@@ -329,6 +330,20 @@ WP_DETAIL_INLINE void require_same_bits(A got, B wanted) {
   require<kLine>(holds);
 }
 
+// A chip does not show what it has added, so there it checks nothing.
+template <int kLine, class A, class B>
+WP_DETAIL_INLINE void require_same_products(A got, B wanted) {
+  static_assert(is_float<A> && is_float<B>, "WP_ASSERT_SAME_PRODUCTS takes floats; for integers, use WP_ASSERT_EQ");
+#ifdef WP_DETAIL_LLVM
+  static_assert(sizeof(A) == 0, "WP_ASSERT_SAME_PRODUCTS is only for CUDA");
+#elif !defined(WP_RUN)
+  show(got);
+  show(wanted);
+  asm volatile("// warpproof.assert_same_products %0, %1, %2, %3, %4;" ::"n"(kLine), "n"(Code<A>::value),
+               "l"(Word(bits_of(got).words[0])), "n"(Code<B>::value), "l"(Word(bits_of(wanted).words[0])));
+#endif
+}
+
 template <int kRemainder, class Wide>
 WP_DETAIL_INLINE Wide divide(Wide a, Wide b) {
 #if defined(WP_RUN) || defined(WP_DETAIL_LLVM)
@@ -371,6 +386,7 @@ template <class B> WP_DETAIL_INLINE auto remainder(uwide a, B b) { return detail
 #define WP_ASSERT(...) ::wp::detail::assertion<__LINE__>(__VA_ARGS__)
 #define WP_ASSERT_EQ(...) ::wp::detail::require_equal<__LINE__>(__VA_ARGS__)
 #define WP_ASSERT_SAME_BITS(...) ::wp::detail::require_same_bits<__LINE__>(__VA_ARGS__)
+#define WP_ASSERT_SAME_PRODUCTS(...) ::wp::detail::require_same_products<__LINE__>(__VA_ARGS__)
 #define WP_SHOW(...) ::wp::detail::note<__LINE__>(#__VA_ARGS__, __VA_ARGS__)
 #define WP_USE(lemma, ...) \
   WP_DETAIL_ASIDE(::wp::detail::Lemma<__LINE__, decltype(wp_claim_##lemma)>::use(#lemma, ##__VA_ARGS__))

@@ -5,14 +5,20 @@ from functools import partial
 from typing import get_args
 
 from gpuspec import tracing
-from gpuspec.terms import Term, bits, const
+from gpuspec.terms import BF16, F16, F32, F64, Term, bits, const
 from gpuspec.terms import build as T
+from warpproof.analysis.products import Products
 from warpproof.frontends.cpp.c_types import CType
 from warpproof.frontends.ptx.decoding.operands import U32, Decoder, Names, destination, expect
 from warpproof.frontends.ptx.parsing.blocks import Operation
 from warpproof.frontends.ptx.parsing.parser import MalformedError
 from warpproof.frontends.ptx.parsing.syntax import Operand
 from warpproof.simt import program as ir
+
+_FLOATS = {"f16": F16, "bf16": BF16, "f32": F32, "f64": F64}
+_SAME_PRODUCTS = (
+    "WP_ASSERT_SAME_PRODUCTS showed that floats add the same products, in some order: not that they are equal"
+)
 
 
 def _constant(operand: Operand) -> int:
@@ -38,6 +44,18 @@ def _assert(operation: Operation, names: Names) -> list[ir.Instruction]:
 def _assert_with_message(operation: Operation, names: Names) -> list[ir.Instruction]:
     line, flag, text = expect(operation.operands, 3)
     return [ir.Assert(condition=_is_set(flag, names), line=_constant(line), text=names.source(text, bits(64)))]
+
+
+def _assert_same_products(operation: Operation, names: Names) -> list[ir.Instruction]:
+    line, *sides = expect(operation.operands, 5)
+    got, wanted = (_FLOATS.get(CType.decode(_constant(code)).name) for code in sides[::2])
+    if got is None or wanted is None:
+        raise MalformedError("a side is no float")
+    products = Products()
+    patterns = names.source(sides[1], bits(got.width)), names.source(sides[3], bits(wanted.width))
+    holds = ir.Apply(lambda a, b: products.same(a, got, b, wanted), patterns)
+    message = "the two sides do not add the same products"
+    return [ir.Assert(condition=holds, line=_constant(line), message=message, caveat=_SAME_PRODUCTS)]
 
 
 def _buffer(operation: Operation, names: Names) -> list[ir.Instruction]:
@@ -103,6 +121,7 @@ _MARKERS: dict[str, Decoder] = {
     "assume": _assume,
     "assert": _assert,
     "assert_with_message": _assert_with_message,
+    "assert_same_products": _assert_same_products,
     "buffer": _buffer,
     "guard": _guard,
     "show": _show,
