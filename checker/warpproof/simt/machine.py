@@ -67,7 +67,7 @@ class _Machine:
         self._executed, target, threads = 0, program.target, launch.threads
         self._thread_instructions = 0
         self._recorder = recorder = Recorder(launch.rules_out, names_threads=launch.threads > 1)
-        self._scheduler = scheduler = Scheduler()
+        self._scheduler = scheduler = Scheduler(target.lanes)
         attendance = Attendance(recorder, threads, follows_the_source=program.is_unoptimised)
         self._attendance, self._footprint = attendance, program.footprint(launch.kernel)
         whole = Coordinates if launch.grid_is_an_input else WithoutAGrid

@@ -84,8 +84,11 @@ class Phases:
         return self._recorder.constant_on(path, ledger.on(path))
 
     def is_complete(self, path: Path) -> Term:
-        pending = self.value(self.pending, path)
-        return FALSE if pending.value else T.and_(T.eq(pending, ZERO), T.eq(self.value(self.bytes, path), ZERO))
+        counts = (self.pending, self.bytes)
+        return self._recorder.constant_on(path, T.all_of(T.eq(ledger.on(path), ZERO) for ledger in counts))
+
+    def is_valid(self, path: Path) -> Term:
+        return self._recorder.constant_on(path, T.ne(self.valid.on(path), ZERO))
 
     def forbid(self, when: Term, kind: Failure, message: str, location: Location | None, thread: int) -> None:
         """This interleaving stays a real one, so a race that follows is the better thing to report."""

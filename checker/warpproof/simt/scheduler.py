@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from operator import or_
 
@@ -41,7 +41,8 @@ class Blocked:
 
 
 class Scheduler:
-    def __init__(self) -> None:
+    def __init__(self, lanes: int) -> None:
+        self._lanes = lanes
         self._order: list[Position] = []
         self._ready: dict[Position, list[State]] = {}
         self._waiting: dict[Position, Arrival] = {}  # at a warp operation
@@ -153,12 +154,32 @@ class Scheduler:
         """Once no state is ready: the smallest complete rendezvous, or else the earliest arrival, if there is any."""
         waiting = [self._waiting[position] for position in sorted(self._waiting)]
         blocked = reduce(or_, [each.state.group.mask for each in self._blocked], 0)
-        complete = [arrivals for first in waiting if (arrivals := _rendezvous(first, waiting)) is not None]
-        complete = [arrivals for arrivals in complete if not any(each.needs & blocked for each in arrivals)]
-        chosen = min(complete, key=len, default=[] if blocked else waiting[:1])
+        chosen, held = _smallest_complete(waiting, blocked), 0
+        if not chosen:
+            firsts = {thread - thread % self._lanes for each in self._blocked for thread in each.state.group.paths}
+            held = sum((1 << self._lanes) - 1 << first for first in firsts)
+            waiting = [part for each in waiting if (part := _only(each, ~held)) is not None]
+            chosen = _smallest_complete(waiting, 0) or waiting[:1]
         for arrival in chosen:
-            del self._waiting[arrival.state.position]
+            position = arrival.state.position
+            whole = self._waiting.pop(position)
+            if whole is not arrival and (rest := _only(whole, held)) is not None:
+                self._waiting[position] = rest
         return chosen
+
+
+def _only(arrival: Arrival, warps: int) -> Arrival | None:
+    """Its threads that are in this mask of whole warps."""
+    group = arrival.state.group
+    if not group.mask & ~warps:
+        return arrival
+    paths = {thread: path for thread, path in group.paths.items() if warps >> thread & 1}
+    return replace(arrival, state=arrival.state.fork(Group(paths)), needs=arrival.needs & warps) if paths else None
+
+
+def _smallest_complete(waiting: list[Arrival], blocked: int) -> list[Arrival]:
+    complete = [arrivals for first in waiting if (arrivals := _rendezvous(first, waiting)) is not None]
+    return min((some for some in complete if not any(each.needs & blocked for each in some)), key=len, default=[])
 
 
 def _rendezvous(first: Arrival, waiting: list[Arrival]) -> list[Arrival] | None:

@@ -128,16 +128,16 @@ WP_CLAIM(breakpoint_is_a_failure, int a) {
   if (a == 4) __brkpt();
 }
 
-// unsupported: cp.async
+// unsupported: barrier.cluster
 WP_CLAIM(reachable_instruction_without_a_model, int a) {
-  if (a == 12) asm volatile("cp.async.commit_group;");
+  if (a == 12) asm volatile("barrier.cluster.arrive;");
   WP_ASSERT(true);
 }
 
 // proved
 WP_CLAIM(unreachable_instruction_without_a_model, int a) {
   WP_ASSUME(a < 12);
-  if (a * a == 2) asm volatile("cp.async.commit_group;");
+  if (a * a == 2) asm volatile("barrier.cluster.arrive;");
   WP_ASSERT(a != 12);
 }
 

@@ -1,7 +1,7 @@
 """Barriers in shared memory, which count arrivals and bytes. `phases` says why one interleaving stands for all."""
 
 from collections.abc import Callable, Iterator
-from functools import partial, reduce
+from functools import partial
 from typing import NamedTuple
 
 from gpuspec.terms import BOOL, FALSE, TRUE, Op, Term, bits, const
@@ -57,10 +57,6 @@ class _Waiter(NamedTuple):
     ends: int = 0  # `phases.ends` when they began to wait
 
 
-def _by_path(group: Group) -> list[Path]:
-    return list(dict.fromkeys(group.paths.values()))
-
-
 class MemoryBarriers:
     def __init__(
         self,
@@ -87,15 +83,15 @@ class MemoryBarriers:
     def _plain_access(self, region: Region, span: Span, group: Group, writes: bool, location: Location | None) -> None:
         """A store over a barrier ends it, as `mbarrier.inval` would."""
         for offset, phases in self._barriers[region].items():
-            overlaps = span.overlaps(exact_span(offset, _SIZE))
-            for path in _by_path(group) if overlaps is not FALSE else ():
-                is_valid = T.ne(phases.value(phases.valid, path), ZERO)
-                if writes and overlaps is TRUE and is_valid is not FALSE:
-                    phases.reset(path, None, location, group.first)
-                else:
-                    message = "an ordinary access may touch an mbarrier, which has no model"
-                    when = T.all_of([path.term, overlaps, is_valid])
-                    self._recorder.require(when, FALSE, "unsupported", message, location, group.first)
+            if (overlaps := span.overlaps(exact_span(offset, _SIZE))) is FALSE:
+                continue
+            is_valid = phases.is_valid(path := self._recorder.any_path(group))
+            if writes and overlaps is TRUE and is_valid is not FALSE:
+                phases.reset(path, None, location, group.first)
+            else:
+                message = "an ordinary access may touch an mbarrier, which has no model"
+                when = T.all_of([path.term, overlaps, is_valid])
+                self._recorder.require(when, FALSE, "unsupported", message, location, group.first)
 
     def initialise(self, instruction: ir.InitialiseBarrier, state: State) -> None:
         self._ordering.follows_progress = True
@@ -128,8 +124,7 @@ class MemoryBarriers:
                     continue
                 group, rest = rest.branch(T.eq(landing.span.offset, address(offset)))
                 if group is not None:
-                    valid = {path: T.ne(phases.value(phases.valid, path), ZERO) for path in _by_path(group)}
-                    holds = per_thread({thread: valid[path] for thread, path in group.paths.items()})
+                    holds = phases.is_valid(self._recorder.any_path(group))
                     self._recorder.require_each(group, holds, "unset", _UNSET, state.location)
                     yield _Use(phases, landing._replace(group=group))
             if rest is not None:
@@ -181,13 +176,13 @@ class MemoryBarriers:
             self._ordering.release(group, phases.counted, relaxed=instruction.relaxed)
             if instruction.must_not_complete:
                 phases.note(group, state.location, _MUST_NOT_END)
-            numbers = {path: phases.value(phases.number, path) for path in _by_path(group) if instruction.destination}
+            number = phases.value(phases.number, self._recorder.any_path(group)) if instruction.destination else ZERO
             for thread, path in group.paths.items():
                 if instruction.drops:
                     phases.expected.add(path, T.neg(at(counts, thread)))
                 if instruction.destination:
                     token = nondeterministic("overapproximation", "the state of an mbarrier", bits(8 * _SIZE))
-                    self._tokens[token] = phases, numbers[path]
+                    self._tokens[token] = phases, number
                     tokens[thread] = T.ite(path.term, token, tokens.get(thread, token))
         if instruction.destination:
             failed = const(bits(8 * _SIZE), 0)
@@ -233,9 +228,9 @@ class MemoryBarriers:
         """Whether each thread asks about the phase that is open, and not the one before."""
         state, test, phases, *_ = waiter
         given, whens = self._operands.read(test.phase, state), {}
-        numbers = {path: phases.value(phases.number, path) for path in _by_path(state.group)}
+        number = phases.value(phases.number, anyone := self._recorder.any_path(state.group))
         for thread, path in state.group.paths.items():
-            named, number = at(given, thread), numbers[path]
+            named = at(given, thread)
             if test.by_parity:
                 message = "an mbarrier's parity is neither 0 nor 1"
                 self._recorder.require(path.term, T.ule(named, ONE), "undefined", message, state.location, thread)
@@ -244,11 +239,15 @@ class MemoryBarriers:
                 message = "an mbarrier is tested with a state that is not known to be of one of its last two phases"
                 is_recent = T.ule(T.sub(number, named), ONE)
                 self._recorder.require(path.term, is_recent, "unsupported", message, state.location, thread)
-            whens[thread] = self._recorder.constant_on(path, T.eq(T.extract(named, 0, 1), T.extract(number, 0, 1)))
+            whens[thread] = self._recorder.constant_on(anyone, T.eq(T.extract(named, 0, 1), T.extract(number, 0, 1)))
         return per_thread(whens)
 
     def test(self, instruction: ir.TestPhase, state: State) -> bool:
         if self._scheduler.rejoins(state):
+            return True
+        # A loop that is still running only on paper would end phases that no other thread then can.
+        if self._recorder.constant_on((path := self._recorder.any_path(state.group)).root, path.term) is FALSE:
+            self._recorder.discard(state.group)
             return True
         self._diverge(state.group)
         fixed = [instruction.phase, *instruction.address.operands]
@@ -263,15 +262,18 @@ class MemoryBarriers:
         if passing is not None:
             self._pass(waiter._replace(state=waiter.state.fork(passing)))
         if waiting is not None:
-            waiter = waiter._replace(state=waiter.state.fork(waiting), ends=waiter.phases.ends)
-            blocked = Blocked(
-                state=waiter.state,
-                may_go_on=partial(self._may_go_on, waiter),
-                go_on=partial(self._go_on, waiter),
-                give_up=partial(self._never_ends if waiter.spins else self._fail_test, waiter),
-                must_wait=waiter.spins,
-            )
-            self._scheduler.block(blocked)
+            self._block(waiter._replace(state=waiter.state.fork(waiting)))
+
+    def _block(self, waiter: _Waiter) -> None:
+        waiter = waiter._replace(ends=waiter.phases.ends)
+        blocked = Blocked(
+            state=waiter.state,
+            may_go_on=partial(self._may_go_on, waiter),
+            go_on=partial(self._go_on, waiter),
+            give_up=partial(self._give_up if waiter.spins else self._fail_test, waiter),
+            must_wait=waiter.spins,
+        )
+        self._scheduler.block(blocked)
 
     def _pass(self, waiter: _Waiter) -> None:
         """The phase has ended here. A single try may still come too early to see that."""
@@ -292,20 +294,15 @@ class MemoryBarriers:
         self._scheduler.go(state, state.frame.counter + 1)
 
     def _may_go_on(self, waiter: _Waiter) -> Term:
-        paths = _by_path(waiter.state.group)
         if waiter.phases.ends != waiter.ends:
             return TRUE
-        complete = [waiter.phases.is_complete(path) for path in paths]
-        return TRUE if TRUE in complete else T.any_of(map(T.and_, [path.term for path in paths], complete))
+        complete = waiter.phases.is_complete(path := self._recorder.any_path(waiter.state.group))
+        return complete if complete is TRUE else T.and_(path.term, complete)
 
     def _go_on(self, waiter: _Waiter) -> None:
         """Ends the phase on as many inputs as it can, and tests again."""
-        state, phases = waiter.state, waiter.phases
+        phases, path = waiter.phases, self._recorder.any_path(waiter.state.group)
         if phases.ends == waiter.ends:
-            paths = _by_path(state.group)
-            path = reduce(Path.common, paths)
-            if phases.is_complete(path) is not TRUE:
-                path = next(each for each in paths if phases.is_complete(each) is TRUE)
             while path.depth and phases.is_complete(path.parent) is TRUE:
                 path = path.parent
             phases.end_phase(path)
@@ -321,16 +318,24 @@ class MemoryBarriers:
         write(test.destination, state, FALSE)
         self._scheduler.go(state, state.frame.counter + 1)
 
-    def _never_ends(self, waiter: _Waiter, others_may_move: Term) -> None:
-        """Fails the inputs on which the phase is not complete, and goes on with the rest."""
+    def _give_up(self, waiter: _Waiter, others_may_move: Term) -> None:
+        """Goes on with the inputs on which the phase is complete. If there are none, the rest fail."""
         state, phases = waiter.state, waiter.phases
         thread, path = state.group.first, self._recorder.any_path(state.group)
+        complete = phases.is_complete(path)
+        (passing, waiting), ended = state.group.branch(complete), path.branch(complete)[0]
+        if passing is not None and ended is not None:
+            phases.end_phase(ended)
+            self._pass(waiter._replace(state=state.fork(passing)))
+            if waiting is not None:
+                self._block(waiter._replace(state=state.fork(waiting)))
+            return
         pending, missing = phases.value(phases.pending, path), phases.value(phases.bytes, path)
-        complete, never = phases.is_complete(path), "an mbarrier's phase can never end:"
+        never = "an mbarrier's phase can never end:"
         lacks = "arrivals" if pending.value is None else f"{pending.value} arrival{'s' * (pending.value != 1)}"
         reasons: list[tuple[Term, Failure, str]] = [
             (T.slt(pending, ZERO), "barrier", TOO_MANY),
-            (T.and_(others_may_move, T.not_(complete)), "unsupported", "the input decides who waits for whom"),
+            (others_may_move, "unsupported", "the input decides who waits for whom"),
             (T.slt(ZERO, pending), "barrier", f"{never} it lacks {lacks}"),
             (T.slt(ZERO, missing), "barrier", f"{never} it expects more bytes than are copied"),
             (
@@ -341,11 +346,7 @@ class MemoryBarriers:
         ]
         for when, kind, message in reasons:
             self._recorder.require(T.and_(path.term, when), FALSE, kind, message, state.location, thread)
-        if complete is FALSE:
-            self._recorder.dead_end(state.group, "barrier", f"{never} no thread can go on", state.location)
-        else:
-            phases.end_phase(path)
-            self._pass(waiter)
+        self._recorder.dead_end(state.group, "unsupported", f"{never} no thread can go on", state.location)
 
     def finish(self) -> None:
         for phases, (path, location, thread) in self._origins.items():
