@@ -1,6 +1,6 @@
 """Recording what a chip does, and checking the models against that where there is no chip."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -12,6 +12,7 @@ from warpproof.core.results import Result
 from warpproof.crosscheck.comparison import Observation
 from warpproof.crosscheck.draws import Batch, Draws
 from warpproof.crosscheck.instructions import InstructionComparison, form_draft, form_group
+from warpproof.crosscheck.matrices import recorded_matrix_checks
 from warpproof.crosscheck.trial import Crosscheck, Settings
 from warpproof.gpu import recorded
 from warpproof.gpu.forms import Form, all_forms
@@ -32,7 +33,11 @@ def record(comparison: InstructionComparison, seed: int) -> tuple[recorded.Colum
 
 
 def record_all(
-    forms: Sequence[Form], on_gpu: Callable[[Form], InstructionComparison], seed: int, tools: dict[str, str]
+    forms: Sequence[Form],
+    on_gpu: Callable[[Form], InstructionComparison],
+    seed: int,
+    tools: dict[str, str],
+    others: Mapping[str, tuple[recorded.Columns, recorded.Columns]] | None = None,
 ) -> bytes:
     """An instruction whose model has a result on none of its rows is left out, as the rows would check nothing."""
     rows = {}
@@ -41,7 +46,7 @@ def record_all(
         kept = RecordedComparison(form, inputs, results, tools)
         if kept.judge(kept.rows).tried.any():
             rows[f"ptx.{form.name}"] = inputs, results
-    return recorded.encode(tools, rows)
+    return recorded.encode(tools, {**rows, **(others or {})})
 
 
 class RecordedComparison(InstructionComparison):
@@ -80,4 +85,5 @@ def recorded_checks(recording: recorded.Recording) -> list[Crosscheck]:
         return RecordedComparison(form, inputs, results, recording.tools)
 
     forms = [form for form in all_forms().values() if f"ptx.{form.name}" in recording.rows]
-    return [Crosscheck(form_draft(f, "beside recorded hardware"), partial(prepare, f), form_group(f)) for f in forms]
+    scalars = [Crosscheck(form_draft(f, "beside recorded hardware"), partial(prepare, f), form_group(f)) for f in forms]
+    return scalars + recorded_matrix_checks(recording)

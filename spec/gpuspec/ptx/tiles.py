@@ -1,6 +1,6 @@
 """Tensor-core products of whole tiles, on NumPy arrays."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
@@ -12,7 +12,7 @@ from gpuspec.oracle.arrays import numpy_dtype, to_raw
 from gpuspec.ptx import matrices
 from gpuspec.ptx.fragments import WIDTHS
 from gpuspec.ptx.matrices import Product
-from gpuspec.terms import Symbol, bits
+from gpuspec.terms import Sort, Symbol, Term, bits, const
 from gpuspec.terms import build as T
 from gpuspec.values.base import Value, boolean
 from gpuspec.values.floats import bf16, f16, f32, f64
@@ -29,33 +29,49 @@ def value_kind(element: str) -> type[Value]:
     return _KINDS.get(element) or (sint if element.startswith("s") else uint)(WIDTHS[element])
 
 
-@cache
-def _one_instruction(form: Product) -> Callable[[Array, Array, Array], Array]:
-    """From the bits of rows, columns and addends, each with k as its first axis, by the definition that proofs use."""
-    a, b = ([T.var(Symbol(name, serial=k), bits(WIDTHS[form.types[n]])) for k in range(form.shape[2])]
-            for n, name in enumerate("ab"))  # fmt: skip
-    addend = T.var(Symbol("c"), bits(WIDTHS[form.types[2]]))
+def _function(define: Callable[[list[Term]], Term], sorts: list[Sort]) -> Callable[[Sequence[Array]], Array]:
+    """A definition that proofs use, on one flat array for each operand."""
+    operands = [T.var(Symbol("operand", serial=number), sort) for number, sort in enumerate(sorts)]
     with tracing.apart():
-        program = Program([form.element(form.line(0, a), form.line(1, b), addend)])
+        program = Program([define(operands)])
+    return lambda arrays: program.run(dict(zip(operands, arrays, strict=True)), len(arrays[0]))[0]
 
-    def run(rows: Array, columns: Array, addends: Array) -> Array:
-        given = zip([*a, *b, addend], [*rows, *columns, addends], strict=True)
-        return program.run({v: values.astype(storage(v.sort), copy=False) for v, values in given}, len(addends))[0]
 
-    return run
+class _Instruction:
+    def __init__(self, form: Product) -> None:
+        self._per_factor = 32 if form.types[0] == "b1" else 1  # elements
+        self.factors = count = form.shape[2] // self._per_factor
+        a, b, c = (bits(WIDTHS[element]) for element in form.types[:3])
+        self._factor = [
+            _function(lambda elements: form.line(0, elements)[0], [a] * self._per_factor),
+            _function(lambda elements: form.line(1, elements)[0], [b] * self._per_factor),
+        ]
+        factor = form.line(0, [const(a, 0)] * self._per_factor)[0].sort
+        self.run = _function(lambda x: form.element(x[:count], x[count:-1], x[-1]), [*[factor] * 2 * count, c])
+
+    def lines(self, which: int, elements: Array) -> Array:
+        """As `Product.line`, with k as the first axis."""
+        parts = [
+            elements[first :: self._per_factor].astype(f"u{elements.itemsize}") for first in range(self._per_factor)
+        ]
+        return self._factor[which]([part.reshape(-1) for part in parts]).reshape(parts[0].shape)
+
+
+_instruction = cache(_Instruction)
 
 
 def multiply_bits(form: Product, a: Array, b: Array, c: Array) -> Array:
     """As `mma`, on the bits of each element. The arrays have three axes, of which the first counts tiles."""
-    k, run = form.shape[2], _one_instruction(form)
-    rows, columns = np.ascontiguousarray(a.transpose(2, 0, 1)), np.ascontiguousarray(b.transpose(1, 0, 2))
+    instruction = _instruction(form)
+    rows, columns = instruction.lines(0, a.transpose(2, 0, 1)), instruction.lines(1, b.transpose(1, 0, 2))
     addends, result = c.reshape(-1), np.empty(c.size, storage(bits(WIDTHS[form.types[3]])))
     for start in range(0, c.size, _ELEMENTS_AT_ONCE):
         piece = slice(start, min(start + _ELEMENTS_AT_ONCE, c.size))
         tile, row, column = np.unravel_index(np.arange(piece.start, piece.stop), c.shape)
         totals = addends[piece]
-        for first in range(0, len(rows), k):
-            totals = run(rows[first : first + k, tile, row], columns[first : first + k, tile, column], totals)
+        for first in range(0, len(rows), instruction.factors):
+            step = slice(first, first + instruction.factors)
+            totals = instruction.run([*rows[step, tile, row], *columns[step, tile, column], totals])
         result[piece] = totals
     return result.reshape(c.shape)
 

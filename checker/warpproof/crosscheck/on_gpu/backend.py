@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
 
+from gpuspec.ptx.matrices import MEASURED
 from gpuspec.ptx.opcodes import TYPES
 from warpproof.core.catalogue import catalogues
 from warpproof.core.errors import Skipped, UsageError
@@ -12,6 +13,7 @@ from warpproof.core.options import CompileOptions
 from warpproof.crosscheck.cases import DevicePair
 from warpproof.crosscheck.claims import ClaimTrial
 from warpproof.crosscheck.instructions import form_draft, form_group
+from warpproof.crosscheck.matrices import matrix_checks, named_forms, record_matrices
 from warpproof.crosscheck.on_gpu.assembly import AssemblyComparison
 from warpproof.crosscheck.on_gpu.bundles import Bundles
 from warpproof.crosscheck.on_gpu.cuda_claims import KernelTrial, RunnableFiles
@@ -90,6 +92,7 @@ class Backend:
         return [
             *(Crosscheck(case_draft(pair, method), partial(self._pair_trial, pair)) for pair in pairs),
             *(Crosscheck(form_draft(form, method), partial(form_trial, form), form_group(form)) for form in forms),
+            *(() if self._sweep else matrix_checks(self.device, keyword)),
         ]
 
     def _claim_trial(self, task: Task, debug: bool) -> Trial:
@@ -108,6 +111,9 @@ class Backend:
 
     def record(self, keyword: str, seed: int) -> bytes:
         forms = [form for form in self._forms(keyword) if form.sm <= self.device.sm]
-        if not forms:
+        matrices = named_forms(keyword) if self.device.sm == MEASURED else []
+        if not forms and not matrices:
             raise UsageError(f"there is nothing to record: no instruction of this GPU has {keyword!r} in its name")
-        return record_all(forms, self._assembled(forms), seed, self.device.tools)
+        return record_all(
+            forms, self._assembled(forms), seed, self.device.tools, record_matrices(matrices, self.device, seed)
+        )
