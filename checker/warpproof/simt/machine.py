@@ -216,6 +216,8 @@ class _Machine:
         self._start()
         while self._advance():
             pass
+        if self._launch.aids and self._launch.aids.plans and self.memory.ordering.has_agents:
+            raise Unsupported("an invariant says nothing of asynchronous copies and mbarriers, so it cannot be used")
         self._attendance.finish()
         self._mbarriers.finish()
         self._copies.finish()

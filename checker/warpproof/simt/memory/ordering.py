@@ -142,6 +142,7 @@ class Ordering:
         self._block_barriers: deque[tuple[int, Sequence[Group]]] = deque(maxlen=_BARRIERS_RECALLED)
         self._news: dict[tuple[int, int, object], _News] = {}
         self._agents = count(_FIRST_AGENT, -1)
+        self.has_agents = False
         self.settled = 0  # what a thread did before this time is ordered before every later access
         self.follows_progress = False  # whether `precedes` may be asked about what happens from now on
 
@@ -150,6 +151,7 @@ class Ordering:
         return len(self._events)
 
     def new_agent(self) -> int:
+        self.has_agents = True
         return next(self._agents)
 
     def block_barrier(self, when: Term, groups: Sequence[Group] = ()) -> None:
