@@ -53,6 +53,16 @@ template <int Lanes> __global__ void branch_on_last_lane(unsigned* out, const un
   out[threadIdx.x] = 0;
 }
 
+__global__ void mask_that_grows(unsigned* out, unsigned leaves) {
+#pragma unroll 1
+  for (unsigned i = 0; i < 100; ++i) {
+    __syncwarp(i <= leaves + 1 ? 1u << threadIdx.x : ~0u);
+    if (threadIdx.x == 3 && i == leaves) break;
+  }
+  __syncthreads();
+  out[threadIdx.x] = 0;
+}
+
 // ---- A read before a compare-and-swap loop
 
 template <bool Peeks> __global__ void swap_in_maximum(int* greatest, int* was_first) {

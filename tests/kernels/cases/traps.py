@@ -4,7 +4,7 @@ from warpproof import assume, buffer, claim, kernel
 NAMES = (
     *(f"{name}<{flag}>" for flag in ("true", "false") for name in ("store_after_rounds", "barrier_after_rounds")),
     *(f"{name}<{flag}>" for flag in ("true", "false") for name in ("product_of_shared", "swap_in_maximum")),
-    *("branch_on_last_lane<16>", "branch_on_last_lane<32>"),
+    *("branch_on_last_lane<16>", "branch_on_last_lane<32>", "mask_that_grows"),
     *("write_after_return", "copy_argument", "copy_local", "set_slot", "two_stages<1>"),
     *("shuffle_then_matrix<16>", "shuffle_then_matrix<32>", "from_lane_one", "tickets_in_and_after_a_loop", "in_pairs"),
 )
@@ -97,6 +97,13 @@ def lanes_need_not_agree_on_what_an_absent_lane_gives():
 @claim
 def lanes_agree_on_what_one_lane_gives():
     KERNELS["branch_on_last_lane<32>"][1, 32](buffer(u32, 32), buffer(u32, 32, "in"))
+
+
+# expect: refuted (barrier)
+@claim
+def a_lane_leaves_a_loop_before_a_mask_names_it(leaves: u32):
+    assume((leaves >= 1) & (leaves < 4))
+    KERNELS["mask_that_grows"][1, 32](buffer(u32, 32), leaves)
 
 
 # expect: refuted (race)
