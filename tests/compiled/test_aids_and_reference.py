@@ -8,6 +8,7 @@ import pytest
 from compiled.expectations import cases, check
 from gpuspec import Lanes, boolean, f16, f32, f64, formats, reference, s8, s32, same_bits, same_float, u8, u32, u64
 from warpproof import arbitrary, assume, claim, cuda_function, prove
+from warpproof.compiled.tasks import load_tasks
 from warpproof.core.options import CompileOptions
 from warpproof.reports.explain import explain, facts_text
 
@@ -97,6 +98,12 @@ def test_bank_conflicts_are_pythons():
         return CONFLICT_FREE(at) == reference.is_conflict_free(at, size=8)
 
     holds(body)
+
+
+@pytest.mark.parametrize("file", ["aids.cu", "reference.cu"])
+def test_nvrtc_takes_the_header(file):
+    """By default nvcc would step in, and hide it."""
+    assert load_tasks(AIDS.with_name(file), CompileOptions(compiler="nvrtc", debug_build=False))
 
 
 def test_a_counterexample_shows_what_its_thread_passed_before_it_failed(tmp_path):

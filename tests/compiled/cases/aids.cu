@@ -36,12 +36,14 @@ WP_CLAIM(a_fault_in_an_early_iteration, unsigned a, unsigned b) {
 
 // unknown: does not hold when the loop starts
 WP_CLAIM(an_invariant_that_is_false, unsigned a, unsigned b) {
+  WP_ASSUME(a < 4 && b < 100);
   WP_INVARIANT([](unsigned) { return false; }, [](unsigned y) { return y; });
   WP_ASSERT_EQ(count_down(a, b), a ^ b);
 }
 
 // unknown: do not imply this
 WP_CLAIM(an_invariant_that_is_too_weak, unsigned a, unsigned b) {
+  WP_ASSUME(a < 4 && b < 100);
   WP_INVARIANT([](unsigned) { return true; }, [](unsigned y) { return y; });
   WP_ASSERT_EQ(count_down(a, b), a ^ b);
 }

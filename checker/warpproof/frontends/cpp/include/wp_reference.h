@@ -71,7 +71,11 @@ WP_DETAIL_INLINE unsigned decoded(unsigned code) {
   return sign | (magnitude ? count - ((E::bias - 1 + E::fraction_bits) << 23) : 0);
 }
 
+#ifdef WP_DETAIL_LLVM
 WP_DETAIL_INLINE double magnitude(double x) { return __builtin_fabs(x); }
+#else
+WP_DETAIL_INLINE double magnitude(double x) { return fabs(x); }
+#endif
 
 template <class T>
 WP_DETAIL_INLINE bool identical(const T& a, const T& b) {
