@@ -195,6 +195,9 @@ class System:
             self._note_nonnegative(poly)
         self._propagate(implied)
 
+    def forget_facts(self) -> None:
+        self.facts, self._decided, self._known = [], {}, {}
+
     def bound(self, poly: Poly, low: Bound, high: Bound) -> None:
         """For bounds that the facts imply."""
         for gap in (isinstance(low, int) and poly - low, isinstance(high, int) and -poly + high):
@@ -375,6 +378,15 @@ class System:
             dividend = Poly({m: factor for m, factor in dividend.terms.items() if factor % divisor.constant})
             common = Poly.of(gcd(content(dividend), divisor.constant))
         return common * self.atom(Remainder(*(part.divided(common)[0] for part in (dividend, divisor, value))))
+
+    def atoms_under(self, poly: Poly) -> set[int]:
+        """Its own, and those that they are made of."""
+        found, pending = set[int](), list(poly.atoms())
+        while pending:
+            if (atom := pending.pop()) not in found:
+                found.add(atom)
+                pending += [each for part in self.definitions[atom] if isinstance(part, Poly) for each in part.atoms()]
+        return found
 
     def expanded(self, poly: Poly) -> Poly:
         """Without the names of remainders."""

@@ -65,6 +65,7 @@ class Translation:
         self._residues: dict[Term, Poly] = {}
         self._formulas: dict[Term, Formula] = {}
         self._possible_bits: dict[Term, int] = {}
+        self._hopes: dict[Formula, set[int]] = {}  # each with the atoms that it would do away with
         self._depth = 0
 
     def assume(self, facts: Sequence[Term]) -> None:
@@ -76,7 +77,23 @@ class Translation:
             if fact.kind == "zero" and fact.poly is not None:
                 self._eliminate(self.system.expanded(fact.poly))
             if _size(part)[1] <= _MAX_SIZE_OF_A_BOUND:  # what was translated before it may be simpler now
-                self._residues, self._formulas, self._possible_bits = {}, {}, {}
+                self._residues, self._formulas, self._possible_bits, self._hopes = {}, {}, {}, {}
+
+    def innermost_hopes(self) -> list[Formula]:
+        """Bounds that would spare a wrap-around or a case of a division, and rest on no other that is open."""
+        open_atoms = set().union(*self._hopes.values())
+        return [
+            hope
+            for hope in self._hopes
+            if not any(open_atoms & self.system.atoms_under(part.poly) for part in hope.parts or [hope] if part.poly)
+        ]
+
+    def start_over(self, implied: Sequence[Formula]) -> None:
+        """Forgets the facts, but not the atoms and their ranges."""
+        self._residues, self._formulas, self._possible_bits, self._hopes = {}, {}, {}, {}
+        self.system.forget_facts()
+        for bound in implied:
+            self.system.add_fact(bound)
 
     def _eliminate(self, zero: Poly) -> None:
         """After x == 4 * q, or x == y * z, a product with x shows that."""
@@ -146,7 +163,15 @@ class Translation:
             return residue
         modulus = term.sort.mask + 1
         shifted = residue + modulus // 2 if signed else residue
-        return residue - self.system.quotient(shifted, Poly.of(modulus)) * modulus
+        wraps = self.system.quotient(shifted, Poly.of(modulus))
+        if not wraps.is_constant:
+            self._hope([shifted, -shifted + modulus - 1], wraps.atoms() - residue.atoms())
+        return residue - wraps * modulus
+
+    def _hope(self, nonnegative: list[Poly], spared: frozenset[int]) -> None:
+        hope = self.system.all_of(map(self.system.nonnegative, nonnegative))
+        if hope is not TRUTH and hope is not FALSITY:
+            self._hopes.setdefault(hope, set()).update(spared)
 
     def residue(self, term: Term) -> Poly:
         """A number that a bit-vector is congruent to; an unbounded integer's value."""
@@ -230,6 +255,7 @@ class Translation:
         exact = divide(dividend, divisor)
         if term.op in (Op.SDIV, Op.SREM) and not self._ignores_wraps:
             exact = system.select(system.nonnegative(dividend), exact, -divide(-dividend, divisor))
+            self._hope([dividend], exact.atoms() - dividend.atoms() - divisor.atoms())
         positive = system.nonnegative(divisor - 1)
         return exact if positive is TRUTH or self._ignores_wraps else system.select(positive, exact, self._leaf(term))
 

@@ -4,7 +4,7 @@ A wrong guess only fails to show that the byte is written.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from math import gcd
 from typing import NamedTuple
 
@@ -130,8 +130,11 @@ class Inversion:
         if lowest:
             self._solve_digits(lowest, T.sub(target, const(INT, rest.constant)), slack)
 
-    def guess(self, offset: Term, size: int, target: Term) -> dict[Term, Term]:
-        """Values of the unknowns, in terms of the target and of what is known beforehand."""
+    def guess(self, offset: Term, size: int, target: Term, zeros: Sequence[Term]) -> dict[Term, Term]:
+        """Values of the unknowns, in terms of the target and of what is known beforehand.
+
+        Those that the offset leaves open are chosen so that the other terms are zero, as for `if (i == n - 1)`.
+        """
         wanted, equations = list(self._defaults), []
         for _ in range(_MAX_SPLITS):
             if (split := self._split(*self._translated(offset))) is None:
@@ -144,4 +147,7 @@ class Inversion:
                 if digit in self._defaults:
                     self._solved.setdefault(digit, self._defaults[digit])
             self._solve(dividend, substitute([whole], self._solved)[0], 0)
+        for zero in zeros:
+            if any(v in self._defaults and v not in self._solved for v in variables([zero])):
+                self._solve(zero, ZERO, 0)
         return {unknown: self._solved.get(unknown, self._defaults[unknown]) for unknown in wanted}

@@ -65,7 +65,9 @@ class Writers:
         inversion = Inversion(unknowns, bounds, lambda v: self._facts.is_local(v) and v not in given)
         # The byte has a name of its own meanwhile, since it may mention the reader's coordinates.
         name = T.var(_BYTE, INT)
-        guessed = inversion.guess(write.offset, write.size, name)
+        equations = [part for part in ordered_conjuncts(write.guard) if part.op is Op.EQ]
+        zeros = [T.sub(*each.args) for each in equations if each.args[0].sort.kind == "bits"]
+        guessed = inversion.guess(write.offset, write.size, name, zeros)
         return dict(zip(guessed, substitute(list(guessed.values()), given | {name: byte}), strict=True)) | given
 
     def likely_writer(self, write: Access, byte: Term) -> dict[Term, Term]:

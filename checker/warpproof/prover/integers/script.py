@@ -19,7 +19,7 @@ def _name(monomial: Monomial) -> str:
 
 
 class Script:
-    def __init__(self, system: System) -> None:
+    def __init__(self, system: System, denied: Formula | None = None) -> None:
         self.comparisons: dict[Poly, None] = {}  # those that have a product
         self.monomials: dict[Monomial, None] = {}
         self.conditions: dict[Term, str] = {}  # the opaque ones
@@ -29,6 +29,8 @@ class Script:
         self._undefined: list[int] = []
         for fact in system.facts:
             self._lines.append(f"(assert {self._formula(fact)})")
+        if denied is not None:
+            self._lines.append(f"(assert (not {self._formula(denied)}))")
         for atom in sorted(system.bounded):  # a range may be all that is said of one
             if (atom,) not in self.monomials:
                 self._declare((atom,))

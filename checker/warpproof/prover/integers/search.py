@@ -3,18 +3,21 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from math import prod
+from typing import Literal
 
 from gpuspec.terms import Term
-from warpproof.analysis.integers.system import FALSITY, System
+from warpproof.analysis.integers.system import FALSITY, Formula, System
 from warpproof.analysis.integers.translation import Translation
 from warpproof.analysis.polynomials import Monomial, Poly
 from warpproof.prover.integers import products
 from warpproof.prover.integers.products import Lemma
 from warpproof.prover.integers.script import Script
-from warpproof.solvers.protocol import Query
+from warpproof.prover.integers.wraps import without_wraps
+from warpproof.solvers.protocol import Query, Reply
 from warpproof.solvers.session import Answer, Session
 
-_REFINEMENTS = 6
+_FIRST_ROUNDS, _REFINEMENTS = 2, 6
+_SHARE_OF_A_GUESS = 0.125
 _MAX_NEW_LEMMAS = 150
 
 
@@ -69,28 +72,60 @@ class _Lemmas:
         return len(self._added) > before
 
 
+class _Question:
+    def __init__(self, system: System, session: Session, seconds: float, denied: Formula | None = None) -> None:
+        self._session, self._seconds = session, seconds
+        self._script = Script(system, denied)
+        self._lemmas = _Lemmas(system, self._script)
+        self._rounds, self._has_lemmas_left = 0, True
+
+    def _ask(self, text: str, logic: Literal["QF_LIA", "QF_NIA"], share: float = 1, *, final: bool = True) -> Reply:
+        query = Query(text, self._seconds * share, logic, self._script.unknowns, simplifies=True)
+        return self._session.ask(query, final=final)
+
+    def _answer(self, reply: Reply) -> Answer:
+        return Answer(reply.status, self._script.point(reply.values) if reply.status == "sat" else {}, reply.reason)
+
+    def linear(self, rounds: int) -> Answer | None:
+        """None while the models break products."""
+        script = self._script
+        while self._rounds < rounds and self._has_lemmas_left:
+            reply, self._rounds = self._ask(script.linear, "QF_LIA"), self._rounds + 1
+            values = dict(zip(script.monomials, reply.values, strict=False))
+            if reply.status != "sat":
+                return self._answer(reply)
+            if not (broken := [m for m in script.products if values[m] != prod(values[(atom,)] for atom in m)]):
+                return self._answer(reply)
+            self._has_lemmas_left = self._lemmas.refine(values, broken)
+            if self._rounds > 1 or not self._has_lemmas_left:  # most proofs need one round of lemmas, and no more
+                reply = self._ask(script.with_fixed_factors(values), "QF_LIA", _SHARE_OF_A_GUESS, final=False)
+                if reply.status == "sat":
+                    return self._answer(reply)
+        return None
+
+    def nonlinear(self) -> Answer:
+        return self._answer(self._ask(self._script.nonlinear, "QF_NIA"))
+
+
+def _is_unsatisfiable(system: System, session: Session, seconds: float, rounds: int, denied: Formula | None) -> bool:
+    answer = _Question(system, session, seconds, denied).linear(rounds)
+    return answer is not None and answer.status == "unsat"
+
+
 def solve(facts: Sequence[Term], session: Session, seconds: float) -> Answer:
     """ "unsat" is a proof. A model knows nothing of what has no translation, so the terms may be false at it."""
     translation = Translation(facts)
     translation.assume(facts)
     if FALSITY in translation.system.facts:
         return Answer("unsat", {})
-    script = Script(translation.system)
-    lemmas = _Lemmas(translation.system, script)
-    for round_ in range(_REFINEMENTS):
-        reply = session.ask(Query(script.linear, seconds, "QF_LIA", script.unknowns, simplifies=True))
-        if reply.status != "sat":
-            return Answer(reply.status, {}, reply.reason)
-        values = dict(zip(script.monomials, reply.values, strict=False))
-        broken = [m for m in script.products if values[m] != prod(values[(atom,)] for atom in m)]
-        if not broken:
-            return Answer("sat", script.point(reply.values))
-        is_refined = lemmas.refine(values, broken)
-        if round_ or not is_refined:  # most proofs need one round of lemmas, and no more
-            nearby = Query(script.with_fixed_factors(values), seconds / 8, "QF_LIA", script.unknowns, simplifies=True)
-            if (reply := session.ask(nearby, final=False)).status == "sat":
-                return Answer("sat", script.point(reply.values))
-        if not is_refined:
-            break
-    reply = session.ask(Query(script.nonlinear, seconds, "QF_NIA", script.unknowns, simplifies=True))
-    return Answer(reply.status, script.point(reply.values) if reply.status == "sat" else {}, reply.reason)
+    question = _Question(translation.system, session, seconds)
+    if (answer := question.linear(_FIRST_ROUNDS)) is not None:
+        return answer
+
+    def is_implied(current: Translation, bound: Formula) -> bool:
+        return _is_unsatisfiable(current.system, session, seconds * _SHARE_OF_A_GUESS, _FIRST_ROUNDS, bound)
+
+    simpler = without_wraps(facts, is_implied)
+    if simpler is not None and _is_unsatisfiable(simpler.system, session, seconds, _REFINEMENTS, None):
+        return Answer("unsat", {})
+    return question.linear(_REFINEMENTS) or question.nonlinear()
