@@ -156,9 +156,12 @@ def _mistakes(seed):
     for term, formula in zip(conditions, formulas, strict=True):
         if reading.holds(formula) != trial.value(term):
             yield "a condition is wrong"
-    for atom, cofactor in itertools.islice((each for poly in bounded for each in products.cofactors(poly)), 6):
-        for factor in (cofactor, *products.combined([cofactor, Poly.atom(atom)])):
-            lemmas = [*products.sign_lemmas(system, atom, factor), *products.bound_lemmas(system, atom, factor)]
+    for shared, cofactor in itertools.islice((each for poly in bounded for each in products.cofactors(poly)), 6):
+        for factor in (cofactor, *products.combined([cofactor, Poly({shared: 1})])):
+            lemmas = [
+                *products.sign_lemmas(system.range, shared, factor),
+                *products.bound_lemmas(system.range, shared, factor),
+            ]
             yield from ("a lemma is false" for lemma in lemmas if not lemma.holds(reading.poly))
 
 

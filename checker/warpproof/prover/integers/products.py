@@ -4,13 +4,16 @@ In `row * cols + c < rows * cols`, the factor `cols` has the cofactor `rows - ro
 zero, or its product is at least `cols` away from zero; which is nearly all that index maps rely on.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import combinations
 from math import gcd
 from typing import NamedTuple
 
-from warpproof.analysis.integers.system import System, content
-from warpproof.analysis.polynomials import Poly
+from warpproof.analysis.integers.system import Range, content
+from warpproof.analysis.polynomials import Monomial, Poly
+
+Ranges = Callable[[Poly], Range]
 
 
 class Lemma(NamedTuple):
@@ -23,9 +26,18 @@ class Lemma(NamedTuple):
         return any(value(p) < 0 for p in self.premises) or all(value(c) >= 0 for c in self.conclusions)
 
 
-def cofactors(poly: Poly) -> Iterator[tuple[int, Poly]]:
-    for atom in sorted({atom for monomial in poly.terms if len(monomial) > 1 for atom in monomial}):
-        yield atom, poly.divided(Poly.atom(atom))[0]
+def _common(a: Monomial, b: Monomial) -> Monomial:
+    return tuple(sorted((Counter(a) & Counter(b)).elements()))
+
+
+def cofactors(poly: Poly) -> Iterator[tuple[Monomial, Poly]]:
+    """A long product is split only into strides, such as `height * width`, which it shares with other terms."""
+    factors: set[Monomial] = set()
+    for monomial in (each for each in poly.terms if len(each) > 1):
+        strides = {_common(monomial, other) for other in poly.terms if len(monomial) > 2} - {(), monomial}
+        factors |= strides or {(atom,) for atom in monomial}
+    for factor in sorted(factors):
+        yield factor, poly.divided(Poly({factor: 1}))[0]
 
 
 def reduced(cofactor: Poly) -> Poly:
@@ -34,40 +46,40 @@ def reduced(cofactor: Poly) -> Poly:
     return cofactor.divided(Poly.of(sign * content(cofactor)))[0]
 
 
-def _product_of(system: System, a: Poly, b: Poly) -> Iterator[Lemma]:
+def _product_of(range_of: Ranges, a: Poly, b: Poly) -> Iterator[Lemma]:
     """a >= 0 and b >= 0 give a * b >= 0."""
-    ranges = system.range(a), system.range(b)
+    ranges = range_of(a), range_of(b)
     if all(high >= 0 for _, high in ranges):
         yield Lemma(tuple(p for p, (low, _) in zip((a, b), ranges, strict=True) if low < 0), (a * b,))
 
 
-def _signs(system: System, atom: int) -> list[Poly]:
+def _signs(range_of: Ranges, factor: Poly) -> list[Poly]:
     """The factor against its least value, or else against zero from either side."""
-    factor, low = Poly.atom(atom), system.ranges[atom][0]
+    low = range_of(factor)[0]
     return [factor - int(low)] if low >= 0 else [factor, -factor]
 
 
-def sign_lemmas(system: System, atom: int, cofactor: Poly) -> Iterator[Lemma]:
-    for factor in _signs(system, atom):
+def sign_lemmas(range_of: Ranges, monomial: Monomial, cofactor: Poly) -> Iterator[Lemma]:
+    for factor in _signs(range_of, Poly({monomial: 1})):
         for side in (cofactor - 1, cofactor, -cofactor, -cofactor - 1):
-            yield from _product_of(system, side, factor)
+            yield from _product_of(range_of, side, factor)
 
 
-def bound_lemmas(system: System, atom: int, cofactor: Poly) -> Iterator[Lemma]:
+def bound_lemmas(range_of: Ranges, monomial: Monomial, cofactor: Poly) -> Iterator[Lemma]:
     """McCormick's envelope, from the bounds of both."""
 
     def gaps(poly: Poly) -> list[Poly]:
-        low, high = system.range(poly)
+        low, high = range_of(poly)
         return [gap for gap in (isinstance(low, int) and poly - low, isinstance(high, int) and -poly + high) if gap]
 
-    for a in gaps(Poly.atom(atom)):
+    for a in gaps(Poly({monomial: 1})):
         for b in gaps(cofactor):
             yield Lemma((), (a * b,))
 
 
-def combined(cofactors_of_one_atom: Iterable[Poly]) -> Iterator[Poly]:
+def combined(cofactors_of_one_factor: Iterable[Poly]) -> Iterator[Poly]:
     """Sums and differences of two: one comparison may bound a quotient, and another use it."""
-    for a, b in combinations(cofactors_of_one_atom, 2):
+    for a, b in combinations(cofactors_of_one_factor, 2):
         for poly in (a - b, a + b, reduced(a) - reduced(b)):
             if not poly.is_constant:
                 yield reduced(poly)

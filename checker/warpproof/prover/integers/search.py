@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 from math import prod
 from typing import Literal
 
@@ -23,21 +24,23 @@ _MAX_NEW_LEMMAS = 150
 
 class _Lemmas:
     def __init__(self, system: System, script: Script) -> None:
-        self._system, self._script = system, script
+        self._range_of, self._script = cache(system.range), script
         self._added: set[Lemma] = set()
-        self._cofactors: dict[int, dict[Poly, None]] = defaultdict(dict)
-        self._reduced: dict[tuple[int, Poly], None] = {}
+        self._cofactors: dict[Monomial, dict[Poly, None]] = defaultdict(dict)
+        self._reduced: dict[tuple[Monomial, Poly], None] = {}
+        self._signs = cache(lambda *pair: list(products.sign_lemmas(self._range_of, *pair)))
+        self._bounds = cache(lambda *pair: list(products.bound_lemmas(self._range_of, *pair)))
         for poly in list(script.comparisons):
             self._follow(poly)
-        for atom, cofactor in self._reduced:
-            for lemma in products.sign_lemmas(system, atom, cofactor):
+        for pair in self._reduced:
+            for lemma in self._signs(*pair):
                 self._add(lemma)
 
     def _follow(self, poly: Poly) -> None:
-        for atom, cofactor in products.cofactors(products.scaled_down(poly)):
-            if cofactor not in self._cofactors[atom]:
-                self._cofactors[atom][cofactor] = None
-                self._reduced[atom, products.reduced(cofactor)] = None
+        for factor, cofactor in products.cofactors(products.scaled_down(poly)):
+            if cofactor not in self._cofactors[factor]:
+                self._cofactors[factor][cofactor] = None
+                self._reduced[factor, products.reduced(cofactor)] = None
                 self._follow(cofactor)
 
     def _add(self, lemma: Lemma) -> None:
@@ -46,16 +49,15 @@ class _Lemmas:
             self._script.add(lemma)
 
     def _candidates(self, broken: set[int]) -> Iterator[Lemma]:
-        system = self._system
+        for pair in self._reduced:
+            yield from self._bounds(*pair)
         for monomial in self._script.products:
-            for atom, cofactor in products.cofactors(Poly({monomial: 1})):
-                yield from products.bound_lemmas(system, atom, cofactor)
-                yield from products.sign_lemmas(system, atom, cofactor)
-        for atom, cofactor in self._reduced:
-            yield from products.bound_lemmas(system, atom, cofactor)
-        for atom in sorted(broken):
-            for cofactor in dict.fromkeys(products.combined(self._cofactors[atom])):
-                yield from products.sign_lemmas(system, atom, cofactor)
+            for pair in products.cofactors(Poly({monomial: 1})):
+                yield from self._bounds(*pair)
+                yield from self._signs(*pair)
+        for factor in sorted(each for each in self._cofactors if broken.issuperset(each)):
+            for cofactor in dict.fromkeys(products.combined(self._cofactors[factor])):
+                yield from self._signs(factor, cofactor)
 
     def refine(self, values: dict[Monomial, int], broken: list[Monomial]) -> bool:
         """Adds lemmas that these values break. False if there are none."""
