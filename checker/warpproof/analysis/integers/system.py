@@ -365,7 +365,28 @@ class System:
             whole, rest = dividend.divided(divisor)
             if self.range(rest)[0] >= 0 and self.range(divisor - rest)[0] > 0:
                 return whole
-        return self.atom(Quotient(dividend, divisor))
+        is_new = (Quotient, Quotient(dividend, divisor)) not in self._atoms
+        quotient = self.atom(Quotient(dividend, divisor))
+        if is_new and not quotient.is_constant and self.range(divisor)[0] >= 1:
+            self._bound_digit(quotient, dividend, divisor)
+        return quotient
+
+    def _bound_digit(self, quotient: Poly, dividend: Poly, divisor: Poly) -> None:
+        """From x < rows * cols follows x // cols < rows, which keeps each digit of an index linear."""
+        atom = min(dividend.atoms(), default=None)
+        limits = [
+            fact.poly + dividend + 1 for fact in self.facts if fact.kind == "nonnegative" and fact.poly is not None
+        ]
+        if atom is not None and dividend == Poly.atom(atom) and isinstance(inner := self.definitions[atom], Remainder):
+            limits.append(inner.divisor)
+        for limit in limits:
+            if limit.degree > divisor.degree and limit.atoms().isdisjoint(dividend.atoms()):
+                radix, rest = limit.divided(divisor)
+                if not rest.terms:
+                    self.axioms.setdefault(min(quotient.atoms()), []).append(
+                        Formula("nonnegative", radix - quotient - 1)
+                    )
+                    self._narrow(quotient, -inf, self.range(radix)[1] - 1)
 
     def remainder(self, dividend: Poly, divisor: Poly) -> Poly:
         """What `quotient` leaves."""
@@ -390,9 +411,10 @@ class System:
 
     def expanded(self, poly: Poly) -> Poly:
         """Without the names of remainders."""
-        for atom in poly.atoms():
-            if isinstance(definition := self.definitions[atom], Remainder):
-                poly = poly.substituted(atom, definition.value)
+        while named := [atom for atom in poly.atoms() if isinstance(self.definitions[atom], Remainder)]:
+            definition = self.definitions[max(named)]
+            assert isinstance(definition, Remainder)
+            poly = poly.substituted(max(named), definition.value)
         return poly
 
     def defining(self, atom: int) -> list[Formula]:

@@ -143,7 +143,7 @@ class Translation:
                 return self._equal(*args)
             case Op.ULT | Op.SLT:
                 low, high = (self.value(arg, signed=term.op is Op.SLT) for arg in args)
-                return system.nonnegative(high - low - 1)
+                return system.nonnegative(self._rejoined(high - low) - 1)
         return system.opaque(term)
 
     def _equal(self, a: Term, b: Term) -> Formula:
@@ -187,6 +187,10 @@ class Translation:
             self._leaves[term] = self.system.atom(Leaf(term, term in self._signed))
         return self._leaves[term]
 
+    def _rejoined(self, total: Poly) -> Poly:
+        """A quotient and its remainder may be put together again."""
+        return min(total, self.system.expanded(total), key=lambda poly: len(poly.terms))
+
     def _shifted_right(self, poly: Poly, count: int) -> Poly:
         return self.system.quotient(poly, Poly.of(1 << count))
 
@@ -196,9 +200,7 @@ class Translation:
             case Op.CONST:
                 return Poly.of(term.value if term.sort.kind == "int" else to_signed(term.value, width))
             case Op.ADD:
-                total = self.residue(args[0]) + self.residue(args[1])
-                # A quotient and its remainder may be put together again.
-                return min(total, system.expanded(total), key=lambda poly: len(poly.terms))
+                return self._rejoined(self.residue(args[0]) + self.residue(args[1]))
             case Op.SUB if (divisor := _divisor_of_remainder(term)) is not None:
                 value = self.residue(divisor)
                 if system.range(value)[0] >= 1:

@@ -41,7 +41,7 @@ class Analysis:
         self.checks: dict[Term, Check] = {}
         self.threads = Threads(coordinates)
         self.tables = Tables(self.threads, coordinates.lanes)
-        self.starts = Starts([context, coordinates.valid], self._establishes)
+        self.starts = Starts([context, coordinates.valid], self.establishes)
         self.writers = Writers(coordinates, self.threads, self.tables, self.starts, facts, context)
         self.tiles = Tiles(coordinates, self.threads, facts)
         self._oracle = oracle
@@ -62,9 +62,10 @@ class Analysis:
         if fails is not FALSE and fails not in self.checks:
             self.checks[fails] = check(self._whole(fails), failure, message, location, limit)
 
-    def _establishes(self, fails: Term, access: Access) -> bool:
+    def establishes(self, fails: Term, access: Access) -> bool:
+        """Forbids it if it is ruled out, as a step of the proof."""
         if is_ruled_out := self.rules_out(fails):
-            self.forbid(fails, "limit", "an index may wrap", access.location, "invariant")
+            self.forbid(fails, "limit", "a step of the proof does not hold", access.location, "invariant")
         return is_ruled_out
 
     def settles_alone(self, fails: Term, failure: Failure, message: str, location: Location | None) -> bool:

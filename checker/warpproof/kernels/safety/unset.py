@@ -111,6 +111,10 @@ def forbid_unwritten(analysis: Analysis, history: History, location: Location | 
     within = T.and_(T.sle(ZERO, byte), T.slt(byte, history.region.size))
     rolled = analysis.tiles.covering(writes)
     fails = T.and_(within, analysis.writers.unwritten(rolled, byte))
-    if not analysis.rules_out(fails) and len(writes) < _MIN_WRITES_OF_A_TILE * len(rolled):
-        fails = T.and_(within, analysis.writers.unwritten(writes, byte))
+    if not analysis.rules_out(fails):
+        others = writes if len(writes) < _MIN_WRITES_OF_A_TILE * len(rolled) else rolled
+        missed = analysis.writers.unwritten_in_steps(
+            others, byte, lambda step, write: analysis.establishes(T.and_(within, step), write)
+        )
+        fails = T.and_(within, missed)
     analysis.forbid(fails, "unwritten", f"an element of {history.region.name} is not written", location)

@@ -1,7 +1,7 @@
 """That a byte is not written, stated without a quantifier: it is enough that the likely writers do not write it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import compress
@@ -81,6 +81,18 @@ class Writers:
     def unwritten(self, writes: Sequence[Access], byte: Term) -> Term:
         """By the whole launch."""
         return T.all_of(self._misses(write, byte, {}, None) for write in _certain(writes))
+
+    def unwritten_in_steps(
+        self, writes: Sequence[Access], byte: Term, establishes: Callable[[Term, Access], bool]
+    ) -> Term:
+        """As `unwritten`. It is first shown that a likely writer which exists has that byte, which takes the products."""
+        parts = []
+        for write in _certain(writes):
+            copy = self.copy(write, self.likely_writer(write, byte))
+            exists, hits = copy.terms[0], covers(copy.terms[1], write.size, byte)
+            is_sure = establishes(T.all_of([copy.facts, exists, T.not_(hits)]), write)
+            parts += [copy.facts, T.not_(exists if is_sure else T.and_(exists, hits))]
+        return T.all_of(parts)
 
     def _plain_writes(self, writes: Sequence[Access], read: Access) -> tuple[_Ranges, list[Access]]:
         """For writes whose threads and offsets are plain to see, the bytes that they cover. Also the other writes."""
