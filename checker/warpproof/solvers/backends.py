@@ -67,7 +67,7 @@ def solve_with_z3(query: Query) -> Reply:
         solver = z3.SimpleSolver(ctx=context)
     else:
         solver = z3.Solver(ctx=context)
-    solver.set("timeout", _milliseconds(query), "rlimit", _resource_limit(query))
+    solver.set("timeout", _milliseconds(query), "rlimit", _resource_limit(query), "random_seed", query.seed)
     solver.from_string(query.text)
     status = solver.check()
     if status == z3.unsat:

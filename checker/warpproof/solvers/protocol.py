@@ -11,6 +11,7 @@ class Query(NamedTuple):
     switches: tuple[str, ...] = ()  # Boolean constants to assume; an unsat reply names those that it needed
     work: float = float("inf")  # in nominal seconds, which a busy machine does not use up any faster
     series: int = 0  # a solver keeps nothing from a query of another series
+    seed: int = 0
     simplifies: bool = False  # an integer query with many equations, which are best solved first
 
 

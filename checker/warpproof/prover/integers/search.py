@@ -18,7 +18,9 @@ from warpproof.solvers.protocol import Query, Reply
 from warpproof.solvers.session import Answer, Session
 
 _FIRST_ROUNDS, _REFINEMENTS = 2, 6
-_SHARE_OF_A_GUESS = 0.125
+_SHARE_OF_A_GUESS = 0.25
+# Branch and bound is quick or all but endless, by luck. So a query gets several tries, each with a share of the work.
+_TRIES = ((True, 0.25), (False, 0.4), (True, 0.2), (False, 0.15))
 _MAX_NEW_LEMMAS = 150
 
 
@@ -82,8 +84,12 @@ class _Question:
         self._rounds, self._has_lemmas_left = 0, True
 
     def _ask(self, text: str, logic: Literal["QF_LIA", "QF_NIA"], share: float = 1, *, final: bool = True) -> Reply:
-        query = Query(text, self._seconds * share, logic, self._script.unknowns, simplifies=True)
-        return self._session.ask(query, final=final)
+        for seed, (simplifies, part) in enumerate(_TRIES if final else _TRIES[:1]):
+            seconds = self._seconds * share * part
+            query = Query(text, seconds, logic, self._script.unknowns, seed=seed // 2, simplifies=simplifies)
+            if (reply := self._session.ask(query, final=final)).status != "unknown":
+                break
+        return reply
 
     def _answer(self, reply: Reply) -> Answer:
         return Answer(reply.status, self._script.point(reply.values) if reply.status == "sat" else {}, reply.reason)
