@@ -28,7 +28,7 @@ from simt.language import (
 )
 
 SHAPES = [(2, 2), (2, 2), (2, 4), (4, 4), (2, 3)]
-VALUE, OTHER, TICKET, INDEX, STEP = map(Register, range(5))
+VALUE, OTHER, TICKET, INDEX, STEP, ROUND = map(Register, range(6))
 FILL = 5
 
 
@@ -145,12 +145,15 @@ class _Generator:
         ballot = Ballot((1 << self.lanes) - 1, OTHER, self.rare())
         return [*self.maybe([ballot]), If(OTHER, self.rng.choice([self.barrier, self.shuffle])())]
 
-    def repeated(self):
+    def repeated(self, counter=STEP):
         count = self.rng.choice(
             [Binary("&", "input", 3), "block", self.skewed(2), self.skewed(Binary(">>", "input", 1))]
         )
-        body = [*self.rng.choice([self.exchange, self.broadcast])(), Assign(STEP, plus(STEP, 1))]
-        return [Assign(STEP, 0), While(below(STEP, count), body)]
+        body = self.rng.choice([self.exchange, self.broadcast])()
+        if counter is STEP and self.chance(0.4):  # iterations that pass different numbers of barriers
+            inner = self.repeated(ROUND) if self.chance(0.5) else [If(below(plus(STEP, 1), count), body[-1:])]
+            body = self.rng.choice([body[:-1] + inner, body + inner, inner])
+        return [Assign(counter, 0), While(below(counter, count), [*body, Assign(counter, plus(counter, 1))])]
 
     def early_exit(self):
         return [If(self.rare(), [Exit()])]

@@ -71,6 +71,7 @@ class Collective(Event):
     label: str
     mask: Term | None  # the lanes that must come too; None for the whole block
     exited: Term  # when a thread has left the kernel instead
+    advances_phase: bool = False
     completed: Term | None = None  # if it orders memory: the groups of copies that are complete by then
 
 

@@ -103,3 +103,21 @@ __global__ void traps_at_seven(int n) {
 }
 
 __device__ int not_a_kernel(int x) { return x; }
+
+// Each block takes rows in turn, and each row in tiles.
+template <bool kWaitsBeforeRefill>
+__global__ void sums_of_many_rows(float* sums, const float* x, int rows, int tiles) {
+  __shared__ float tile[32];
+#pragma unroll 1
+  for (int row = blockIdx.x; row < rows; row += gridDim.x) {
+    float sum = 0;
+#pragma unroll 1
+    for (int k = 0; k < tiles; ++k) {
+      tile[threadIdx.x] = x[k * 32 + threadIdx.x];
+      __syncthreads();
+      sum += tile[31 - threadIdx.x];
+      if (kWaitsBeforeRefill || k + 1 < tiles) __syncthreads();
+    }
+    sums[row * 32 + threadIdx.x] = sum;
+  }
+}

@@ -3,7 +3,7 @@ from warpproof import assume, buffer, claim, kernel
 
 NAMES = [
     *[f"{name}<{sound}>" for name in ("halve", "increment", "tiled_sums", "rotate") for sound in ("true", "false")],
-    *[f"{name}<{sound}>" for name in ("spread", "compact") for sound in ("true", "false")],
+    *[f"{name}<{sound}>" for name in ("spread", "compact", "sums_of_many_rows") for sound in ("true", "false")],
     *["fill_rows<int>", "fill_rows<int64_t>", "copy_quads", "one_ticket_a_block", "multiply_atomically", "gather"],
     *["apply_unknown", "staged_copy", "clear_first_column", "bounded", "promises_even", "traps_at_seven"],
 ]
@@ -278,3 +278,20 @@ def trap_in_one_block(blocks: u8, n: s32):
 def no_size_is_allowed(n: s32):
     assume((n > 4) & (n < 3))
     K["halve<false>"][1, 128](buffer(f32, n), n)
+
+
+def sums_many_rows(name, rows, tiles):
+    assume((rows >= 1) & (rows <= 1 << 20) & (tiles >= 1) & (tiles <= 1 << 20))
+    K[name][4, 32](buffer(f32, rows * 32, "out"), buffer(f32, tiles * 32, "in"), rows, tiles)
+
+
+# expect: proved
+@claim
+def barriers_in_nested_loops(rows: s32, tiles: s32):
+    sums_many_rows("sums_of_many_rows<true>", rows, tiles)
+
+
+# expect: refuted (race)
+@claim
+def next_row_races_with_the_last_tile(rows: s32, tiles: s32):
+    sums_many_rows("sums_of_many_rows<false>", rows, tiles)

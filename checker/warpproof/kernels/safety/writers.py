@@ -85,7 +85,7 @@ class Writers:
     def unwritten_in_steps(
         self, writes: Sequence[Access], byte: Term, establishes: Callable[[Term, Access], bool]
     ) -> Term:
-        """As `unwritten`. It is first shown that a likely writer which exists has that byte, which takes the products."""
+        """As `unwritten`. The products go into a first step: a likely writer that exists has that byte."""
         parts = []
         for write in _certain(writes):
             copy = self.copy(write, self.likely_writer(write, byte))

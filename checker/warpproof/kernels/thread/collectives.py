@@ -41,7 +41,8 @@ class Collectives:
         # A barrier with a count waits for threads that have exited, too.
         exited = self._record.exited if instruction.count is None else FALSE
         completed = state.slots["completed"]
-        self._record.add(Collective, state, label="barrier", mask=None, exited=exited, completed=completed)
+        counts = {"completed": completed, "advances_phase": instruction.orders_memory}
+        self._record.add(Collective, state, label="barrier", mask=None, exited=exited, **counts)
         if instruction.orders_memory:
             state.slots["at barrier"], state.slots["phase"] = completed, T.add(state.slots["phase"], _ONE)
         if instruction.predicate is not None and instruction.reduce is not None:

@@ -13,6 +13,7 @@ from warpproof.kernels.linear import difference
 from warpproof.kernels.pointers import Regions
 from warpproof.kernels.summary import Access, Loop
 from warpproof.kernels.thread.induction import Induction, Trial, depends_on_memory, starting
+from warpproof.kernels.thread.phases import MAX_DEPTH, SpacedPhases
 from warpproof.kernels.thread.record import Record
 from warpproof.kernels.thread.state import Slot, Slots, State
 from warpproof.simt.paths import Path
@@ -149,6 +150,10 @@ class Loops:
                 start.slots[slot] = value
                 lagging = trial.symbol in induction.lagging
                 guessed[slot] = induction.at(trial.next, iteration) if lagging else induction.at(trial.start, following)
+        spaced = None
+        if "phase" in arbitrary and len(record.loops) < MAX_DEPTH:
+            spaced = SpacedPhases(record, loop, entry.slots["phase"], arbitrary["phase"])
+            start.slots["phase"] = spaced.start
         steps = {
             slot: induction.steps[trial.symbol] for slot, trial in trials.items() if trial.symbol in induction.steps
         }
@@ -162,6 +167,8 @@ class Loops:
             if end is not None:
                 loop.goes_on = record.guard(end)
                 self._require_induction(start, end, guessed, steps)
+                if spaced is not None:
+                    spaced.settle(end, [each for _, each in exits])
                 expected = induction.conditions(iteration)
                 holds = T.all_of([*[part for part in expected if part not in goes_on], induction.no_wrap(iteration)])
                 record.require(end, holds, "limit", "a loop's counter may wrap, or stand still", "invariant")
