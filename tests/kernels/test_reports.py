@@ -70,6 +70,11 @@ def test_a_wrapped_index_says_where(result_of):
     assert result.counterexample.launch.wrapped.line == line_of("Index(blockIdx.x) * cols")
 
 
+def test_a_fault_of_the_launch_itself_is_at_its_line_in_the_claim(result_of):
+    place = result_of("quads_leave_a_tail").counterexample.location
+    assert (Path(place.file).name, place.text[:15]) == ("safety.py", 'K["copy_quads"]')
+
+
 def test_a_proof_lists_what_it_checked(result_of):
     checked = result_of("wide_row_index").checked
     assert {"bounds", "alignment", "races within and between blocks", "that all of x is written"} <= set(checked)

@@ -91,6 +91,7 @@ class Attempt(NamedTuple):
     arrays: Mapping[Symbol, Mapping[int, int]]
     threads: Sequence[tuple[tuple[int, ...], tuple[int, ...]]]  # the block and the thread of each that goes first
     varies_data: bool = False  # whether the elements that are not given differ from each other, or are zero
+    charge: Callable[[float], None] = lambda seconds: None  # for the run's work; it may raise `errors.LimitReached`
 
 
 class Confirmed(NamedTuple):

@@ -18,8 +18,10 @@ def located(file: str, line: int) -> Location:
 
 
 def caller_location() -> Location:
-    """Where the calling function was called from."""
+    """Where the user's code called the calling function, perhaps through others of this package."""
     frame: FrameType = sys._getframe(2)
+    while frame.f_back is not None and frame.f_globals.get("__name__", "").startswith("warpproof.compiled."):
+        frame = frame.f_back
     return located(frame.f_code.co_filename, frame.f_lineno)
 
 

@@ -60,7 +60,7 @@ class _Trial:
             self._arrays[buffer.array] = _Arrays(buffer, attempt.arrays.get(buffer.array, {}), varies=varies)
         self._bases = {b.base: const(b.base.sort, (b.number + 1) * BUFFER_SPACING + b.alignment) for b in claim.buffers}
         self._found: dict[Term, Term] = {}  # what the claim has read
-        self._run = Run([], claim.seeds, racy_reads, follows_racy_reads=bool(racy_reads))
+        self._run = Run([], claim.seeds, racy_reads, follows_racy_reads=bool(racy_reads), charge=attempt.charge)
         self._unwritten = {buffer for buffer in claim.buffers if buffer.role == "out"}
         self._launch: LaunchFault | None = None
 

@@ -27,6 +27,7 @@ from warpproof.simt.accesses import OUT_OF_SCOPE
 from warpproof.simt.target import Shape, Target
 
 MAX_INSTRUCTIONS = 3_000_000  # of one run, over all its launches
+_INSTRUCTIONS_A_CHARGE, _INSTRUCTIONS_A_SECOND = 1000, 50_000
 _MAX_RACY_READS = 256
 _COPYING = (Op.CONST, Op.EXTRACT, Op.CONCAT, Op.ZEXT)
 
@@ -56,6 +57,7 @@ class Run:
     seeds: Container[ir.Instruction]  # loads that only start a compare-and-swap loop
     racy_reads: dict[object, Fault]  # a second run follows the values of those that the first one found
     follows_racy_reads: bool
+    charge: Callable[[float], None]
     doubts: Doubts = field(default_factory=Doubts)
     variables: dict[ir.Variable, Allocation] = field(default_factory=dict)
     results: dict[object, tuple[Term, ...]] = field(default_factory=dict)
@@ -94,6 +96,8 @@ class World:
 
     def count_instruction(self) -> None:
         self.run.executed += 1
+        if not self.run.executed % _INSTRUCTIONS_A_CHARGE:
+            self.run.charge(_INSTRUCTIONS_A_CHARGE / _INSTRUCTIONS_A_SECOND)
         if self.run.executed > MAX_INSTRUCTIONS:
             raise Inconclusive(f"it takes more than {MAX_INSTRUCTIONS:,} instructions")
 

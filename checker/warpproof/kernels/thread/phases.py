@@ -5,7 +5,7 @@ Counts are only compared. So if a barrier parts each iteration from the next, th
 
 from dataclasses import replace
 
-from gpuspec.terms import INT, Term, const, variables
+from gpuspec.terms import BOOL, INT, Term, const, variables
 from gpuspec.terms import build as T
 from gpuspec.tracing import nondeterministic
 from warpproof.analysis.integers.terms import ZERO
@@ -29,17 +29,16 @@ class SpacedPhases:
     def __init__(self, record: Record, loop: Loop, entry: Term, slack: Term) -> None:
         """`slack` may be anything, unless the iterations are shown to be apart."""
         self._record, self._loop, self._slack, self._first = record, loop, slack, len(record.summary.events)
-        spacing = const(INT, 1 << _BITS_OF_A_LOOP * (MAX_DEPTH - len(record.loops)))
-        self.start = T.add(T.add(entry, T.mul(loop.iteration, spacing)), slack)
+        self._spacing = const(INT, 1 << _BITS_OF_A_LOOP * (MAX_DEPTH - len(record.loops)))
+        self.start = T.add(T.add(entry, T.mul(loop.iteration, self._spacing)), slack)
 
     def _passes_a_barrier(self, state: State) -> bool:
         return self._record.never(state, T.sle(state.slots["phase"], self.start))
 
-    def _forget_phase(self, access: Access) -> None:
-        summary = self._record.summary
-        summary.events[access.order] = new = replace(
-            access, phase=nondeterministic("overapproximation", "a phase", INT)
-        )
+    def _may_last_into_the_next(self, access: Access) -> None:
+        summary, lasts = self._record.summary, nondeterministic("overapproximation", "whether no barrier follows", BOOL)
+        phase = T.ite(lasts, T.add(self.start, self._spacing), access.phase)
+        summary.events[access.order] = new = replace(access, phase=phase)
         summary.loaded |= {value: (new, place) for value, (read, place) in summary.loaded.items() if read is access}
 
     def settle(self, end: State, exits: list[State]) -> None:
@@ -59,5 +58,5 @@ class SpacedPhases:
                 continue
             is_last = T.and_(access.guard, T.sle(end.slots["phase"], access.phase))
             if not (go_on_together and access.loops[-1] is self._loop and self._record.never(end, is_last)):
-                self._forget_phase(access)
+                self._may_last_into_the_next(access)
         self._record.summary.facts[self._slack] = T.eq(self._slack, ZERO)

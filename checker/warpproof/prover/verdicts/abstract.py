@@ -20,6 +20,7 @@ from warpproof.prover.verdicts.stops import Vacuous
 
 _SHARE_OF_A_CHECK = 0.5
 _MAX_UNCONFIRMED = 6
+_SECONDS_FOR_GREATER_SIZES = 6.0
 
 
 def _not_shown(check: Check, reason: str) -> str:
@@ -31,6 +32,7 @@ class _Search:
         self._obligation, self._abstraction, self._session = obligation, abstraction, driver.session
         self._indices = IndexSearch(driver)
         self._confirming = Confirming(obligation, abstraction, self._indices, driver.session)
+        self._spurious: list[tuple[Check, Assignment]] = []
 
     def _shown_up_to(self, check: Check) -> tuple[str, Assignment | None]:
         """For a check that stays open: how far it holds, in words, or a model at small sizes."""
@@ -61,7 +63,7 @@ class _Search:
         except LimitReached as stop:
             return self._unconfirmed(check, least, str(stop))
         if failure is None and check.kind != "unsupported":
-            failure = self._confirming.at_greater_sizes(check, least.found)
+            self._spurious.append((check, least.found))
         return failure or self._unconfirmed(check, least, "a run at the least input that might show it finds no fault")
 
     def _judge(self, check: Check, seconds: float) -> Failure | Stopped | None:
@@ -97,6 +99,10 @@ class _Search:
             if isinstance(outcome, Failure):
                 return self._confirming.least_of_all(outcome, [each for each, _ in pending])
             stops += [] if outcome is None else [outcome]
+        with self._session.at_most(_SECONDS_FOR_GREATER_SIZES):
+            failures = (self._confirming.at_greater_sizes(check, found) for check, found in self._spurious)
+            if (failure := next(filter(None, failures), None)) is not None:
+                return failure.example
         if stops:
             raise stops[0]
         return None

@@ -61,7 +61,7 @@ class Confirming:
         }
         inputs = {variable: point.get(variable, 0) for given in self._obligation.inputs for variable in given.variables}
         for varies_data in (False, True):
-            yield Attempt(inputs, found.arrays, sorted(focus), varies_data)
+            yield Attempt(inputs, found.arrays, sorted(focus), varies_data, self._session.check_time)
 
     def run(self, smallest: Least) -> Failure | None:
         for attempt in self.attempts(smallest.found):
