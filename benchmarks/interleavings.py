@@ -9,44 +9,47 @@ import argparse
 import sys
 import traceback
 from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import Executor, ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
-from simt.language import listing
-from simt.planted_faults import FAULTS, planted
+from simt.language import Program, listing
+from simt.planted_faults import FAULTS, PIPELINE_FAULTS, planted
+from simt.random_pipelines import random_pipeline
 from simt.random_programs import random_program
 from simt.trials import Outcome, judge, obligation_of
 
+Generate = Callable[[int], Program]
 VERDICTS = ("proved", "refuted", "unknown", "unsupported", "not tried")
 
 
-def show(seed: int) -> bool:
-    program = random_program(seed)
+def show(generate: Generate, seed: int) -> bool:
+    program = generate(seed)
     outcome = judge(program)
     checks = {f"line {c.location and c.location.line}: {c.message}": None for c in obligation_of(program).checks}
     print(listing(program), *checks, outcome, sep="\n")
     return bool(outcome.wrong)
 
 
-def first_to_catch(seeds: range, fault: str) -> int | None:
+def first_to_catch(generate: Generate, seeds: range, fault: str) -> int | None:
     with planted(fault):
-        return next((seed for seed in seeds if judge(random_program(seed)).wrong), None)
+        return next((seed for seed in seeds if judge(generate(seed)).wrong), None)
 
 
-def catch_planted_faults(pool: Executor, seeds: range) -> bool:
-    missed = False
-    for fault, first in zip(FAULTS, pool.map(partial(first_to_catch, seeds), FAULTS), strict=True):
+def catch_planted_faults(pool: Executor, generate: Generate, seeds: range) -> bool:
+    missed, faults = False, PIPELINE_FAULTS if generate is random_pipeline else FAULTS
+    for fault, first in zip(faults, pool.map(partial(first_to_catch, generate, seeds), faults), strict=True):
         print(f"{fault}: {'missed' if first is None else f'caught at seed {first}'}", flush=True)
         missed |= first is None
     return missed
 
 
-def try_seed(seed: int) -> Outcome:
+def try_seed(generate: Generate, seed: int) -> Outcome:
     try:
-        return judge(random_program(seed))
+        return judge(generate(seed))
     except Exception:
         return Outcome("crashed", "not tried", 0, traceback.format_exc())
 
@@ -62,9 +65,9 @@ def print_table(outcomes: list[Outcome]) -> None:
     )
 
 
-def judge_all(pool: Executor, seeds: range) -> bool:
+def judge_all(pool: Executor, generate: Generate, seeds: range) -> bool:
     outcomes = []
-    for seed, outcome in zip(seeds, pool.map(try_seed, seeds, chunksize=20), strict=True):
+    for seed, outcome in zip(seeds, pool.map(partial(try_seed, generate), seeds, chunksize=20), strict=True):
         outcomes.append(outcome)
         if outcome.wrong:
             print(f"seed {seed}: {outcome.wrong}", flush=True)
@@ -82,12 +85,14 @@ def main() -> int:
         "--planted", action="store_true", help="plant each fault in turn, and find the first seed to catch it"
     )
     parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--pipelines", action="store_true", help="asynchronous copies, mbarriers and flags")
     options = parser.parse_args()
+    generate = random_pipeline if options.pipelines else random_program
     if options.seed is not None:
-        return show(options.seed)
+        return show(generate, options.seed)
     with ProcessPoolExecutor(options.jobs) as pool:
         run = catch_planted_faults if options.planted else judge_all
-        return run(pool, range(options.first, options.first + options.programs))
+        return run(pool, generate, range(options.first, options.first + options.programs))
 
 
 if __name__ == "__main__":

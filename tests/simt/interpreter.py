@@ -51,6 +51,12 @@ class Value(NamedTuple):
     origins: frozenset = NOTHING
 
 
+class Cell(NamedTuple):
+    block: int | None
+    array: Array
+    place: int
+
+
 class Access(NamedTuple):
     thread: int
     time: int
@@ -89,7 +95,7 @@ class Findings:
     states: int = 0
 
 
-def _latest(*clocks):
+def latest(*clocks):
     return tuple(map(max, *clocks, clocks[0]))
 
 
@@ -169,7 +175,7 @@ class World:
         place = self.use(t, index)
         if place >= array.length:
             raise Fault("bounds")
-        return (t // self.program.threads if array.space == "shared" else None, array, place)
+        return Cell(t // self.program.threads if array.space == "shared" else None, array, place)
 
     def _note(self, t, cell, kind, strong, stored=None):
         """Records an access, and compares it with each earlier one that is not ordered before it."""
@@ -197,7 +203,7 @@ class World:
     def _read(self, t, cell, strong):
         _, array, place = cell
         if strong and cell in self.messages:
-            self._update(t, observed=_latest(self.threads[t].observed, self.messages[cell]))
+            self._update(t, observed=latest(self.threads[t].observed, self.messages[cell]))
         if cell in self.memory:
             return Value(self.memory[cell])
         return Value(0, frozenset([ARBITRARY])) if array.initial is None else Value(array.initial[place])
@@ -216,7 +222,7 @@ class World:
                 cell, number = self._cell(t, array, index), self.use(t, value)
                 self._note(t, cell, "store", volatile, number)
                 self.memory[cell] = number
-                self.messages[cell] = thread.released if volatile else (0,) * len(self.threads)
+                self.messages[cell] = thread.released if volatile else (0,) * len(thread.clock)
             case Atomic(target, operation, array, index, value):
                 cell, number = self._cell(t, array, index), self.use(t, value)
                 self._note(t, cell, "atomic", True)
@@ -224,10 +230,10 @@ class World:
                 if old.origins:
                     raise Undetermined
                 self.memory[cell] = ATOMICS[operation](old.number, number) & WORD
-                self.messages[cell] = _latest(thread.released, self.messages.get(cell, thread.released))
+                self.messages[cell] = latest(thread.released, self.messages.get(cell, thread.released))
                 self._set(t, target, old)
             case Fence():
-                clock = _latest(thread.clock, thread.observed)
+                clock = latest(thread.clock, thread.observed)
                 self._update(t, clock=clock, released=clock)
             case If(condition, then, otherwise):
                 inserted = then if self.use(t, condition) else otherwise
@@ -251,7 +257,7 @@ class World:
         clocks = [self.threads[t].clock for t in ordered]
         for t in members:
             thread = self.threads[t]
-            self._update(t, clock=_latest(thread.clock, *clocks), deserted=thread.deserted | deserted)
+            self._update(t, clock=latest(thread.clock, *clocks), deserted=thread.deserted | deserted)
             self._advance(t)
 
     def try_warp_operation(self, t):
@@ -318,15 +324,20 @@ class World:
         self._resume(members, awaited, awaited)
         return True
 
+    def is_contended(self, statement, every_access):
+        """Whether the moment at which it runs is a choice.
 
-def _is_contended(statement, every_access):
-    """Whether the moment at which it runs is a choice.
+        A plain access need not be: if its moment matters it races, which the clocks see at any moment.
+        """
+        if isinstance(statement, Load | Store):
+            return every_access or statement.volatile
+        return isinstance(statement, Atomic)
 
-    A plain access need not be: if its moment matters it races, which the clocks see at any moment.
-    """
-    if isinstance(statement, Load | Store):
-        return every_access or statement.volatile
-    return isinstance(statement, Atomic)
+    def is_enabled(self, t):
+        return True
+
+    def finish(self):
+        """Every thread has exited."""
 
 
 def _settle(world, every_access):
@@ -336,7 +347,7 @@ def _settle(world, every_access):
         moved = any(world.try_barrier(key) for key in list(world.arrived))
         for t in range(len(world.threads)):
             while (statement := world.next_statement(t)) is not None:
-                if isinstance(statement, Barrier) or _is_contended(statement, every_access):
+                if isinstance(statement, Barrier) or world.is_contended(statement, every_access):
                     break
                 if not isinstance(statement, WARP_OPERATIONS):
                     world.step(t)
@@ -347,21 +358,24 @@ def _settle(world, every_access):
 
 def _moves(world, every_access):
     threads = range(len(world.threads))
-    steps = [(World.step, t) for t in threads if _is_contended(world.next_statement(t), every_access)]
-    warps = dict.fromkeys(map(world.warp_of, threads))
-    return steps + [(World.arrive, warp) for warp in warps if world.can_arrive(warp)]
+    contended = [t for t in threads if world.is_contended(world.next_statement(t), every_access)]
+    steps = [(type(world).step, t) for t in contended if world.is_enabled(t)]
+    warps = dict.fromkeys(map(world.warp_of, range(world.program.blocks * world.program.threads)))
+    return steps + [(type(world).arrive, warp) for warp in warps if world.can_arrive(warp)]
 
 
-def explore(program, given, *, every_access=False, max_states=20_000):
+def explore(program, given, *, every_access=False, max_states=20_000, kind=World):
     """All that can happen on one input. With `every_access`, threads also change before each plain load and store."""
     findings, seen = Findings(), set()
-    pending = [(World(program, given, findings.doubts, None), lambda world, _: None, None)]
+    pending = [(kind(program, given, findings.doubts, None), lambda world, _: None, None)]
     while pending:
         before, move, mover = pending.pop()
         world = before.copy()
         try:
             move(world, mover)
             _settle(world, every_access)
+            if not any(thread.todo for thread in world.threads):
+                world.finish()
         except Fault as fault:
             findings.faults.add(fault.args[0])
             continue

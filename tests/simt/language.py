@@ -10,6 +10,8 @@ from typing import Literal, NamedTuple
 INPUTS = 8
 REGISTERS = 6  # each starts at zero
 BARRIERS = 16
+MBARRIERS = 4
+BULK_WORDS = 4
 
 
 class Register(NamedTuple):
@@ -129,6 +131,114 @@ class Assert:
     condition: Expression
 
 
+# ---- Pipelines
+
+
+@statement
+class ArriveAt(Barrier):
+    """It does not wait."""
+
+
+@statement
+class Copy:
+    """Of one word, asynchronously."""
+
+    array: Array
+    index: Expression
+    source: Array
+    source_index: Expression
+
+
+@statement
+class Commit:
+    pass
+
+
+@statement
+class WaitGroup:
+    pending: int
+
+
+@statement
+class BulkCopy:
+    array: Array
+    index: Expression
+    source: Array
+    source_index: Expression
+    barrier: int
+
+
+@statement
+class InitBarrier:
+    barrier: int
+    count: int
+
+
+@statement
+class Arrive:
+    barrier: int
+    bytes: int = 0  # that it expects first
+    relaxed: bool = False
+
+
+@statement
+class Expect:
+    barrier: int
+    bytes: int
+
+
+@statement
+class Track:
+    """The thread's copies arrive once they are complete."""
+
+    barrier: int
+    counts: bool
+
+
+@statement
+class Wait:
+    barrier: int
+    parity: int
+
+
+@statement
+class TryWait:
+    target: Register
+    barrier: int
+    parity: int
+
+
+@statement
+class Signal:
+    """An atomic store or sum."""
+
+    array: Array
+    index: Expression
+    value: int
+    releases: bool
+    adds: bool
+
+
+@statement
+class Poll:
+    """Loads until the value is at least this."""
+
+    array: Array
+    index: Expression
+    least: int
+    acquires: bool
+
+
+@statement
+class Peek:
+    """One atomic load, whose value counts as used."""
+
+    target: Register
+    array: Array
+    index: Expression
+    acquires: bool
+
+
 @dataclass
 class Program:
     lanes: int  # in a warp
@@ -136,6 +246,7 @@ class Program:
     arrays: list[Array]
     body: list
     blocks: int = 1
+    is_pipeline: bool = False
 
 
 def statements(body):

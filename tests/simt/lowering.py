@@ -54,7 +54,7 @@ class Lowered:
     name, has_line_table, is_unoptimised = "a random program", True, True
 
     def __init__(self, program):
-        self.target = Target(lanes=program.lanes)
+        self.target = Target(lanes=program.lanes, releases_within_a_block=program.is_pipeline)
         self.threads = program.threads
         self._lines = {each: line for line, each in enumerate(source.statements(program.body), 1)}
         self._count = source.REGISTERS
@@ -66,7 +66,7 @@ class Lowered:
             if array.space == "global":
                 self._bases[array] = self._parameter(array.name, U64, parameters)
             else:
-                self._bases[array] = ir.AddressOf(ir.Variable(array.name, array.name, "shared", 4 * array.length, 4))
+                self._bases[array] = ir.AddressOf(ir.Variable(array.name, array.name, "shared", 4 * array.length, 16))
         for number in range(source.REGISTERS):
             self._emit(ir.Move, destination=self._into(source.Register(number)), source=ZERO)
         self._body([*program.body])

@@ -8,8 +8,11 @@ from gpuspec import tracing
 from gpuspec.terms import FALSE, TRUE, Symbol, bits, const, substitute
 from gpuspec.terms import build as T
 from simt.interpreter import TooManyStates, explore
-from simt.language import INPUTS
+from simt.language import INPUTS, listing
 from simt.lowering import Lowered
+from simt.pipeline_interpreter import PipelineWorld
+from simt.pipeline_lowering import LoweredPipeline
+from warpproof.compiled.loops import provably_never
 from warpproof.core.obligation import Input, Obligation, Problem
 from warpproof.core.options import Options
 from warpproof.core.results import Result, Verdict
@@ -20,7 +23,7 @@ from warpproof.simt.memory import initial
 from warpproof.solvers.session import Session
 
 INPUT = T.var(Symbol("input"), bits((INPUTS - 1).bit_length()))
-MAX_STATES = 200
+MAX_STATES, MAX_PIPELINE_STATES = 200, 400
 
 
 class Outcome(NamedTuple):
@@ -34,13 +37,17 @@ def _arguments(program, memory):
     arrays = [array for array in program.arrays if array.space == "global"]
     # Each is listed twice, since the executor goes on after an overrun.
     contents = [initial.listed([const(bits(32), value) for value in array.initial * 2]) for array in arrays]
-    return [T.resize(INPUT, 32), *[memory.input_array(a.name, 4, c) for a, c in zip(arrays, contents, strict=True)]]
+    return [T.resize(INPUT, 32), *[memory.input_array(a.name, 16, c) for a, c in zip(arrays, contents, strict=True)]]
 
 
-def obligation_of(program, lower=Lowered):
-    lowered = lower(program)
+def obligation_of(program, lower=None):
+    lowered = (lower or (LoweredPipeline if program.is_pipeline else Lowered))(program)
     launch = Launch(
-        kernel="kernel", shape=(lowered.threads, 1, 1), arguments=partial(_arguments, program), max_iterations=8
+        rules_out=provably_never if program.is_pipeline else Launch.rules_out,
+        kernel="kernel",
+        shape=(lowered.threads, 1, 1),
+        arguments=partial(_arguments, program),
+        max_iterations=8,
     )
     with tracing.tracing():
         execution = execute(lowered, launch)
@@ -70,9 +77,18 @@ def _truth(findings):
     return "fails" if any(f.faults for f in findings) else "doubtful" if any(f.doubts for f in findings) else "holds"
 
 
-def judge(program, lower=Lowered):
+def _findings(program):
+    if not program.is_pipeline:
+        return [explore(program, given, max_states=MAX_STATES) for given in range(INPUTS)]
+    # A pipeline only compares its input with a number up to 4.
+    tried = range(5 if "(input <" in listing(program) else 1)
+    found = [explore(program, given, max_states=MAX_PIPELINE_STATES, kind=PipelineWorld) for given in tried]
+    return found + found[-1:] * (INPUTS - len(found))
+
+
+def judge(program, lower=None):
     try:
-        findings = [explore(program, given, max_states=MAX_STATES) for given in range(INPUTS)]
+        findings = _findings(program)
     except TooManyStates:
         return Outcome("too large", "not tried", 0, "")
     obligation = obligation_of(program, lower)
