@@ -114,7 +114,7 @@ class World:
         self.raced = self.used = NOTHING  # loads, as (thread, time)
 
     def copy(self):
-        twin = object.__new__(World)
+        twin = object.__new__(type(self))
         vars(twin).update({k: v.copy() if isinstance(v, list | dict) else v for k, v in vars(self).items()})
         return twin
 

@@ -77,7 +77,7 @@ PIPELINE_FAULTS = {
     ),
     "a wait completes nothing": (_Queue, "wait", _nothing),
     "a copy is its thread's own access": (_Queue, "join", lambda old, self, group: {t: t for t in old(self, group)}),
-    "an mbarrier does not track copies": (Copies, "pending", lambda *_: {}),
+    "an mbarrier does not track copies": (Copies, "started", lambda *_: {}),
     "a bulk copy need not be waited for": (Copies, "finish", _nothing),
     "a warp that only arrives hears from the others": (Barriers, "_order", _both_ways),
     "a warp may arrive again at once": (Barriers, "_check_attendance", _nothing),

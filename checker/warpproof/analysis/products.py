@@ -111,7 +111,9 @@ class Products:
             shared, total = parts[0] & parts[1], parts[0] & parts[1]
             for when, part in zip((term.args[0], T.not_(term.args[0])), parts, strict=True):
                 for pair in (part - shared).elements():
-                    total += _pair(*[T.ite(when, factor, _ZERO) for factor in pair])
+                    gated = [T.ite(when, factor, _ZERO) for factor in pair]
+                    self._opaque.update(gated)
+                    total += _pair(*gated)
             return total
         if term.op is Op.FNEG:
             return Counter(ordered([(T.fneg(a), b) for a, b in parts[0].elements()]))

@@ -46,6 +46,7 @@ __device__ void with_a_pipeline(const int* x) {
     WP_ASSERT_EQ(staged[tile % 2][31 - threadIdx.x], x[32 * tile + 31 - threadIdx.x]);
     pipeline.consumer_release();
   }
+  block.sync();  // else only the order of atomics says that the destructor comes last
 }
 
 // proved

@@ -43,6 +43,7 @@ class _Queue:
     def __init__(self, ordering: Ordering) -> None:
         self._ordering = ordering
         self._batches: dict[int, list[_Batch]] = defaultdict(list)
+        self.completed: dict[int, list[int]] = defaultdict(list)  # the agents of the others
 
     def join(self, group: Group) -> dict[int, int]:
         """The agent of a copy that each thread starts now."""
@@ -73,6 +74,7 @@ class _Queue:
                 completed.append((batch.agent, thread, T.and_(path.term, is_complete)))
             if is_complete is TRUE and all(map(path.contains, batch.paths)):
                 self._batches[thread].remove(batch)
+                self.completed[thread].append(batch.agent)
         self._ordering.hand_over(completed)
 
 
@@ -143,9 +145,10 @@ class Copies:
     def wait(self, wait: ir.WaitForCopies, state: State) -> None:
         self._small.wait(state.group, wait.pending)
 
-    def pending(self, group: Group) -> dict[int, Term]:
-        """The agents of all small copies that these threads have started and may not have waited for."""
-        return {batch.agent: path.term for batch, _, path in self._small.close(group)}
+    def started(self, group: Group) -> dict[int, Term]:
+        """The agents of all small copies that these threads have started."""
+        completed = {agent: path.term for t, path in group.paths.items() for agent in self._small.completed[t]}
+        return completed | {batch.agent: path.term for batch, _, path in self._small.close(group)}
 
     def move_in_bulk(self, copy: ir.BulkCopy, state: State, reading: dict[int, int], writing: dict[int, int]) -> None:
         group, sizes, recorder = state.group, self._operands.read(copy.size, state), self._recorder

@@ -1,7 +1,7 @@
 """Barriers in shared memory, which count arrivals and bytes. `phases` says why one interleaving stands for all."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from gpuspec.terms import BOOL, FALSE, TRUE, Op, Term, bits, const
@@ -75,6 +75,10 @@ class MemoryBarriers:
         self._origins: dict[Phases, tuple[Path, Location | None, int]] = {}  # of the first initialisation
         self._tokens: dict[Term, tuple[Phases, Term]] = {}  # what an arrival gave: its barrier and phase
 
+    @cached_property
+    def _unlike_any_data(self) -> Term:
+        return nondeterministic("overapproximation", "the bits of an mbarrier", U32)
+
     def _require_count(self, state: State, group: Group, counts: PerThread, least: int) -> None:
         fits = group.map(lambda x: T.and_(T.ule(const(U32, least), x), T.ule(x, const(U32, _MAX_COUNT))), counts)
         message = f"an mbarrier is given a count that is not from {least} to {_MAX_COUNT:,}"
@@ -108,7 +112,7 @@ class MemoryBarriers:
             for count, group in landing.group.by_value(ZERO if counts is None else counts):
                 path = self._recorder.any_path(group)
                 # Threads that give the same count may do so together, as they may store equal values.
-                stored = T.tagged("an mbarrier", T.resize(count, 8 * _SIZE))
+                stored = T.concat(self._unlike_any_data, count)
                 self._transfers.note_access(state, request, landing._replace(group=group), stored)
                 opaque = nondeterministic("overapproximation", "the bits of an mbarrier", bits(8 * _SIZE))
                 region.contents.write(span, Group({group.first: path}), opaque)
@@ -204,7 +208,7 @@ class MemoryBarriers:
             else:
                 use.phases.note(use.group, state.location, _HOLDS_OPEN)
             arriving = {agents[thread]: path.term for thread, path in use.group.paths.items()}
-            self._ordering.tell(self._copies.pending(use.group) | arriving, {use.phases.counted: TRUE})
+            self._ordering.tell(self._copies.started(use.group) | arriving, {use.phases.counted: TRUE})
 
     def copy_in_bulk(self, copy: ir.BulkCopy, state: State) -> None:
         if copy.barrier is None:

@@ -128,6 +128,6 @@ def convert_address(operation: Operation, names: Names) -> list[ir.Instruction]:
 
 
 def test_space(operation: Operation, names: Names) -> list[ir.Instruction]:
-    space = _named_space(operation.opcode)
+    space = _named_space(operation.opcode.removesuffix("::cluster"))  # nothing makes an address in another block
     target, source = expect(operation.operands, 2)
     return [ir.InSpace(destination=destination(target, BOOL), pointer=names.source(source, U64), space=space)]
