@@ -17,6 +17,7 @@ from warpproof.analysis.polynomials import Poly
 from warpproof.core.options import Options
 from warpproof.prover.integers import products
 from warpproof.prover.integers.search import solve
+from warpproof.prover.integers.wraps import without_wraps
 from warpproof.solvers.session import Session
 
 _ARITHMETIC = [T.add, T.add, T.sub, T.mul, T.mul]
@@ -175,6 +176,18 @@ def _wrongly_simplified(seed):
 
 def test_all_that_is_derived_holds_at_an_input_that_meets_the_premises():
     assert [(seed, mistake) for seed in range(1200) for mistake in _mistakes(seed)] == []
+
+
+def test_bounds_that_spare_a_wrap_keep_an_input_that_meets_them():
+    simplified = 0
+    for trial in map(Trial, range(300)):
+        simpler = without_wraps(trial.premises, lambda now, bound, t=trial: Reading(t, now.system).holds(bound))
+        if simpler is not None:
+            reading, system, simplified = Reading(trial, simpler.system), simpler.system, simplified + 1
+            atoms = range(len(system.definitions))
+            assert all(map(reading.holds, [*system.facts, *[fact for a in atoms for fact in system.defining(a)]]))
+            assert all(reading.is_in_range(Poly.atom(atom)) for atom in atoms)
+    assert simplified > 20
 
 
 def test_a_simplified_term_keeps_its_value():

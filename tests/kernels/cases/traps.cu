@@ -126,6 +126,20 @@ template <int Ahead> __global__ void two_stages(int* out, int n) {
   }
 }
 
+// The inner loop makes the iterations pass different numbers of barriers.
+template <bool Waits> __global__ void rounds_of_steps(int* out, int rounds) {
+  __shared__ int values[32];
+#pragma unroll 1
+  for (int round = 0; round < rounds; ++round) {
+    values[threadIdx.x] = round;
+    __syncthreads();
+#pragma unroll 1
+    for (int step = 0; step < round; ++step) __syncthreads();
+    out[threadIdx.x] = values[threadIdx.x ^ 1];
+    if (Waits) __syncthreads();
+  }
+}
+
 // ---- Clusters
 
 __global__ void __cluster_dims__(2, 1, 1) in_pairs(int* out) { out[blockIdx.x] = 0; }

@@ -6,6 +6,7 @@ NAMES = (
     *(f"{name}<{flag}>" for flag in ("true", "false") for name in ("product_of_shared", "swap_in_maximum")),
     *("branch_on_last_lane<16>", "branch_on_last_lane<32>", "mask_that_grows"),
     *("write_after_return", "copy_argument", "copy_local", "set_slot", "two_stages<1>"),
+    *("rounds_of_steps<true>", "rounds_of_steps<false>"),
     *("shuffle_then_matrix<16>", "shuffle_then_matrix<32>", "from_lane_one", "tickets_in_and_after_a_loop", "in_pairs"),
 )
 KERNELS = {name: kernel("traps.cu", name, arch="sm_90") for name in NAMES}
@@ -154,6 +155,18 @@ def kernels_that_are_compiled_apart_may_share_a_variable():
 def a_stage_is_read_before_its_iteration(n: s32):
     assume((n >= 2) & (n <= 100))
     KERNELS["two_stages<1>"][1, 32](buffer(s32, 32), n)
+
+
+# expect: refuted (race)
+@claim
+def the_end_of_an_uneven_iteration_meets_the_next(rounds: s32):
+    KERNELS["rounds_of_steps<false>"][1, 32](buffer(s32, 32), rounds)
+
+
+# expect: proved
+@claim
+def a_barrier_parts_uneven_iterations(rounds: s32):
+    KERNELS["rounds_of_steps<true>"][1, 32](buffer(s32, 32), rounds)
 
 
 def in_pairs(blocks):
