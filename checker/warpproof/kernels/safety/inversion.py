@@ -14,7 +14,7 @@ from gpuspec.tracing import nondeterministic
 from warpproof.analysis.integers.system import Leaf, Quotient, Remainder, System, content
 from warpproof.analysis.integers.terms import ZERO, poly_term
 from warpproof.analysis.integers.translation import Translation
-from warpproof.analysis.polynomials import Poly
+from warpproof.analysis.polynomials import Monomial, Poly
 from warpproof.kernels.linear import as_sum
 
 _MAX_SPLITS = 16
@@ -107,12 +107,15 @@ class Inversion:
         varying = {atom for atom in poly.atoms() if self._is_variable(system, Poly.atom(atom))}
         rest = Poly({m: factor for m, factor in poly.terms.items() if varying.isdisjoint(m)})
         by_stride: dict[Poly, list[_Digit]] = defaultdict(list)
-        for atom in sorted(varying):
-            factor = poly.divided(Poly.atom(atom))[0]
-            if varying.isdisjoint(factor.atoms()):
-                weight = content(factor) * (1 if factor.terms[max(factor.terms)] > 0 else -1)
-                span = high if isinstance(high := system.ranges[atom][1], int) else None
-                by_stride[factor.divided(Poly.of(weight))[0]].append(_Digit(weight, self._unknown(system, atom), span))
+        factors: dict[Monomial, Poly] = defaultdict(lambda: Poly.of(0))
+        for monomial, number in (poly - rest).terms.items():
+            fixed = tuple(atom for atom in monomial if atom not in varying)
+            factors[tuple(atom for atom in monomial if atom in varying)] += Poly({fixed: number})
+        for part, factor in sorted(factors.items()):
+            weight = content(factor) * (1 if factor.terms[max(factor.terms)] > 0 else -1)
+            span = high if isinstance(high := system.monomial_range(part)[1], int) else None
+            unknown = self._unknown(system, part[0]) if len(part) == 1 else None
+            by_stride[factor.divided(Poly.of(weight))[0]].append(_Digit(weight, unknown, span))
         # Known multiples of a stride are taken off its digit, so that all accesses share one division by it.
         strides = sorted((s for s in by_stride if not s.is_constant), key=lambda stride: -stride.degree)
         known = {}

@@ -62,6 +62,7 @@ class Writers:
         defaults = self._first_thread(write) | dict.fromkeys(BLOCK, const(U32, 0)) | dict.fromkeys(iterations, ZERO)
         unknowns = {variable: value for variable, value in defaults.items() if variable not in given}
         bounds = [self._context, self._coordinates.valid, *[T.sle(ZERO, iteration) for iteration in iterations]]
+        bounds += [part for part in ordered_conjuncts(write.guard) if _bounds_one_of(part, iterations)]
         inversion = Inversion(unknowns, bounds, lambda v: self._facts.is_local(v) and v not in given)
         # The byte has a name of its own meanwhile, since it may mention the reader's coordinates.
         name = T.var(_BYTE, INT)
@@ -184,6 +185,10 @@ class Writers:
             guesses = [now] if not thorough else [now, OWN_BLOCK, now | {variable: variable for variable in THREAD}]
             parts += [self._misses(write, byte, fixed, read) for fixed in guesses if _may_guess(write, read, fixed)]
         return T.all_of(parts)
+
+
+def _bounds_one_of(condition: Term, iterations: list[Term]) -> bool:
+    return condition.op is Op.SLT and condition.args[0] in iterations and condition.args[1].value is not None
 
 
 def _may_guess(write: Access, read: Access, fixed: dict[Term, Term]) -> bool:
