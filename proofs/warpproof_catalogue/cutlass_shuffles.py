@@ -182,7 +182,8 @@ def cutlass_sycl_shfl_takes_a_negative_lane(values: Lanes[u32]) -> Lanes[boolean
     over={"mode": ("up", "down", "xor")},
     finding=Finding(
         kind="precondition",
-        consequence="CUDA takes an operand of 32 or more modulo 32, and SYCL keeps the lane's own value.",
+        consequence="CUDA takes an operand of 32 or more modulo 32, where SYCL's shifts keep the lane's own value, "
+        "and its xor is unspecified.",
         repair="cutlass_sycl_shuffles_equal_cudas_exactly_when",
     ),
 )

@@ -79,20 +79,24 @@ def test_check_ub_reaches_a_called_function(compiler_for, tmp_path, arch):
     assert "addition overflows at" in prove(is_the_same, check_ub=True).counterexample.message
 
 
-# What the code generator or the start-up code does, which the IR does not show.
+SUBNORMAL = "return __builtin_bit_cast(float, __builtin_bit_cast(int, x) >> 10) > 0;"
+
+
+# What the code generator or the start-up code does, which no instruction shows.
 @pytest.mark.parametrize(
-    ("flag", "code"),
+    ("arch", "flag", "code"),
     [
-        ("-ffp-contract=fast", "#pragma clang fp contract(off)\nconst float p = x * x; return p - x * x == 0;"),
-        ("-funsafe-math-optimizations", "return __builtin_bit_cast(float, __builtin_bit_cast(int, x) >> 10) > 0;"),
+        ("host", "-ffp-contract=fast", "#pragma clang fp contract(off)\nconst float p = x * x; return p - x * x == 0;"),
+        ("host", "-funsafe-math-optimizations", SUBNORMAL),
+        ("gfx90a", "-fgpu-flush-denormals-to-zero", SUBNORMAL),
     ],
 )
-def test_a_flag_that_reaches_past_the_ir(compiler_for, tmp_path, flag, code):
-    compiler_for("host")
-    (tmp_path / "a.h").write_text(f"inline bool holds(float x) {{\n{code}\n}}")
+def test_a_flag_that_reaches_past_the_ir(compiler_for, tmp_path, arch, flag, code):
+    compiler_for(arch)
+    (tmp_path / "a.h").write_text(f"constexpr bool holds(float x) {{\n{code}\n}}")
 
     def verdict(*flags):
-        holds = cuda_function(tmp_path / "a.h", "holds", {"x": f32}, boolean, arch="host", flags=flags)
+        holds = cuda_function(tmp_path / "a.h", "holds", {"x": f32}, boolean, arch=arch, flags=flags)
 
         @claim
         def always(x: f32):

@@ -132,7 +132,7 @@ def bit(a: Term, index: int) -> Term:
 def resize(a: Term, width: int, *, signed: bool = False) -> Term:
     """Truncate or extend."""
     if width <= _require(Op.ZEXT, a).width:
-        return extract(a, 0, width)
+        return a if width == a.sort.width else extract(a, 0, width)
     return make(Op.SEXT if signed else Op.ZEXT, bits(width), (a,))
 
 

@@ -41,7 +41,8 @@ class Frame:
     @property
     def time(self) -> tuple[int, ...]:
         """Lanes in lock step are together when this is the same, and otherwise the least runs first."""
-        ahead = {each.loop for each in self.routine.code[self.counter :] if isinstance(each, ir.Iterate)}
+        rest = self.routine.code[self.counter :] if self.iterations else ()
+        ahead = {each.loop for each in rest if isinstance(each, ir.Iterate)}
         loops = sorted(each for loop, each in self.iterations.items() if loop in ahead and each[0] < self.counter)
         return (*self.called_when, *chain.from_iterable(loops), self.counter)
 

@@ -57,7 +57,9 @@ class Module:
         return parser.listed(parser.value, "}")
 
     def settings(self, group: str) -> dict[str, str]:
-        return dict(_SETTING.findall(self._groups.get(group, "")))
+        """The attributes in quotes, and a denormal mode in any other spelling."""
+        text = self._groups.get(group, "")
+        return dict([*_SETTING.findall(text), *re.findall(r"\b(denormal\w*)\(([^)]*)\)", text)])
 
     def every_settings(self) -> list[dict[str, str]]:
         return [*map(self.settings, self._groups)]
