@@ -67,9 +67,12 @@ def measure(run: Run) -> tuple[float, int]:
 
 
 def in_checkout(checkout: Path, runs: list[Run]) -> dict[Run, tuple[float, int]]:
-    folders = os.pathsep.join(str(checkout / name) for name in ("spec", "checker", "proofs"))
+    own = [str(checkout / name) for name in ("spec", "checker", "proofs")]
+    folders = os.pathsep.join([*own, *filter(None, [os.environ.get("PYTHONPATH")])])
     command = [sys.executable, "-P", str(HERE), "--measure", json.dumps(runs)]
-    done = subprocess.run(command, env=os.environ | {"PYTHONPATH": folders}, stdout=subprocess.PIPE, check=True)
+    done = subprocess.run(command, env=os.environ | {"PYTHONPATH": folders}, stdout=subprocess.PIPE, check=False)
+    if done.returncode:
+        sys.exit(f"{checkout} cannot be measured; are its dependencies installed?")
     return dict(zip(runs, json.loads(done.stdout), strict=True))
 
 
@@ -84,9 +87,9 @@ def main() -> int:
         return 0
     if given.peer and not (given.peer / "checker/warpproof").is_dir():
         parser.error(f"{given.peer} is no checkout of warpproof")
-    ours = in_checkout(HERE.parents[1], [*SPEEDS, *GROWTH])
     small = [run for run in GROWTH if run.threads * run.iterations <= PEER_MAX_ACCESSES]
     theirs = in_checkout(given.peer, [*SPEEDS, *small]) if given.peer else {}
+    ours = in_checkout(HERE.parents[1], [*SPEEDS, *GROWTH])
     print("| Claim | Threads | Iterations | Thread-instructions | Seconds | Thousands a second | The peer's |")
     print("|---|---|---|---|---|---|---|")
     rates = {run: count / seconds for run, (seconds, count) in ours.items()}
