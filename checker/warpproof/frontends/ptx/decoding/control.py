@@ -25,7 +25,7 @@ def call(operation: Operation, names: Names) -> list[ir.Instruction]:
         raise MalformedError("it names no function")
     given = [argument for part in lists for argument in part]
     arguments = tuple(names.variable(argument) for argument in given if isinstance(argument, Declaration))
-    if callee == Name("__assertfail"):
+    if callee in (Name("__assertfail"), Name("__assert_fail")):  # nvcc has the second, which calls the first
         text = arguments[0] if arguments and arguments[0].size == 8 else None
         return [ir.Fail(cause="assertion", message="an assert() fails", detail=text)]
     if isinstance(callee, Name) and (failure := sanitizer_failure(callee.text)) is not None:
