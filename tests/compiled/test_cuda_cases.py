@@ -31,6 +31,12 @@ def test_verdict(request, file, settings, verdict, cause, message, name):
     check(CASES / file, SETTINGS[settings], verdict, cause, message, name)
 
 
+def test_an_assert_that_holds_is_a_check_under_nvcc_too(nvcc, tmp_path):
+    file = tmp_path / "only.cu"
+    file.write_text("#include <cassert>\n#include <warpproof.cuh>\nWP_CLAIM(only, unsigned x) { assert(x % 2 < 2); }\n")
+    check(file, SETTINGS["nvcc"], "proved", "", "", "only")
+
+
 @pytest.mark.parametrize("file", sorted(CASES.glob("*.cu")), ids=lambda file: file.name)
 def test_every_claim_has_an_expectation(file):
     assert len(cases(file)) == file.read_text().count("WP_CLAIM")
