@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuspec.terms import Op, Term, const, substitute
+from gpuspec.terms import INT, Op, Term, const, substitute
 from gpuspec.terms import build as T
 from warpproof.analysis.integers.translation import ordered_conjuncts
 from warpproof.kernels.safety.threads import Threads
@@ -19,6 +19,7 @@ from warpproof.kernels.summary import Access
 
 _MAX_CASES = 16
 _MAX_DEPTH = 8
+_PERIOD = 1 << 18
 Meeting = Literal["thread", "warp", "block"]  # the least unit that holds every two threads whose accesses overlap
 
 
@@ -33,6 +34,7 @@ class Spread(NamedTuple):
     when: Term
     threads: NDArray[np.int64]
     starts: NDArray[np.int64]
+    touched: int  # a bit for each byte, modulo a power of two
 
     def bytes(self, size: int) -> NDArray[np.int64]:
         return (self.starts[:, None] + np.arange(size)).ravel()
@@ -44,6 +46,17 @@ def _constants(term: Term, depth: int = 0) -> frozenset[int] | None:
         return None if term.value is None else frozenset([term.value])
     yes, no = (_constants(arm, depth + 1) for arm in term.args[1:])
     return None if yes is None or no is None else yes | no
+
+
+def _is_about_an_iteration(condition: Term) -> bool:
+    """As that which tells a loop's first iteration from the others is."""
+    return condition.op is Op.EQ and condition.args[0].op is Op.VAR and condition.args[0].sort is INT
+
+
+def _as_bits(places: NDArray[np.int64]) -> int:
+    marks = np.zeros(_PERIOD, np.uint8)
+    marks[places % _PERIOD] = 1
+    return int.from_bytes(np.packbits(marks, bitorder="little").tobytes(), "little")
 
 
 class Tables:
@@ -60,6 +73,9 @@ class Tables:
             seen.add(part)
             if (constants := _constants(part)) is not None:
                 found[part] = constants
+            elif part.op is Op.ITE and _is_about_an_iteration(part.args[0]):
+                found[part.args[0]] = frozenset((0, 1))
+                pending += part.args[1:]
             elif part.op in (Op.VAR, Op.ELEMENT, Op.ELEMENTARY):
                 return None
             else:
@@ -71,12 +87,14 @@ class Tables:
         selections = self._selections(term)
         if selections is None or prod(map(len, selections.values())) > _MAX_CASES:
             return None
-        cases = []
+        cases: dict[bytes, Case] = {}
         for values in product(*map(sorted, selections.values())):
             chosen = {each: const(each.sort, value) for each, value in zip(selections, values, strict=True)}
             when = T.all_of(T.eq(each, value) for each, value in chosen.items())
-            cases.append(Case(when, self._threads.values(substitute([term], chosen)[0])))
-        return cases
+            table = self._threads.values(substitute([term], chosen)[0])
+            same = cases.get(key := table.tobytes())
+            cases[key] = Case(when if same is None else T.or_(same.when, when), table)
+        return list(cases.values())
 
     def admitted(self, guard: Term) -> NDArray[np.bool_]:
         """The threads that a guard may let through."""
@@ -95,7 +113,8 @@ class Tables:
         if (cases := self.cases(access.offset)) is None:
             return None
         admitted = self.admitted(access.guard)
-        return [Spread(when, self._threads.numbers[admitted], v[admitted].astype(np.int64)) for when, v in cases]
+        spreads = [Spread(when, self._threads.numbers[admitted], v[admitted].astype(np.int64), 0) for when, v in cases]
+        return [each._replace(touched=_as_bits(each.bytes(access.size))) for each in spreads]
 
     def meetings(self, a: Access, b: Access) -> list[tuple[Term, Term, Meeting]] | None:
         """The cases of each in which two threads touch one byte."""
@@ -104,6 +123,8 @@ class Tables:
             return None
         found: list[tuple[Term, Term, Meeting]] = []
         for x, y in product(ours, theirs):
+            if not x.touched & y.touched:
+                continue
             distances = y.starts[None, :] - x.starts[:, None]
             own, other = np.nonzero((distances < a.size) & (distances > -b.size))
             if own.size:

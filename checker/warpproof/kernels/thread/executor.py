@@ -17,6 +17,7 @@ from warpproof.kernels.thread.copies import Copies
 from warpproof.kernels.thread.loops import Body, Exits, Loops
 from warpproof.kernels.thread.matrices import Matrices
 from warpproof.kernels.thread.operands import Frame, Operands, write
+from warpproof.kernels.thread.packed import unpacked
 from warpproof.kernels.thread.record import Record
 from warpproof.kernels.thread.state import Count, Slots, State
 from warpproof.kernels.thread.transfers import Transfers
@@ -103,7 +104,7 @@ class Executor:
             if result.op is Op.ITE and is_open and self._record.never(state, condition):
                 result = usual
             self._collectives.note_butterfly(instruction, operands, result)
-            write(destination, state, self._folded(result))
+            write(destination, state, self._folded(unpacked(result)))
 
     def _require(self, instruction: ir.Require, frame: Frame, state: State) -> None:
         holds = self.operands.read(instruction.condition, frame, state)
@@ -167,7 +168,7 @@ class Executor:
         self._record.location = iterate.location or frame.called_at
         self._open_loops += 1
         try:
-            return self._loops.run(Body(partial(once, jump.target), written, live), state)
+            return self._loops.run(Body(partial(once, jump.target), jump, written, live), state)
         finally:
             self._open_loops -= 1
 

@@ -17,6 +17,7 @@ from warpproof.kernels.thread.phases import MAX_DEPTH, SpacedPhases
 from warpproof.kernels.thread.record import Record
 from warpproof.kernels.thread.state import Slot, Slots, State
 from warpproof.simt.paths import Path
+from warpproof.simt.program import Instruction
 
 Exits = list[tuple[int, State]]  # each with the place where it goes on
 _MAX_UNROLLED = 66
@@ -27,6 +28,7 @@ _MAY_NOT_END = "it is not shown that a loop ends"
 
 class Body(NamedTuple):
     run: Callable[[State], tuple[State | None, Exits]]  # one iteration: the state that starts the next, and the exits
+    start: Instruction
     written: set[int]  # registers
     live: int  # at its start, a bit for each register that may yet be read
 
@@ -38,11 +40,12 @@ def _serial() -> int:
 class Loops:
     def __init__(self, record: Record, slots: Slots, regions: Regions) -> None:
         self._record, self._slots, self._regions = record, slots, regions
+        self._long: set[Instruction] = set()  # an outer loop's trials would try to unroll these again and again
 
     def run(self, body: Body, state: State) -> Exits:
         state.slots = {s: v for s, v in state.slots.items() if not isinstance(s, int) or body.live >> s & 1}
         location = self._record.location
-        exits = self._unrolled(body, state, short=True)
+        exits = None if body.start in self._long else self._unrolled(body, state, short=True)
         if exits is None:
             trials, goes_on, induction = self._guess(body, state)
             is_read = self._record.summary.loaded.__contains__
@@ -68,6 +71,8 @@ class Loops:
                 accesses = sum(isinstance(event, Access) for event in record.summary.events[first:])
                 if short and (left or accesses > _MAX_UNROLLED_ACCESSES):
                     break
+        if short and not exits:
+            self._long.add(body.start)
         restore()
         return None
 

@@ -19,6 +19,9 @@ def _left_shift(word: Term) -> int | None:
 def unpacked(condition: Term) -> Term:
     """A test of one bit, as the condition that was put there. Any other condition stays as it is."""
 
+    if condition.sort is not BOOL:
+        return condition
+
     @cache
     def bit(word: Term, place: int, depth: int) -> Term | None:
         if not 0 <= place < word.sort.width:
