@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from gpuspec.terms import FALSE, Symbol, Term
 from gpuspec.terms import build as T
 from gpuspec.tracing import Route
+from warpproof.core.launch_plan import Plan
 from warpproof.core.limits import Limit
 from warpproof.core.results import Cause, LaunchFault, Location, Result
 
@@ -106,6 +107,7 @@ class Abstraction:
     sizes: tuple[tuple[Term, bool], ...]  # the integer inputs, and whether each is signed
     places: tuple[tuple[tuple[Term, ...], tuple[Term, ...]], ...]  # the block and thread variables of two threads
     concretise: Callable[[Attempt], Confirmed] = field(compare=False)  # may raise `errors.LimitReached`
+    plan: Callable[[Attempt], Plan] = field(compare=False)  # for a GPU; may raise `errors.Unsupported`
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,7 +1,7 @@
 """A saved counterexample as a trial of one input: that of a model's check, or of a claim on the GPU."""
 
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 
 from warpproof.core.errors import UsageError
 from warpproof.core.results import Result, Verdict
@@ -19,6 +19,7 @@ from warpproof.replay.evaluation import (
     source_of,
     tasks_of,
 )
+from warpproof.replay.on_gpu import replay_launches_on_gpu
 
 
 def _named(checks: list[Crosscheck], name: str) -> Crosscheck:
@@ -30,7 +31,7 @@ def _named(checks: list[Crosscheck], name: str) -> Crosscheck:
 
 class Replayer:
     def __init__(self, *, on_gpu: bool) -> None:
-        self._backend = cache(partial(Backend, open_device())) if on_gpu else None
+        self._backend = cache(lambda *given, **named: Backend(open_device(), *given, **named)) if on_gpu else None
         self._tasks = cache(tasks_of)
 
     def _model_check(self, saved: Result) -> Crosscheck:
@@ -54,6 +55,8 @@ class Replayer:
             task = named(self._tasks(tuple(saved.command), source_of(saved), options_of(saved)), saved.name)
             if self._backend is None:
                 return replay_in_evaluator(task, example)
+            if example.launch is not None:
+                return replay_launches_on_gpu(task, example)
             check = self._backend(options_of(saved)).claim_check(task, debug=example.build == "debug")
         result = check.replay(example)
         if result.verdict is Verdict.SAMPLED:

@@ -10,6 +10,7 @@ from gpuspec.terms import build as T
 from warpproof.analysis.integers.terms import ZERO
 from warpproof.core.obligation import Abstraction, Check, Input, Obligation
 from warpproof.kernels.concrete.claim import Confirmation
+from warpproof.kernels.concrete.plan import plan
 from warpproof.kernels.coordinates import BLOCK, OTHER_BLOCK, OTHER_THREAD, THREAD, Coordinates
 from warpproof.kernels.launch import Buffer, Launch, Read, Variant
 from warpproof.kernels.limits import launch_rules
@@ -183,6 +184,7 @@ def launches_are_safe(
             sizes=tuple((variable, kind[0] != "u") for variable, kind in sizes),
             places=places,
             concretise=confirmation.run,
+            plan=partial(plan, own, buffers, steps),
         ),
     )
     written = [

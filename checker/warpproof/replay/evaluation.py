@@ -98,7 +98,7 @@ def _failure(obligation: Obligation, example: Counterexample) -> Counterexample 
         return None  # it was saved as failing at the ordinary values, and there it does not
 
 
-def _outcome(draft: Result, problem: Problem, example: Counterexample) -> Result:
+def outcome_in_evaluator(draft: Result, problem: Problem, example: Counterexample) -> Result:
     """The input passes only if it fails on no build, and runs to the end on each."""
     met = False
     for stated in sorted(problem.obligations, key=lambda obligation: obligation.build != example.build):
@@ -116,7 +116,7 @@ def replay_in_evaluator(task: Task, example: Counterexample) -> Result:
     start = time.perf_counter()
     draft = replace(task.draft, kind="crosscheck", method="replayed in the evaluator")
     try:
-        result = _outcome(draft, task.build(), example)
+        result = outcome_in_evaluator(draft, task.build(), example)
     except Stopped as stop:
         result = replace(draft, verdict=stop.verdict, message=str(stop), message_location=stop.location)
     return replace(result, seconds=time.perf_counter() - start)

@@ -56,7 +56,7 @@ def _decoded(entry: Block, names: Names) -> BasicBlock:
 class PtxProgram:
     def __init__(self, module: Module, guards: Sequence[Guard] = (), debug_ptx: str = "") -> None:
         """`debug_ptx` is the -G build of the same source, which tells which variables are const."""
-        self.name = module.name
+        self.name, self.ptx = module.name, module.text
         self.target = cuda_target(module.target)
         self.has_line_table = bool(module.files)
         self.is_unoptimised = module.is_debug

@@ -47,7 +47,7 @@ def source_files(ptx: str) -> dict[int, str]:
 class Module:
     def __init__(self, text: str, name: str) -> None:
         """`name` says in messages where the PTX came from."""
-        self.name = name
+        self.name, self.text = name, text
         self.target = ""
         self.is_debug = False
         self.files: dict[int, str] = {}
