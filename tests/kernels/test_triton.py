@@ -184,7 +184,7 @@ def launch_product(steps, arch, size):
     kernel(product, arch=arch)[(1,)](a, b, buffer(f32, size * size, "out"), steps * size, BLOCK=size)
 
 
-@pytest.mark.parametrize(("arch", "size"), [("sm_80", 32)])
+@pytest.mark.parametrize(("arch", "size"), [("sm_80", 32), ("sm_90", 64)])
 def test_a_pipelined_product_is_proved(arch, size):
     def multiplies(steps: s32):
         launch_product(steps, arch, size)
@@ -192,19 +192,38 @@ def test_a_pipelined_product_is_proved(arch, size):
     assert outcome(multiplies).verdict == "proved"
 
 
-@pytest.mark.parametrize(("arch", "size", "wait"), [("sm_80", 32, r"cp\.async\.wait_group")])
+@pytest.mark.parametrize(
+    ("arch", "size", "wait"),
+    [
+        ("sm_80", 32, r"cp\.async\.wait_group"),
+        pytest.param("sm_90", 64, r"cp\.async\.wait_group", marks=pytest.mark.slow),
+        pytest.param("sm_90", 64, r"wgmma\.wait_group", marks=pytest.mark.slow),
+    ],
+)
 def test_a_pipelined_product_needs_its_wait(arch, size, wait, monkeypatch):
+    assert without(wait, arch, size, monkeypatch).cause == "race"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("fence", "said"), [(r"fence\.proxy\.async", "a race"), (r"wgmma\.fence", "with no wgmma.fence")]
+)
+def test_a_warpgroups_product_is_not_proved_without_its_fences(fence, said, monkeypatch):
+    result = without(fence, "sm_90", 64, monkeypatch)
+    assert (result.verdict, said in result.message) == ("unknown", True)
+
+
+def without(instruction, arch, size, monkeypatch):
     from warpproof.compiled import triton_kernels
 
-    load = triton_kernels.loaded_ptx
-    monkeypatch.setattr(
-        triton_kernels, "loaded_ptx", lambda ptx, name: load(re.sub(f"{wait}.*;", "", ptx, count=1), name)
-    )
+    def edited(ptx, name, load=triton_kernels.loaded_ptx):
+        return load(re.sub(f"{instruction}.*;", "", ptx, count=1), name)
 
     def multiplies(steps: s32):
         launch_product(steps, arch, size)
 
-    assert outcome(multiplies).cause == "race"
+    monkeypatch.setattr(triton_kernels, "loaded_ptx", edited)
+    return outcome(multiplies)
 
 
 @triton.jit

@@ -11,7 +11,7 @@ from gpuspec.terms import Term
 from warpproof.core.limits import Limit
 from warpproof.core.results import Cause, Location
 from warpproof.kernels.pointers import Region
-from warpproof.simt.program import AsyncCopy, Instruction
+from warpproof.simt.program import AsyncCopy, Instruction, WarpgroupProduct
 
 Failure = Cause | Literal["unsupported", "limit"]
 
@@ -43,6 +43,12 @@ class Groups(NamedTuple):
     completed: Term
     at_warp_barrier: Term  # complete at the latest barrier of its whole warp
     at_barrier: Term
+    products: Term  # likewise of a warpgroup's products: those committed,
+    retired: Term  # and those complete at the latest barrier
+    # A product sees a write only past a proxy fence.
+    fences: Term
+    visible: Term  # the writes whose sum of barriers and fences is below this
+    visible_copies: Term  # and the groups below this
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -63,7 +69,11 @@ class Access(Event):
     @property
     def is_asynchronous(self) -> bool:
         """Whether it only starts here."""
-        return isinstance(self.instruction, AsyncCopy)
+        return isinstance(self.instruction, AsyncCopy | WarpgroupProduct)
+
+    @property
+    def is_of_a_product(self) -> bool:
+        return isinstance(self.instruction, WarpgroupProduct)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -73,6 +83,7 @@ class Collective(Event):
     exited: Term  # when a thread has left the kernel instead
     advances_phase: bool = False
     completed: Term | None = None  # if it orders memory: the groups of copies that are complete by then
+    agreed: tuple[Term, ...] = ()  # what products need to be the same in the block, or with a mask in the warpgroup
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

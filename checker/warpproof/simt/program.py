@@ -286,6 +286,33 @@ class WaitForCopies(Instruction):
     pending: int  # how many of the thread's latest groups it does not wait for
 
 
+class SharedFactor(NamedTuple):
+    """A matrix in shared memory, made of chunks of 16 bytes."""
+
+    descriptor: Operand  # its low 14 bits are an address, in chunks
+    chunks: int
+    place: Callable[[int, Term, Term], Term]  # of a chunk, given the descriptor's other bits, the address and an index
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class WarpgroupProduct(Instruction):
+    """Four warps start it together. It reads its factors and writes its results until its group is waited for."""
+
+    destinations: tuple[Destination, ...]
+    addends: tuple[Operand, ...]
+    accumulates: Operand  # else the addends are not read
+    fragments: tuple[Operand, ...]  # of a left factor in registers
+    factors: tuple[SharedFactor, ...]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class WarpgroupStep(Instruction):
+    """Products are committed and waited for as copies are. A fence hands registers over to them."""
+
+    kind: Literal["fence", "commit", "wait"]
+    pending: int = 0
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class BulkCopy(Instruction):
     """It happens at some time before it is waited for: at its barrier, to which it gives its bytes, or in its group."""

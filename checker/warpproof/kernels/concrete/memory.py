@@ -19,8 +19,9 @@ Byte = int | Term
 
 @dataclass(eq=False)
 class Group:
-    """Of one thread's asynchronous copies."""
+    """Of one thread's asynchronous copies, or of its products."""
 
+    of: str = "an asynchronous copy"
     completed_in: tuple[int, int] | None = None  # the phase and warp phase in which the thread waited for it
 
 

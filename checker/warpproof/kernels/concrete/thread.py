@@ -12,6 +12,7 @@ from gpuspec.tracing import nondeterministic
 from warpproof.core.results import LaunchThread, Location
 from warpproof.kernels.concrete.faults import Fault, Inconclusive
 from warpproof.kernels.concrete.memory import SHARED_WINDOW, VARIABLE_SPACING, Allocation, Group
+from warpproof.kernels.concrete.products import read_factor
 from warpproof.kernels.concrete.world import World
 from warpproof.simt import program as ir
 
@@ -71,7 +72,7 @@ class Thread:
         x, y, _ = world.shape
         self.block, self.number, self.index = block, number, (number % x, number // x % y, number // (x * y))
         self.phase = self.warp_phase = self.loads = 0
-        self.groups = [Group()]
+        self.groups, self.products = [Group()], [Group("a wgmma")]
         self.locals: dict[int, Allocation] = {}
         self.last_access: Position = ()
         self.last_iteration: Position = ()  # the end of the outermost loop that it has gone round since it last waited
@@ -224,9 +225,16 @@ class Thread:
             value = T.resize(self._world.load(self, copy, allocation, offset, count), value.sort.width)
         self._world.store(self, copy, *self._place(copy.target, copy.size, "write"), value)
 
-    def _wait_for_copies(self, pending: int) -> None:
-        while len(self.groups) > pending + 1:
-            self.groups.pop(0).completed_in = self.phase, self.warp_phase
+    def _wait_for(self, groups: list[Group], pending: int) -> None:
+        while len(groups) > pending + 1:
+            groups.pop(0).completed_in = self.phase, self.warp_phase
+
+    def _multiply(self, product: ir.WarpgroupProduct) -> None:
+        for factor in product.factors:
+            descriptor = self._world.doubts.number(self.read(factor.descriptor), "decides an address")
+            read_factor(self._world, self, product, factor, descriptor)
+        for destination in product.destinations:
+            self.write(destination, nondeterministic("overapproximation", "a part of a matrix", _U32))
 
     def _transfer_matrix(self, transfer: ir.MatrixTransfer) -> Generator[Wait, list[Term], None]:
         size, place = transfer.row_size, None
@@ -281,7 +289,15 @@ class Thread:
             case ir.CommitCopies():
                 self.groups.append(Group())
             case ir.WaitForCopies():
-                self._wait_for_copies(instruction.pending)
+                self._wait_for(self.groups, instruction.pending)
+            case ir.WarpgroupProduct():
+                self._multiply(instruction)
+            case ir.WarpgroupStep(kind="commit"):
+                self.products.append(Group("a wgmma"))
+            case ir.WarpgroupStep(kind="wait"):
+                self._wait_for(self.products, instruction.pending)
+            case ir.WarpgroupStep() | ir.ProxyFence():  # a run does not tell that a fence is missing
+                pass
             case ir.InSpace():
                 self._in_space(instruction)
             case ir.ActiveMask():  # a lane may always run alone

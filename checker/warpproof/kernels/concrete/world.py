@@ -43,6 +43,7 @@ class Accessor(Protocol):
     locals: dict[int, Allocation]
     wrapped: Location | None
     groups: list[Group]  # those that are not complete; the last is not committed
+    products: list[Group]  # likewise
 
     def described(self, action: str = "") -> LaunchThread: ...
     def fault(self, cause: Any, message: str, action: str = "", **details: Any) -> Fault: ...
@@ -198,13 +199,14 @@ class World:
         serial = self.run.launches, thread.block, thread.number, thread.loads
         warp = thread.number // self.target.lanes
         group = thread.groups[-1] if isinstance(instruction, ir.AsyncCopy) else None
+        group = thread.products[-1] if isinstance(instruction, ir.WarpgroupProduct) else group
         return Touch(thread.described(action), warp, thread.phase, thread.warp_phase, scope, size, serial, group)
 
     def _race(self, thread: Accessor, allocation: Allocation, offset: int, earlier: Touch, later: Touch) -> Fault:
         did, does = earlier.who.action, later.who.action
         message = f"a race on {allocation.name}: nothing orders this {does} and another thread's {did}"
         if earlier.group is not None and earlier.group.completed_in is None:
-            message = f"a race on {allocation.name}: this {does} meets an asynchronous copy that is not waited for"
+            message = f"a race on {allocation.name}: this {does} meets {earlier.group.of} that is not waited for"
         return thread.fault(
             "race", message, does, others=[earlier.who], wrapped=thread.wrapped, **_element(allocation, offset)
         )

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from gpuspec.terms import FALSE, TRUE, Term, const, variables
 from gpuspec.terms import build as T
+from warpproof.kernels import warpgroups
 from warpproof.kernels.coordinates import OTHER_THREAD, THREAD, U32
 from warpproof.kernels.safety.analysis import Analysis
 from warpproof.kernels.safety.writers import OWN_BLOCK
@@ -53,7 +54,19 @@ def _meetings(analysis: Analysis, event: Collective) -> Iterator[_Meeting]:
             yield _Meeting(event.loops[:depth], loop.header, loop.goes_on, mask, FALSE)
 
 
+def _forbid_disagreement(analysis: Analysis, event: Collective, repetitions: list[Term]) -> None:
+    uniformity, terms = analysis.uniformity, event.agreed if event.mask is None else (*event.agreed, *repetitions)
+    if not all(uniformity.ignores(terms, b) for b in uniformity.bits if event.mask is None or b < warpgroups.THREADS):
+        message = (
+            "threads that come to a barrier after different waits for a wgmma, or proxy fences, have no model"
+            if event.mask is None
+            else "it is not shown that all threads of a warpgroup come to a wgmma, with the same descriptors"
+        )
+        analysis.forbid(event.guard, "unsupported", message, event.location)
+
+
 def forbid_divergence(analysis: Analysis) -> None:
+    has_products = any(access.is_of_a_product for access in analysis.summary.accesses)
     uniformity, done = analysis.uniformity, set()
     for event in analysis.summary.events:
         if not isinstance(event, Collective) or (event.mask is not None and event.mask.value == 0):
@@ -62,6 +75,8 @@ def forbid_divergence(analysis: Analysis) -> None:
         if event.completed is not None and not all(uniformity.ignores([event.completed], bit) for bit in bits):
             message = "threads that come to a barrier having waited for different numbers of groups have no model"
             analysis.forbid(event.guard, "unsupported", message, event.location)
+        if event.agreed and (has_products or event.mask is not None):
+            _forbid_disagreement(analysis, event, [meeting.here for meeting in _meetings(analysis, event)])
         for meeting in _meetings(analysis, event):
             terms = [meeting.here] if meeting.mask is None else [meeting.here, meeting.mask]
             if meeting not in done and not all(uniformity.ignores(terms, bit) for bit in bits):

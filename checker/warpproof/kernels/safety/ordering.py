@@ -55,12 +55,19 @@ def _less(a: Term, b: Term) -> Term:
 
 def before_a_barrier(first: Moment, second: Moment) -> Term:
     """All threads have completed equally many groups at a barrier; `convergence` requires that."""
+    own, seen = first.groups, second.groups
+    if first.access.is_of_a_product:
+        return _less(own.products, seen.retired)
     if first.access.is_asynchronous:
-        return _less(first.groups.committed, second.groups.at_barrier)
+        return _less(own.committed, seen.visible_copies if second.access.is_of_a_product else seen.at_barrier)
+    if second.access.is_of_a_product:
+        return _less(T.add(first.phase, own.fences), seen.visible)
     return _less(first.phase, second.phase)
 
 
 def happens_before(first: Moment, second: Moment, lanes: int) -> Term:
+    if first.access.is_of_a_product or second.access.is_of_a_product:  # other warps take part in it
+        return before_a_barrier(first, second)
     if first.access.is_asynchronous:
         group = first.groups.committed
         in_warp, in_thread = T.slt(group, second.groups.at_warp_barrier), T.slt(group, second.groups.completed)

@@ -149,7 +149,15 @@ class _Tabled:
                 return False
         key: Hashable = _time(a), _time(b), tuple(meetings)
         if a.is_asynchronous or b.is_asynchronous:
-            key = key, a.groups, b.groups, a.is_asynchronous, b.is_asynchronous, a.order < b.order, a.order > b.order
+            key = (
+                key,
+                a.groups,
+                b.groups,
+                type(a.instruction),
+                type(b.instruction),
+                a.order < b.order,
+                a.order > b.order,
+            )
         if key not in self._known:
             self._known[key] = not meetings or self._asked(a, b, meetings, message)
         return self._known[key]

@@ -108,7 +108,7 @@ class Writers:
             running = [loop.iteration for loop in write.loops if loop in read.loops]
             own_terms = [shift, *[part for part in parts if not threads.decide(part)]]
             if in_time.value is None:
-                own_terms.append(write.groups.committed if write.is_asynchronous else write.phase)
+                own_terms += [write.groups.committed] if write.is_asynchronous else [write.phase, write.groups.fences]
             local = [v for v in variables(own_terms) if self._facts.is_local(v) and v not in (*BLOCK, *running)]
             if local or when is FALSE:
                 others.append(write)
@@ -120,7 +120,7 @@ class Writers:
 
     def _written_in_time(self, writes: tuple[Access, ...], read: Access) -> dict[Term, NDArray[np.int64]]:
         """The bytes, by the condition under which they are."""
-        key = writes, read.phase, read.groups, read.loops
+        key = writes, read.phase, read.groups, read.loops, read.is_of_a_product
         if key not in self._in_time:
             staged = [each for write in writes for each in self._stages(write)]
             self._in_time[key] = {

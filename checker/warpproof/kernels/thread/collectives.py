@@ -9,11 +9,18 @@ from warpproof.kernels.coordinates import THREAD, Coordinates
 from warpproof.kernels.summary import Access, Collective, Shuffle
 from warpproof.kernels.thread.operands import Frame, Operands, write
 from warpproof.kernels.thread.record import Record
-from warpproof.kernels.thread.state import State
+from warpproof.kernels.thread.state import Count, State
 from warpproof.simt import program as ir
 from warpproof.simt.target import Target
 
 _ONE = const(INT, 1)
+# A thread's own counts, and those that hold for the whole block from its next barrier on.
+_PUBLISHED: dict[Count, Count] = {
+    "retired": "retired at barrier",
+    "fences": "fences at barrier",
+    "fenced": "visible",
+    "fenced copies": "visible copies",
+}
 
 
 class Collectives:
@@ -41,9 +48,11 @@ class Collectives:
         # A barrier with a count waits for threads that have exited, too.
         exited = self._record.exited if instruction.count is None else FALSE
         completed = state.slots["completed"]
-        counts = {"completed": completed, "advances_phase": instruction.orders_memory}
+        agreed = tuple(state.slots[own] for own in _PUBLISHED)
+        counts = {"completed": completed, "advances_phase": instruction.orders_memory, "agreed": agreed}
         self._record.add(Collective, state, label="barrier", mask=None, exited=exited, **counts)
         if instruction.orders_memory:
+            state.slots.update(zip(_PUBLISHED.values(), agreed, strict=True))
             state.slots["at barrier"], state.slots["phase"] = completed, T.add(state.slots["phase"], _ONE)
         if instruction.predicate is not None and instruction.reduce is not None:
             predicate = self._operands.read(instruction.predicate, frame, state)

@@ -7,7 +7,7 @@ from warpproof.core.errors import Unsupported
 from warpproof.kernels.linear import difference
 from warpproof.kernels.thread.operands import Frame, Operands
 from warpproof.kernels.thread.record import Record
-from warpproof.kernels.thread.state import State
+from warpproof.kernels.thread.state import Count, State
 from warpproof.kernels.thread.transfers import Landing, Transfers, chosen
 from warpproof.simt import program as ir
 
@@ -16,6 +16,14 @@ def _is_all_or_nothing(count: Term, size: int) -> bool:
     if count.op is Op.ITE:
         return all(_is_all_or_nothing(arm, size) for arm in count.args[1:])
     return count.value in (0, size)
+
+
+def wait_for_groups(state: State, committed: Count, completed: Count, pending: int) -> None:
+    """A lower bound will do, and one without a maximum has a closed form in a loop."""
+    count = T.sub(state.slots[committed], const(INT, pending))
+    gain = difference(count, state.slots[completed])
+    if gain.addends or gain.constant > 0:
+        state.slots[completed] = count
 
 
 class Copies:
@@ -60,8 +68,4 @@ class Copies:
 
     @staticmethod
     def wait(wait: ir.WaitForCopies, _: Frame, state: State) -> None:
-        """A lower bound will do, and one without a maximum has a closed form in a loop."""
-        completed = T.sub(state.slots["committed"], const(INT, wait.pending))
-        gain = difference(completed, state.slots["completed"])
-        if gain.addends or gain.constant > 0:
-            state.slots["completed"] = completed
+        wait_for_groups(state, "committed", "completed", wait.pending)

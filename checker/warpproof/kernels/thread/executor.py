@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import cache, partial
 from typing import Any, get_args
 
-from gpuspec.terms import INT, Op, Term, bits, const
+from gpuspec.terms import FALSE, INT, Op, Term, bits, const
 from gpuspec.tracing import nondeterministic, trust
 from warpproof.core.errors import LimitReached, Stopped, Unsupported
 from warpproof.kernels.coordinates import Coordinates
@@ -18,9 +18,11 @@ from warpproof.kernels.thread.loops import Body, Exits, Loops
 from warpproof.kernels.thread.matrices import Matrices
 from warpproof.kernels.thread.operands import Frame, Operands, write
 from warpproof.kernels.thread.packed import unpacked
+from warpproof.kernels.thread.products import Products, fence_proxies
 from warpproof.kernels.thread.record import Record
 from warpproof.kernels.thread.state import Count, Slots, State
 from warpproof.kernels.thread.transfers import Transfers
+from warpproof.kernels.warpgroups import register_hazards
 from warpproof.simt import program as ir
 from warpproof.simt.paths import Path
 
@@ -65,6 +67,8 @@ class Executor:
         self._collectives = collectives = Collectives(record, operands, coordinates, variant.program.target)
         self._transfers = transfers = Transfers(record, operands, regions, slots, read_only)
         copies, matrices = Copies(record, operands, transfers), Matrices(record, operands, transfers, coordinates)
+        static = variant.program.footprint(variant.entry).static_shared_bytes
+        products = Products(record, operands, transfers, regions, coordinates, static)
         self._handlers: dict[type[ir.Instruction], Callable[[Any, Frame, State], None]] = {
             ir.Move: self._move,
             ir.Compute: self._compute,
@@ -78,6 +82,9 @@ class Executor:
             ir.WaitForCopies: copies.wait,
             ir.MatrixProduct: matrices.product,
             ir.MatrixTransfer: matrices.transfer,
+            ir.WarpgroupProduct: products.start,
+            ir.WarpgroupStep: products.step,
+            ir.ProxyFence: fence_proxies,
             ir.Barrier: collectives.barrier,
             **dict.fromkeys((ir.WarpOperation, ir.FromFirstLane), collectives.warp_operation),
             ir.ActiveMask: collectives.active_mask,
@@ -199,12 +206,14 @@ class Executor:
         return [(_RETURNS, state)]
 
     def _block(self, frame: Frame, state: State, counter: int, loop: range | None) -> Exits:
-        record, code = self._record, frame.routine.code
+        record, code, hazards = self._record, frame.routine.code, register_hazards(frame.routine)
         try:
             while not state.path.dead and state.slots:
                 self._executed += 1
                 instruction = code[counter]
                 record.location = instruction.location or frame.called_at
+                if instruction in hazards:
+                    record.require(state, FALSE, "undefined", hazards[instruction])
                 if isinstance(instruction, _ENDS_A_BLOCK):
                     return self._transfer_control(frame, state, counter, loop)
                 if (handler := self._handlers.get(type(instruction))) is None:

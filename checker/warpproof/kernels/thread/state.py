@@ -11,7 +11,11 @@ from warpproof.kernels.pointers import Region
 from warpproof.kernels.summary import Summary
 from warpproof.simt.paths import Path
 
-Count: TypeAlias = Literal["phase", "warp phase", "committed", "completed", "at warp barrier", "at barrier"]
+Count: TypeAlias = Literal[
+    "phase", "warp phase", "committed", "completed", "at warp barrier", "at barrier",
+    "products", "retired", "retired at barrier",
+    "fences", "fences at barrier", "fenced", "fenced copies", "visible", "visible copies",
+]  # fmt: skip
 # A register's number, a count that the analysis keeps, or the cell at an offset in private memory.
 Slot: TypeAlias = int | Count | tuple[Region, int]
 _MAX_CELL = 16

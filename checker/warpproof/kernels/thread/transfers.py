@@ -11,12 +11,16 @@ from warpproof.kernels.pointers import ADDRESS, Pointee, Region, Regions
 from warpproof.kernels.summary import Access, Groups, Requirement
 from warpproof.kernels.thread.operands import Frame, Operands, write
 from warpproof.kernels.thread.record import Record
-from warpproof.kernels.thread.state import Slots, State
+from warpproof.kernels.thread.state import Count, Slots, State
 from warpproof.simt import program as ir
 from warpproof.simt.accesses import OUT_OF_SCOPE
 
 _ALIVE = const(bits(8), 1)
 _MAX_PRIVATE_ELEMENTS = 256  # that one index may choose among
+_GROUPS: tuple[Count, ...] = (
+    "committed", "completed", "at warp barrier", "at barrier",
+    "products", "retired at barrier", "fences", "visible", "visible copies",
+)  # fmt: skip
 _Kind = Literal["read", "write", "atomic"]
 
 
@@ -147,12 +151,7 @@ class Transfers:
             scope=scope,
             phase=state.slots["phase"],
             warp_phase=state.slots["warp phase"],
-            groups=Groups(
-                state.slots["committed"],
-                state.slots["completed"],
-                state.slots["at warp barrier"],
-                state.slots["at barrier"],
-            ),
+            groups=Groups(*[state.slots[count] for count in _GROUPS]),
         )
 
     def unchanging(self, landing: Landing, size: int) -> Term | None:

@@ -14,6 +14,7 @@ from warpproof.frontends.ptx.decoding import (
     matrices,
     mbarriers,
     transfers,
+    warpgroups,
 )
 from warpproof.frontends.ptx.decoding.operands import Decoder, Names
 from warpproof.frontends.ptx.parsing.blocks import Operation
@@ -33,6 +34,7 @@ DECODERS: dict[str, Decoder] = {
     "mma": matrices.multiply,
     "wmma": matrices.wmma,
     "mbarrier": mbarriers.mbarrier,
+    "wgmma": warpgroups.warpgroup,
     "cvta": transfers.convert_address,
     "isspacep": transfers.test_space,
     "createpolicy": transfers.create_policy,
