@@ -130,6 +130,7 @@ class _Machine:
             ir.Exit: control.exit,
             ir.Fail: control.fail,
             ir.Unmodelled: control.unmodelled,
+            **dict.fromkeys((ir.WarpgroupProduct, ir.WarpgroupStep), control.only_in_launches),
             ir.Malformed: control.malformed,
             ir.Require: claims.require,
             ir.Assume: claims.assume,

@@ -303,7 +303,7 @@ class Thread:
             case ir.ActiveMask():  # a lane may always run alone
                 target = self._world.target
                 self.write(instruction.destination, const(target.mask_sort, 1 << self.number % target.lanes))
-            case ir.Fence() | ir.ProxyFence():
+            case ir.Fence():
                 self._world.has_other_ordering = True
             case ir.Lifetime():
                 self._allocation(instruction.variable).is_alive = instruction.begins

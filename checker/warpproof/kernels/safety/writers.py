@@ -137,7 +137,7 @@ class Writers:
             return [write]
         found, terms = [], [write.guard, write.offset, write.phase, write.warp_phase, *write.groups]
         # A variable that the loop makes stands for its value in one iteration, which is not each of these.
-        time = write.groups.committed if write.is_asynchronous else write.phase
+        time = write.groups.committed if write.is_asynchronous else T.add(write.phase, write.groups.fences)
         if any(v.param.serial > write.loops[-1].iteration.param.serial for v in variables([time])):
             return [write]
         for number in range(stages):

@@ -96,7 +96,7 @@ class Executor:
             ir.Unmodelled: lambda unmodelled, _, state: record.dead_end(state, "unsupported", unmodelled.message),
             ir.Malformed: self._malformed,
             # Only barriers are counted on to order accesses, and a launch shows no values.
-            **dict.fromkeys((ir.Fence, ir.ProxyFence, ir.Show), lambda *_: None),
+            **dict.fromkeys((ir.Fence, ir.Show), lambda *_: None),
         }
 
     def _move(self, instruction: ir.Move, frame: Frame, state: State) -> None:

@@ -199,5 +199,8 @@ class Control:
     def unmodelled(self, instruction: ir.Unmodelled, _: State) -> bool:
         raise Unsupported(instruction.message)
 
+    def only_in_launches(self, _: ir.Instruction, __: State) -> bool:
+        raise Unsupported("wgmma has a model only in a launch; state the kernel's safety with kernel(...)")
+
     def malformed(self, instruction: ir.Malformed, state: State) -> bool:
         raise Stopped(instruction.message, state.location)
