@@ -6,6 +6,7 @@ cache is neither read nor written: its key leaves out a file's name, and constan
 
 import contextlib
 import os
+import re
 import signal
 import tempfile
 import time
@@ -29,6 +30,9 @@ _POLL_SECONDS = 0.1
 _MAX_FORKS = 8
 _LEAST_FOR_A_FORK = 4  # specialisations; its first takes the longest
 _MAX_LOG = 1500
+# LLVM counts each line of a load's inline assembly as a further line of the Python source.
+_INLINE_ASM = re.compile(r"// begin inline asm\n.*\n(?s:.*?)// end inline asm")
+_LINE = re.compile(r"(?<!asm\n)^\s*\.loc\s.*\n", re.MULTILINE)
 
 
 class Compiled(NamedTuple):
@@ -62,7 +66,7 @@ def _compiled(binder: Binder, specialisation: Specialisation) -> Compiled:
     for stage in ("ttir", "ttgir", "llir", "ptx"):
         code = stages[stage](code, metadata)
     return Compiled(
-        ptx=code,
+        ptx=_INLINE_ASM.sub(lambda block: _LINE.sub("", block[0]), code),
         name=metadata["name"],
         threads=metadata["num_warps"] * binder.target.warp_size,
         shared_bytes=metadata["shared"],
