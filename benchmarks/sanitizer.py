@@ -62,7 +62,7 @@ def planned(task: Task) -> list[dict[str, Any]]:
     result = decide(task.draft, problem, Session(Options(timeout=600)))
     row = {"name": result.name, "verdict": str(result.verdict)}
     if (example := result.counterexample) is not None:
-        plan, tool = plan_at(problem, example).launches, sanitizer.tool_for(example.cause)
+        plan, tool = plan_at(problem, example).launches, sanitizer.tool_for(example)
         return [row | {"verdict": f"refuted ({example.cause})", "tool": tool, "plan": plan, "due": is_visible(example)}]
     plans = samples(problem.obligations[0]) if result.verdict == "proved" else []
     if not plans:
@@ -72,10 +72,13 @@ def planned(task: Task) -> list[dict[str, Any]]:
 
 def report_on(row: dict[str, Any]) -> str | None:
     try:
-        return sanitizer.observe(row["plan"], row["tool"]).report
+        report = sanitizer.observe(row["plan"], row["tool"]).report
     except Stopped as stop:
         print(f"{row['name']}: {row['tool']}: {stop}")
         return None
+    if report or row["verdict"] != "proved":
+        print(f"{row['name']}: {row['verdict']}: {row['tool']}: {(report or 'silent')[:150]}")
+    return report
 
 
 def run(rows: list[dict[str, Any]]) -> int:
@@ -83,9 +86,6 @@ def run(rows: list[dict[str, Any]]) -> int:
         raise SystemExit("needs compute-sanitizer")
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         outcomes = list(zip(rows, pool.map(report_on, rows), strict=True))
-    for row, report in outcomes:
-        if report or row["verdict"] != "proved":
-            print(f"{row['name']}: {row['verdict']}: {row['tool']}: {(report or 'silent')[:150]}")
     proved = [(row["name"], report) for row, report in outcomes if row["verdict"] == "proved"]
     due = [report for row, report in outcomes if row["due"]]
     silent, seen = sum(report == "" for _, report in proved), sum(map(bool, due))

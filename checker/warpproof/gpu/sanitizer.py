@@ -13,9 +13,10 @@ from typing import NamedTuple
 
 from warpproof.core.errors import LimitReached, Stopped
 from warpproof.core.launch_plan import PlannedRun
+from warpproof.core.results import Counterexample
 
 TOOLS = ("memcheck", "racecheck", "synccheck", "initcheck")
-_TOOL_BY_CAUSE = {"race": "racecheck", "barrier": "synccheck", "unset": "initcheck", "unwritten": "initcheck"}
+_TOOL_BY_CAUSE = {"barrier": "synccheck", "unset": "initcheck", "unwritten": "initcheck"}
 _MAX_SECONDS = 120
 _MAX_LINES = 4
 _PREFIX = "========= "
@@ -26,8 +27,11 @@ class Observation(NamedTuple):
     values: list[int] | None  # those that the claim reads, if all launches ended
 
 
-def tool_for(cause: str) -> str:
-    return _TOOL_BY_CAUSE.get(cause, "memcheck")
+def tool_for(example: Counterexample) -> str:
+    """racecheck looks only at shared memory, and is slow."""
+    if example.cause == "race" and example.launch is not None and example.launch.unit == "byte":
+        return "racecheck"
+    return _TOOL_BY_CAUSE.get(example.cause, "memcheck")
 
 
 def find_sanitizer() -> str | None:

@@ -20,7 +20,7 @@ def plan_at(problem: Problem, example: Counterexample) -> Plan:
 
 
 def _outcome(draft: Result, problem: Problem, example: Counterexample) -> Result:
-    plan, tool = plan_at(problem, example), sanitizer.tool_for(example.cause)
+    plan, tool = plan_at(problem, example), sanitizer.tool_for(example)
     report, values = sanitizer.observe(plan.launches, tool)
     how = f"under compute-sanitizer's {tool}" if sanitizer.find_sanitizer() else "without compute-sanitizer"
     if report or (values is not None and plan.fails(values)):
