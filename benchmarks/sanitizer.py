@@ -44,12 +44,18 @@ def samples(obligation: Obligation) -> list[PlannedRun]:
 
 
 def is_visible(example: Counterexample) -> bool:
-    """No tool sees a wrong value, a race in global memory, an unset register, or a write to an "in" buffer."""
-    if example.cause == "race":
-        return example.launch is not None and "shared" in example.launch.buffer
-    return example.cause in ("bounds", "alignment", "launch", "unset", "unwritten", "barrier") and not any(
-        words in example.message for words in ("may only be read", "a variable", "a local variable")
-    )
+    """No tool sees a wrong value, a race in global memory, a write to an "in" buffer, an unset value that is not
+    from a buffer, or an access just before a shared variable."""
+    assert example.launch is not None
+    in_variable = example.launch.unit == "byte"
+    match example.cause:
+        case "race":
+            return in_variable
+        case "unset":
+            return bool(example.launch.buffer) and not in_variable
+        case "bounds":
+            return "may only be read" not in example.message and not (in_variable and (example.launch.index or 0) < 0)
+    return example.cause in ("alignment", "launch", "unwritten", "barrier")
 
 
 def planned(task: Task) -> list[dict[str, Any]]:
@@ -61,7 +67,7 @@ def planned(task: Task) -> list[dict[str, Any]]:
     problem = task.build()
     result = decide(task.draft, problem, Session(Options(timeout=600)))
     row = {"name": result.name, "verdict": str(result.verdict)}
-    if (example := result.counterexample) is not None:
+    if (example := result.counterexample) is not None and example.launch is not None:
         plan, tool = plan_at(problem, example).launches, sanitizer.tool_for(example)
         return [row | {"verdict": f"refuted ({example.cause})", "tool": tool, "plan": plan, "due": is_visible(example)}]
     plans = samples(problem.obligations[0]) if result.verdict == "proved" else []
