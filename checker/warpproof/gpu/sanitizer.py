@@ -31,7 +31,7 @@ def tool_for(example: Counterexample) -> str:
     """racecheck looks only at shared memory, and is slow."""
     if example.cause == "race" and example.launch is not None and example.launch.unit == "byte":
         return "racecheck"
-    return _TOOL_BY_CAUSE.get(example.cause, "memcheck")
+    return _TOOL_BY_CAUSE.get(example.cause or "", "memcheck")
 
 
 def find_sanitizer() -> str | None:
@@ -72,7 +72,7 @@ def observe(launches: PlannedRun, tool: str) -> Observation:
         except subprocess.TimeoutExpired:
             raise LimitReached(f"the launches did not end in {_MAX_SECONDS} s on the GPU", limit="time") from None
         last = ran.stdout.strip().rpartition("\n")[2]
-        outcome = json.loads(last) if last.startswith("{") else {"unable": ran.stderr.strip()[-300:] or "it crashed"}
+        outcome = json.loads(last if last.startswith("{") else json.dumps({"unable": ran.stderr[-300:] or "a crash"}))
         if "unable" in outcome:
             raise Stopped(f"the launches cannot be started on a GPU: {outcome['unable']}")
         report = _first_report(log.read_text(errors="replace")) if sanitizer else ""

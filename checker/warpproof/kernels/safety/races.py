@@ -147,7 +147,7 @@ class _Tabled:
             meetings = [each for each in meetings if each[2] != "thread"]
             if meetings and a is b:
                 return False
-        key: Hashable = _time(a), _time(b), tuple(meetings)
+        key: tuple[object, ...] = _time(a), _time(b), tuple(meetings)
         if a.is_asynchronous or b.is_asynchronous:
             key = (
                 key,

@@ -49,8 +49,16 @@ class Collectives:
         exited = self._record.exited if instruction.count is None else FALSE
         completed = state.slots["completed"]
         agreed = tuple(state.slots[own] for own in _PUBLISHED)
-        counts = {"completed": completed, "advances_phase": instruction.orders_memory, "agreed": agreed}
-        self._record.add(Collective, state, label="barrier", mask=None, exited=exited, **counts)
+        self._record.add(
+            Collective,
+            state,
+            label="barrier",
+            mask=None,
+            exited=exited,
+            completed=completed,
+            advances_phase=instruction.orders_memory,
+            agreed=agreed,
+        )
         if instruction.orders_memory:
             state.slots.update(zip(_PUBLISHED.values(), agreed, strict=True))
             state.slots["at barrier"], state.slots["phase"] = completed, T.add(state.slots["phase"], _ONE)

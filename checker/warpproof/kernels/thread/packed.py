@@ -10,7 +10,7 @@ _CONNECTIVES = {Op.AND: T.and_, Op.OR: T.or_, Op.XOR: T.xor}
 
 
 def _left_shift(word: Term) -> int | None:
-    amount = word.args[1].value if word.op in (Op.SHL, Op.LSHR, Op.MUL) else None
+    amount: int | None = word.args[1].value if word.op in (Op.SHL, Op.LSHR, Op.MUL) else None
     if amount is None or word.op is Op.MUL:
         return amount.bit_length() - 1 if amount and amount.bit_count() == 1 else None
     return amount if word.op is Op.SHL else -amount
