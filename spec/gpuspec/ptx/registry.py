@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
 from gpuspec import tracing
@@ -57,6 +58,9 @@ def syntax(pattern: str, operands: str, *, sm: int = _OLDEST, specific: bool = F
     return register
 
 
+_sort_of = attrgetter("sort")
+
+
 def trust_documents(name: str) -> None:
     tracing.trust(f"{name} is modelled from documents, unchecked on hardware")
 
@@ -85,17 +89,21 @@ class Instruction:
         return tuple(TYPES[name].sort for name in self.result_types)
 
     @cached_property
+    def _name(self) -> str:
+        return f"ptx.{self.opcode}"
+
+    @cached_property
     def signed_result(self) -> bool:
         """Whether a result written to a wider register is sign-extended."""
         return TYPES[self.result_types[0]].signed
 
     def apply(self, *sources: Term) -> tuple[Term, ...]:
         """The results of one execution. Whatever the vendor leaves open is a fresh nondeterministic value."""
-        given = tuple([source.sort for source in sources])
+        given = tuple(map(_sort_of, sources))
         if given != self.sources:
             raise TypeError(f"{self.opcode} takes {self.sources}, not {given}")
         if (trace := tracing.current()) is not None:
-            trace.models[f"ptx.{self.opcode}"] = None
+            trace.models[self._name] = None
             if self._sm > _NEWEST_MEASURED:
                 trust_documents(self.opcode)
         results = self._definition(self._parsed, *sources)

@@ -5,6 +5,7 @@ import weakref
 import zlib
 from enum import IntEnum, auto
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any, Literal, NamedTuple, Protocol
 
 from gpuspec.terms.sorts import Sort
@@ -140,6 +141,7 @@ class _Entry(weakref.ref[Term]):
 
 
 _interned: dict[tuple[Any, ...], _Entry] = {}
+_order_of = attrgetter("order")
 _interning = threading.RLock()  # a term may die, and so be forgotten, while another is being entered
 
 
@@ -164,7 +166,7 @@ def intern(op: Op, sort: Sort, args: tuple[Term, ...], param: Any = None, value:
     term = Term()
     term.op, term.sort, term.args, term.param, term.value = op, sort, args, param, value
     detail = 0 if param is None else param if type(param) is int else _stable_hash(param)
-    term.order = hash((int(op), sort.width, detail, *[arg.order for arg in args]))
+    term.order = hash((op, sort.width, detail, *map(_order_of, args)))
     entry = _Entry(term, _forget)
     entry.key = key
     with _interning:

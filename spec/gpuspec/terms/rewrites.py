@@ -159,6 +159,8 @@ def over_two_constants(t: Term, *args: Term) -> Term | None:
 
     This turns a predicate that was kept in a register back into one.
     """
+    if args[0].value is None and args[0].op is not Op.ITE:
+        return None
     unknown = [arg for arg in args if arg.value is None]
     selection = unknown[0]
     if len(unknown) > 1 or selection.op is not Op.ITE or any(arm.value is None for arm in selection.args[1:]):

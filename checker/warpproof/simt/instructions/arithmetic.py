@@ -52,14 +52,29 @@ class Arithmetic:
             known[key] = results
         return results, deterministic
 
+    def _on_numbers(self, function: Callable[..., _Terms], rows: list[_Terms]) -> list[_Terms]:
+        """As `_apply` for each row, but with no search for addresses, which only makes a result simpler."""
+        known, serials, found = self._deterministic[function], self._serials, []
+        for row in rows:
+            if (results := known.get(row)) is None:
+                before, results = serials.count, function(*row)
+                self.computed += 1
+                if serials.count == before or all(result.value is not None for result in results):
+                    known[row] = results
+            found.append(results)
+        return found
+
     def _results(self, instruction: Compute, group: Group, operands: list[PerThread]) -> list[PerThread]:
         uniform = tuple([operand for operand in operands if not isinstance(operand, dict)])
         if len(uniform) == len(operands):
             results, deterministic = self._apply(instruction, uniform)
             if deterministic or len(group.paths) == 1:
                 return list(results)
-        known = self._deterministic[instruction.function].get
-        rows = [known(row) or self._apply(instruction, row)[0] for row in group.rows(operands)]
+        known, given = self._deterministic[instruction.function].get, group.rows(operands)
+        if any(each.sort.width >= 64 or self._memory.has_an_address(each) for each in given[0]):
+            rows = [known(row) or self._apply(instruction, row)[0] for row in given]
+        else:
+            rows = self._on_numbers(instruction.function, given)
         return [per_thread(dict(zip(group.paths, column, strict=True))) for column in zip(*rows, strict=True)]
 
     def compute(self, instruction: Compute, state: State) -> None:

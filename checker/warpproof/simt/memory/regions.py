@@ -294,6 +294,9 @@ class AddressSpace:
         p, q = (_normal(T.add(each.rest, const(a.sort, slack))) for each in (x, y))
         return (p, q) if self._addresses.cannot_wrap(x, max(self._known(p).high, self._known(q).high)) else (a, b)
 
+    def has_an_address(self, term: Term) -> bool:
+        return bool(self._addresses.starts_in(term))
+
     def without_cancelled_starts(self, number: Term) -> Term:
         """A sum such as `end + ~begin`, as the plain number that it is."""
         whole = self._addresses.split(number)
