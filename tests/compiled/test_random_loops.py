@@ -17,7 +17,18 @@ from warpproof.solvers.session import Session
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("nvrtc")]
 _COUNT = 40
 # Each is both C++ and Python, once a condition is put before it in that language's way.
-_UPDATES = ["x += 3", "y += 1", "x ^= i", "y = x", "x = (x + 1) & 7", "v[i & 1] = i", "v[0] += 1", "y = v[1]", "x += y"]
+_UPDATES = [
+    "x += 3",
+    "y += 1",
+    "x ^= i",
+    "y = x",
+    "x = (x + 1) & 7",
+    "v[i & 1] = i",
+    "v[0] += 1",
+    "v[1] += i",
+    "y = v[1]",
+    "x += y",
+]
 _CONDITIONS = ["", "", "i == 5", "i > a", "x == 9", "(i & 1) == 0"]
 _RESULTS = ["x", "y", "v[0]", "v[1]", "i", "x - 3 * i", "y - i"]
 _INVARIANTS = [
@@ -31,8 +42,8 @@ def _random_loop(seed):
     random = Random(seed)
     body = [(random.choice(_CONDITIONS), random.choice(_UPDATES)) for _ in range(random.randint(1, 3))]
     body += [(random.choice(_CONDITIONS[2:]), "break")] * (random.random() < 0.3)
-    changed = "".join(update for _, update in body)
-    result = random.choice([each for each in _RESULTS if each[0] in changed or random.random() < 0.3] or ["i"])
+    updated = [each for each in _RESULTS if any(each[0] == update[0] for _, update in body)]
+    result = random.choice([*updated, *updated, random.choice(_RESULTS)])
     lines = "".join(f" if {condition or True}: {update}\n" for condition, update in body)
     program = compile(f"while i < n:\n{lines} i += 1\nresult = {result}", "loop", "exec")
 

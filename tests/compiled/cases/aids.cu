@@ -2,7 +2,7 @@
 #include <warpproof.cuh>
 
 #ifdef __CUDACC__
-#define DEVICE __device__
+#define DEVICE __host__ __device__
 #else
 #define DEVICE
 #endif

@@ -5,7 +5,7 @@ from gpuspec.terms import build as T
 from warpproof.core.errors import Unsupported
 from warpproof.frontends.cpp.sanitizer import sanitizer_failure
 from warpproof.frontends.ptx.decoding.operands import U32, U64, Names
-from warpproof.frontends.ptx.parsing.blocks import Operation
+from warpproof.frontends.ptx.parsing.blocks import FAILED_ASSERTS, Operation
 from warpproof.frontends.ptx.parsing.parser import MalformedError
 from warpproof.frontends.ptx.parsing.syntax import Compound, Declaration, Name, Register
 from warpproof.simt import program as ir
@@ -25,7 +25,7 @@ def call(operation: Operation, names: Names) -> list[ir.Instruction]:
         raise MalformedError("it names no function")
     given = [argument for part in lists for argument in part]
     arguments = tuple(names.variable(argument) for argument in given if isinstance(argument, Declaration))
-    if callee in (Name("__assertfail"), Name("__assert_fail")):  # nvcc has the second, which calls the first
+    if callee in FAILED_ASSERTS:
         text = arguments[0] if arguments and arguments[0].size == 8 else None
         return [ir.Fail(cause="assertion", message="an assert() fails", detail=text)]
     if isinstance(callee, Name) and (failure := sanitizer_failure(callee.text)) is not None:

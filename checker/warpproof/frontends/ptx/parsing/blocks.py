@@ -27,6 +27,7 @@ CARRY = Register(0, BOOL, "the carry flag")
 SCRATCH = {
     width: Register(number, bits(width), "a part of an operand") for number, width in enumerate((8, 16, 32, 64), 1)
 }
+FAILED_ASSERTS = Name("__assertfail"), Name("__assert_fail")  # nvcc -G leaves the second, which calls the first
 _MAX_SCOPES = 256
 # A failure inside these is shown at the line that called them.
 _NOT_THE_USERS = re.compile(
@@ -79,7 +80,7 @@ class _Names:
 def _never_returns(operation: Operation) -> bool:
     head = operation.opcode.partition(".")[0]
     fails = head in ("trap", "brkpt") or operation.opcode == "warpproof.unreachable"
-    return fails or (head == "call" and Name("__assertfail") in operation.operands[:1])
+    return fails or (head == "call" and any(name in operation.operands[:1] for name in FAILED_ASSERTS))
 
 
 class _Splitter:
