@@ -75,7 +75,8 @@ class _Loop:
             for variable, signed in self._match.extensions.items()
             for whole in [values[self._match.places[variable]]]
         ]
-        return T.all_of([*self._at([self._invariant.holds, self._test], values), *extended])
+        clear = [T.not_(values[place]) for place in self._match.clear]
+        return T.all_of([*self._at([self._invariant.holds, self._test], values), *extended, *clear])
 
     def lemmas(self, values: Values) -> Term:
         return T.all_of(self._at(self._invariant.lemmas, values))

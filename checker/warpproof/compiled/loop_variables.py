@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuspec.evaluator import Array, Program
-from gpuspec.terms import BOOL, Op, Term, const, rebuild, substitute, transform
+from gpuspec.terms import BOOL, FALSE, Op, Term, const, rebuild, substitute, transform
 from gpuspec.terms import build as T
 from warpproof.analysis.ranges import conjuncts
 from warpproof.core.obligation import Typed
@@ -23,6 +23,7 @@ class Match(NamedTuple):
     places: dict[Term, Place]  # by the invariant's variable
     # For a place that is wider than its variable, whether the rest is a sign extension or zeros.
     extensions: dict[Term, bool]
+    clear: list[Place]  # flags of the front end's own that stay false, such as whether a value is poison
 
 
 def narrowed(value: Term, like: Term) -> Term:
@@ -102,6 +103,9 @@ class _Runs:
             wrong = broken[:_SAMPLES].sum(), broken.sum() + rises.sum()
             yield (bool(wrong[0]), len(set(places)) < len(places), int(wrong[1])), places
 
+    def stays_false(self, place: Place) -> bool:
+        return self.current[place].sort is BOOL and not self.values[place][self._alive].any()
+
     def extension(self, variable: Term, place: Place) -> bool | None:
         whole = self.current[place].sort
         if whole.width <= variable.sort.width or place == COUNT:
@@ -123,4 +127,6 @@ def match(summary: Summary, fixed: dict[Term, Term]) -> Match:
     _, chosen = min(runs.failures({each: options(each) for each in runs.variables}), key=lambda found: found[0])
     places = dict(zip(runs.variables, chosen, strict=True))
     extensions = {variable: runs.extension(variable, place) for variable, place in places.items()}
-    return Match(places, {variable: signed for variable, signed in extensions.items() if signed is not None})
+    clear = [place for place, first in summary.first.items() if first is FALSE and runs.stays_false(place)]
+    known = {variable: signed for variable, signed in extensions.items() if signed is not None}
+    return Match(places, known, [place for place in clear if place not in chosen])

@@ -73,6 +73,8 @@ def _aided_gap(problem: Problem, obligation: Obligation, driver: Driver) -> tupl
     check = aided.first_at(model.point)
     if is_real(check):
         message = "the invariants and lemmas given do not imply this"
+        if check.kind == "undefined":
+            message = f"the invariants and lemmas given do not rule this out: {check.message}"
         return LimitReached(message, check.location, limit="invariant"), model
     return _undecided(check), model
 
