@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuspec.evaluator import Array, Program
-from gpuspec.terms import BOOL, FALSE, Op, Term, const, rebuild, substitute, transform
+from gpuspec.terms import BOOL, FALSE, Op, Term, const, postorder, rebuild, substitute, transform
 from gpuspec.terms import build as T
 from warpproof.analysis.ranges import conjuncts
-from warpproof.core.obligation import Typed
+from warpproof.core.obligation import UNSET_LOCAL_MEMORY, Typed
 from warpproof.prover import sampling
 from warpproof.simt.aids import Place, Summary
 
@@ -114,13 +114,18 @@ class _Runs:
         return False if (values < 2 * half).all() else True if ((values + half & whole.mask) < 2 * half).all() else None
 
 
+def _is_unset(value: Term) -> bool:
+    return any(term.op is Op.ELEMENT and term.param.name == UNSET_LOCAL_MEMORY for term in postorder([value]))
+
+
 def match(summary: Summary, fixed: dict[Term, Term]) -> Match:
     """`fixed` puts the loops that came earlier in their first iteration, where their invariants surely hold."""
     runs = _Runs(summary, fixed)
+    candidates = [place for place, first in summary.first.items() if not _is_unset(first)]
 
     def options(variable: Term) -> list[Place]:
         """Those of its own width first."""
-        widths = {place: runs.current[place].sort.width for place in summary.candidates}
+        widths = {place: runs.current[place].sort.width for place in candidates}
         fitting = [place for place, width in widths.items() if width >= variable.sort.width or width == 1]
         return [*sorted(fitting, key=lambda place: widths[place] != variable.sort.width), COUNT]
 

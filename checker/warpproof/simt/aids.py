@@ -74,7 +74,6 @@ class Summary:
     current: dict[Place, Term]
     count: Term  # of the iterations before the current one
     steps: dict[Place, int]  # of those that move by a constant
-    candidates: list[Place]  # those that were set before the loop
     starts: Term  # a placeholder for: the invariant holds of the first values
     holds: Term  # and for: it holds of the current ones
     iterations: list[Iteration] = field(default_factory=list)

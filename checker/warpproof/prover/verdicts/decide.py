@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from gpuspec.terms import evaluate, substitute, variables
+from gpuspec.terms import FALSE, TRUE, evaluate, substitute, variables
 from warpproof.core.errors import LimitReached, Stopped, Unsupported
 from warpproof.core.obligation import Check, Obligation, Problem
 from warpproof.core.results import Result, Routing, Verdict
@@ -65,6 +65,9 @@ def _aided_gap(problem: Problem, obligation: Obligation, driver: Driver) -> tupl
     for name, lemma in problem.lemmas.items():
         if (gap := _lemma_gap(name, lemma, driver)) is not None:
             return gap, None
+    if any(given.array is not None for given in obligation.inputs):
+        # The witness is only a hint here, and each read in its unrolled loops would have to be told from the others.
+        obligation = replace(obligation, witness=TRUE, unsettled=FALSE)
     aided = Failures(replace(obligation, checks=obligation.aided_checks or ()))
     model = find_by_cases(aided, driver)
     if model is None:

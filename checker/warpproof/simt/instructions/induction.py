@@ -88,7 +88,8 @@ class Induction:
         self._operands, self._memory, self._recorder, self._scheduler = operands, memory, recorder, scheduler
         self._loops: dict[tuple[Position, int], _Start] = {}
         self._calls: dict[Position, _Start] = {}  # by the callee's prefix
-        self._cut_short: set[tuple[Position, int]] = set()
+        self._cut_short: dict[tuple[Position, int], int] = {}  # with their iterations so far
+        self._unrolled = 0
 
     # ---- Places
 
@@ -148,7 +149,6 @@ class Induction:
         assert invariant.measure is not None
         recorder, reached = self._recorder, _path(state).term
         places = [place for place in plan.changes if place.variable or place.number in state.frame.registers]
-        candidates = [place for place in places if not place.variable or self._region(place, state).contents.is_written]
         first = {place: self._read(place, state) for place in places}
         # The measure falls in each iteration, so their number fits its type. Beyond 64 bits it may wrap, as steps do.
         count = choice("overapproximation", "the count of iterations", bits(min(invariant.measure.term.sort.width, 64)))
@@ -167,7 +167,6 @@ class Induction:
             current=current,
             count=count,
             steps={place: step for place in places if (step := plan.changes[place]) is not None},
-            candidates=candidates,
             starts=choice("overapproximation", "whether an invariant holds", BOOL),
             holds=choice("overapproximation", "whether an invariant holds", BOOL),
         )
@@ -224,7 +223,7 @@ class Induction:
         self._control.enter_loop(instruction, state)
         self._loops.pop(key, None)
         if self._aids.use is None and _site(frame) in self._aids.plans:
-            self._cut_short.add(key)
+            self._cut_short[key] = 0
         elif (invariant := self._invariant_at(state)) is not None:
             header = frame.routine.code[frame.counter + 1]
             assert isinstance(header, ir.Jump)
@@ -232,11 +231,19 @@ class Induction:
             registers = [Place(number) for number in frame.registers if live >> number & 1]
             self._loops[key] = self._start(_site(frame), invariant, state, registers)
 
+    def _iterate_for_examples(self, key: tuple[Position, int]) -> bool:
+        """It never asks whether the loop can go on. Loops in loops share one allowance."""
+        self._cut_short[key] = count = self._cut_short[key] + 1
+        self._unrolled += 1
+        if count > (_ITERATIONS_UNROLLED if self._unrolled <= 2 * _ITERATIONS_UNROLLED else 2):
+            raise LimitReached(f"a loop may still be running after {count - 1} iterations", limit="iterations")
+        return False
+
     def iterate(self, instruction: ir.Iterate, state: State) -> bool:
         key = state.frame.prefix, instruction.loop
         start, count = self._loops.get(key), state.frame.iterations.get(instruction.loop, (0, None))[0]
-        if key in self._cut_short and count >= _ITERATIONS_UNROLLED:
-            raise LimitReached(f"a loop may still be running after {count} turns", limit="iterations")
+        if key in self._cut_short:
+            return self._iterate_for_examples(key)
         if start is None or start.summary is None:
             is_cut = start is not None and self._needs_a_plan(start, state, count)
             return is_cut or self._control.iterate(instruction, state)
