@@ -48,6 +48,8 @@ struct Ring {
   unsigned size;
   // refuted: this->size != 0
   __device__ unsigned slot(unsigned i) const { return i % size; }
+  // proved
+  __device__ friend bool operator==(Ring a, Ring b) { return a.size - b.size == 0; }
 };
 
 // refuted: n != 0

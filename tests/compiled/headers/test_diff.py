@@ -70,6 +70,8 @@ CASES = {
                    "int F(int p) { return __syncthreads_and(p); }"),
     "same_in_a_block": ("proved", "int F(int p) { return __syncthreads_or(p); }", None),
     "same_loop": ("proved", "unsigned F(unsigned a, unsigned n) { while (n--) a = a * a + 1; return a; }", None),
+    "other_loop": ("refuted", "unsigned F(unsigned a, unsigned n) { while (n--) a = a % 7 * a; return a; }",
+                   "unsigned F(unsigned a, unsigned n) { do a = a % 7 * a; while (n--); return a; }"),
     "defined_elsewhere": ("unsupported elsewhere", "int F(int a) { return elsewhere(a); }", None),
     "removed": ("skipped only in the old", "int F() { return 0; }", ""),
     "added": ("skipped only in the new", "", "int F() { return 0; }"),

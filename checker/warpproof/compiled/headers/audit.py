@@ -14,6 +14,7 @@ from warpproof.compiled.headers.compiled_header import (
     lanes_share_an_element,
     stopped_task,
 )
+from warpproof.compiled.headers.deepening import unrolled_as_needed
 from warpproof.compiled.headers.listing import list_functions, refuse_missing_instances, result_names
 from warpproof.compiled.headers.requests import Request
 from warpproof.core.errors import Skipped
@@ -38,7 +39,7 @@ def _spellings(call: Call) -> Iterator[tuple[str, str]]:
         yield from ((f"{variable}.{axis}", f"{variable}.{axis}") for axis in "xyz")
 
 
-def _problem(header: CompiledHeader, number: int, function: Function, call: Call) -> Problem:
+def _problem(header: CompiledHeader, number: int, function: Function, call: Call, iterations: int) -> Problem:
     needs = header.needs(number)
     if needs.block:
         raise Skipped(NEEDS_A_BLOCK)
@@ -50,7 +51,7 @@ def _problem(header: CompiledHeader, number: int, function: Function, call: Call
     # Undefined behaviour is reported at its own line, before whatever it leads to.
     for build in sorted(header.builds(number, threads), key=lambda build: build != SANITISED):
         with tracing.tracing():
-            execution = execute(header.unit.program(build), header.launch(number, build, given, threads))
+            execution = execute(header.unit.program(build), header.launch(number, build, given, threads, iterations))
         checks = header.checks(execution, function, build)
         if why := lanes_share_an_element(execution):
             checks.append(Check(reached=execution.assumed, holds=FALSE, kind="unsupported", message=why))
@@ -84,7 +85,8 @@ class Audit:
             if function.call is None or number in self.header.refused:
                 yield stopped_task(draft, Skipped(function.reason or self.header.refused[number]))
             else:
-                yield Task(draft, partial(_problem, self.header, number, function, function.call))
+                build = partial(_problem, self.header, number, function, function.call)
+                yield Task(draft, partial(unrolled_as_needed, build, self.header.options.max_turns))
         yield from self.header.gap_tasks(self._listing)
 
 

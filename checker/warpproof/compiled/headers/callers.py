@@ -71,7 +71,7 @@ def _call_expression(call: Call) -> str:
 
 def _type_checks(call: Call) -> Iterator[str]:
     """The types are libclang's, and the compiler may take another branch of an #if."""
-    if call.kind != "constructor":
+    if call.kind != "constructor" and not call.is_friend:
         owner = f" wp::detail::Same<{call.parameters[0].type}>::" if call.kind == "member" else ""
         yield f"static_assert(sizeof(static_cast<wp::detail::Same<{call.type}>{owner}*>(&{call.callee})) > 0);"
     for value in filter(None, [*call.parameters, call.result]):
@@ -123,6 +123,12 @@ def _complaints(log: str) -> dict[int, str]:
     return found
 
 
+def _reason(complaint: str) -> str:
+    if "calling a __host__ function" in complaint:
+        return "it is host code, which nvcc does not compile for the device; pass --arch host"
+    return f"a call of it does not compile: {complaint}"
+
+
 def compile_callers(
     header: Path, calls: Mapping[int, Call], lanes: int, load: Callable[[str, str], Unit]
 ) -> tuple[Unit, dict[int, str]]:
@@ -139,4 +145,4 @@ def compile_callers(
             blamed = {number: said for number, said in _complaints(error.log).items() if number in kept}
             if not blamed:
                 raise CompileError(str(header), error.log, error.hint) from None
-            refused |= {number: f"a call of it does not compile: {said}" for number, said in blamed.items()}
+            refused |= {number: _reason(said) for number, said in blamed.items()}

@@ -82,9 +82,9 @@ class CompiledHeader:
         slots = zip(callers.inputs(call), self.kinds(number), strict=True)
         return [launches.make_input(slot.name, kind, threads) for slot, kind in slots]
 
-    def launch(self, number: int, build: str, given: Sequence[Input], threads: int) -> Launch:
+    def launch(self, number: int, build: str, given: Sequence[Input], threads: int, iterations: int) -> Launch:
         entry = self._entry(number, threads, build)
-        return launches.launch(entry, given, self.kinds(number), threads, self.options.max_turns)
+        return launches.launch(entry, given, self.kinds(number), threads, iterations)
 
     def fingerprints(self, number: int) -> list[str | None]:
         """Of the code in each build. None where it has none."""

@@ -16,6 +16,7 @@ from warpproof.compiled.headers.compiled_header import (
     lanes_share_an_element,
     stopped_task,
 )
+from warpproof.compiled.headers.deepening import unrolled_as_needed
 from warpproof.compiled.headers.listing import list_functions, refuse_missing_instances, result_names
 from warpproof.compiled.headers.matching import Correspondence, Pair, correspondence, pair_calls, pair_functions
 from warpproof.compiled.headers.requests import Request
@@ -49,8 +50,8 @@ class _Side(NamedTuple):
 class _Comparison:
     """Of the two callers that have one number."""
 
-    def __init__(self, number: int, old: _Side, new: _Side) -> None:
-        self._number, self._sides = number, (old, new)
+    def __init__(self, number: int, old: _Side, new: _Side, iterations: int) -> None:
+        self._number, self._sides, self._iterations = number, (old, new), iterations
         self._places: Correspondence = correspondence(old.call, new.call)
         self._pairing = Pairing()
         self._variables: dict[str, Initial] = {}
@@ -60,7 +61,7 @@ class _Comparison:
         return self._places.is_identity() and None not in old and old == new
 
     def _execute(self, side: _Side, build: str, given: Sequence[Input], threads: int) -> Execution:
-        launch = side.header.launch(self._number, build, given, threads)
+        launch = side.header.launch(self._number, build, given, threads, self._iterations)
 
         def arguments(memory: AddressSpace) -> Sequence[Term | dict[int, Term]]:
             with self._pairing.by_name():
@@ -151,10 +152,10 @@ def _where_both_fail(old: Sequence[Check], new: Sequence[Check]) -> Iterator[str
         yield "results were not compared on inputs for which both versions fail; `warpproof audit` finds those"
 
 
-def _problem(comparisons: Sequence[tuple[int, _Side, _Side]], shared: str) -> Problem:
+def _problem(comparisons: Sequence[tuple[int, _Side, _Side]], shared: str, iterations: int) -> Problem:
     """The first comparison passes every argument, and the others leave some to their defaults."""
     with tracing.tracing():
-        problems = [_Comparison(*each).problem() for each in comparisons]
+        problems = [_Comparison(*each, iterations).problem() for each in comparisons]
 
     def merged(name: str) -> tuple[str, ...]:
         return tuple(dict.fromkeys(note for problem in problems for note in getattr(problem, name)))
@@ -228,7 +229,9 @@ def diff_tasks(request: Request, options: CompileOptions) -> tuple[list[Task], l
             for number, (before, after) in zip(numbers, plan, strict=True)
             if number not in refused
         ]
-        tasks.append(Task(draft, partial(_problem, comparisons, shared)))
+        tasks.append(
+            Task(draft, partial(unrolled_as_needed, partial(_problem, comparisons, shared), options.max_turns))
+        )
     tasks += [*old.gap_tasks(listings[0], "the old "), *new.gap_tasks(listings[1], "the new ")]
     archs = " and ".join(dict.fromkeys(each.options.arch for each in versions))
     tasks = [replace(each, draft=replace(each.draft, arch=archs, compile_args=options.arguments())) for each in tasks]

@@ -58,6 +58,7 @@ class Call:
     type: str  # of the function
     parameters: tuple[Value, ...]
     result: Value | None
+    is_friend: bool = False  # defined in its class, so that only its arguments' types lead to it
 
 
 @dataclass(frozen=True, kw_only=True)

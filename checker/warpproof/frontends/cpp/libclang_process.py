@@ -172,7 +172,10 @@ def _call(cursor: Any, callee: str) -> dict[str, Any]:
     if has_object:
         this = _value("this", cursor.semantic_parent.type)
         parameters.insert(0, this | {"passing": "reference", "is_const": cursor.is_const_method()})
+    is_friend = cursor.kind == CursorKind.FUNCTION_DECL and cursor.lexical_parent.kind in _CLASSES
+    callee = cursor.spelling if is_friend else callee
     return {
+        "is_friend": is_friend,
         "kind": "constructor" if is_constructor else "member" if has_object else "free",
         "callee": callee or _scope(cursor) + cursor.spelling + _template_arguments(cursor),
         "type": _spelling(cursor.type),
