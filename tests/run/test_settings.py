@@ -118,6 +118,7 @@ def test_a_bare_prove_and_pytest_prove_the_projects_claims(project, nvrtc):
     assert "FAILED warpproof.toml::wide" in tested.stdout
 
 
+@pytest.mark.slow
 def test_nvcc_takes_what_nvrtc_cannot_and_the_result_says_so(tmp_path, nvrtc, nvcc):
     source = "#include <warpproof.cuh>\n#include <sys/types.h>\nWP_CLAIM(small, uint x) { WP_ASSERT(x % 4 < 4); }\n"
     (tmp_path / "a.cu").write_text(source)

@@ -49,7 +49,7 @@ def _failures_of_one(label: str, own: Sequence[Check], other: Sequence[Check]) -
     groups.append(([check for check in own if _is_real(check) and not _is_trap(check)], failure(other)))
     for checks, matched in groups:
         for check in checks if failure(checks) is not matched else ():
-            message = f"only the {label} version fails so: {check.message or 'an assertion fails'}"
+            message = f"only the {label} version fails in this way: {check.message or 'an assertion fails'}"
             yield replace(check, reached=T.and_(check.reached, T.not_(matched)), message=message)
 
 

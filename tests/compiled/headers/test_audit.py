@@ -51,6 +51,7 @@ def test_what_is_passed_over_is_listed(audited):
     assert "domain    this->size != 0" in process.stdout
 
 
+@pytest.mark.slow
 def test_the_emitted_claims_hold_so_each_domain_is_right_as_cpp(audited):
     folder, _, audit = audited
     process, results = results_of(folder, "prove", "claims.cu", "--check-ub")

@@ -81,14 +81,15 @@ struct Bits {{ unsigned low : 3; }};
 __constant__ int setting;
 __device__ int counter;
 __device__ int elsewhere(int);
-struct Pair {{ int {}; }};
-constexpr unsigned kStep = {};
+struct Start {{ int at = {1}; Start() = default; }};
+struct Pair {{ int {0}; }};
+constexpr unsigned kStep = {1};
 __constant__ const int kTable[] = {{1, kStep}};
 namespace a {{ __device__ inline int twin(int x) {{ return x; }} }}
 namespace a {{ __device__ inline int twin(float) {{ return kStep; }} }}
 namespace b {{ __device__ inline int twin(int) {{ return kStep; }} }}
-template <class T> __device__ T step(T) {{ return {}; }}
-template <class T> __device__ T unnamed(T) {{ return {}; }}
+template <class T> __device__ T step(T) {{ return {2}; }}
+template <class T> __device__ T unnamed(T) {{ return {3}; }}
 """
 
 
@@ -127,6 +128,7 @@ def test_each_pair_has_its_verdict(results, name):
 def test_overloads_and_instances_have_results_of_their_own(results):
     others = {name: result.verdict for name, result in results.items() if name not in CASES}
     assert others == {
+        "Start::Start": "refuted",
         "twin[a::int]": "proved",
         "twin[float]": "refuted",
         "twin[b::int]": "refuted",
@@ -154,6 +156,7 @@ USES_AN_INCLUDE = {"include/lib/a.cuh": "#include <lib/b.h>\n__device__ inline i
 QUICK = {"debug_build": False}
 
 
+@pytest.mark.slow
 def test_each_release_reads_its_own_includes(tmp_path):
     for release in (1, 2):
         write(tmp_path / f"v{release}", USES_AN_INCLUDE | {"include/lib/b.h": f"constexpr int kValue = {release};"})
@@ -164,6 +167,17 @@ def test_each_release_reads_its_own_includes(tmp_path):
         decided(request, CompileOptions(include_dirs=(tmp_path / "installed",), **QUICK))
 
 
+@pytest.mark.slow
+def test_a_saved_copy_shares_the_includes_and_the_result_says_so(tmp_path):
+    write(tmp_path, USES_AN_INCLUDE | {"include/lib/b.h": "constexpr int kValue = 1;"})
+    write(tmp_path, {"saved/a.cuh": USES_AN_INCLUDE["include/lib/a.cuh"]})
+    options = CompileOptions(include_dirs=(tmp_path / "include", tmp_path / "include/lib"), **QUICK)
+    result = decided(diff(tmp_path / "saved/a.cuh", tmp_path / "include/lib/a.cuh"), options)["f"]
+    assert result.verdict == "proved"
+    assert any(note.startswith("both versions read the same") and "lib/b.h" in note for note in result.trusts)
+
+
+@pytest.mark.slow
 def test_a_revision_brings_its_includes_and_shares_what_git_ignores(tmp_path):
     def git(*words):
         subprocess.run(["git", "-c", "user.name=t", "-c", "user.email=t@example.org", *words], cwd=tmp_path, check=True)
@@ -192,6 +206,7 @@ __host__ __device__ inline unsigned low(unsigned x) { return LOW(x); }
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("old", ["sm_75", "host"])
 def test_two_architectures(tmp_path, old, compiler_for):
     compiler_for(old)

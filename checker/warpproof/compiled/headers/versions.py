@@ -60,6 +60,12 @@ def _version(header: Path, own: Path, other: Path, options: CompileOptions, labe
     return Version(header, own, _with_paths_moved(options, moved), label)
 
 
+def _falling_back(version: Version, given: CompileOptions) -> Version:
+    """A version may be one saved file, whose includes only the other has."""
+    folders = tuple(dict.fromkeys([*version.options.include_dirs, *given.include_dirs]))
+    return version._replace(options=replace(version.options, include_dirs=folders))
+
+
 def versions_of(request: Request, options: CompileOptions) -> tuple[Version, Version]:
     """The old and the new. Raises `UsageError`."""
     new = request.headers[-1]
@@ -74,7 +80,11 @@ def versions_of(request: Request, options: CompileOptions) -> tuple[Version, Ver
     else:
         old, label = request.headers[0], str(request.headers[0])
         old_root, new_root = _roots(old, new)
-    return _version(old, old_root, new_root, options, label), _version(new, new_root, old_root, options, str(new))
+    before, after = (
+        _version(old, old_root, new_root, options, label),
+        _version(new, new_root, old_root, options, str(new)),
+    )
+    return (before, after) if request.revision else (_falling_back(before, options), _falling_back(after, options))
 
 
 def _own_copy(version: Version, other: Version, name: str, file: Path) -> Path | None:

@@ -208,9 +208,15 @@ def _function(cursor: Any, *, is_template: bool, written: str = "", callee: str 
         return function | {"reason": str(reason)}
 
 
+def _is_worth_calling(method: Any) -> bool:
+    """Of those that the compiler writes, a default constructor has the fields' initial values, and == their meaning."""
+    is_telling = method.is_default_constructor() or method.spelling in ("operator==", "operator<=>")
+    return not method.is_deleted_method() and (is_telling or not method.is_default_method())
+
+
 def _has_body(cursor: Any) -> bool:
     if cursor.is_default_method() or cursor.is_deleted_method():
-        return False
+        return _is_worth_calling(cursor)
     return bool(cursor.is_definition()) or any(each.kind == CursorKind.COMPOUND_STMT for each in cursor.get_children())
 
 
@@ -239,7 +245,7 @@ def _instances(cursors: Iterable[Any]) -> Iterator[dict[str, Any]]:
         if variable.spelling.endswith("_class"):
             owner = kind.element_type if kind.kind == TypeKind.CONSTANTARRAY else kind
             for method in owner.get_methods() if owner.kind == TypeKind.RECORD else ():
-                if not (method.is_default_method() or method.is_deleted_method()):
+                if _is_worth_calling(method):
                     yield _function(method, is_template=False, written=written)
         elif written and named and named[0].kind in _FUNCTIONS and kind.kind != TypeKind.INVALID:
             yield _function(named[0], is_template=False, written=written, callee=written)

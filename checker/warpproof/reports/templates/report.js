@@ -191,7 +191,7 @@ async function copy(button) {
   getSelection().selectAllChildren(command);
   const written = await navigator.clipboard?.writeText(command.textContent).then(() => true, () => false);
   button.textContent = written || document.execCommand("copy") ? "Copied" : "Selected";
-  setTimeout(() => (button.textContent = "Copy"), 2000);
+  for (const other of all(".copy")) if (other !== button) other.textContent = "Copy";
 }
 
 form.hidden = false;
@@ -233,3 +233,8 @@ padForBar();
 history.scrollRestoration = "manual";
 all(".claim[open]").forEach(unpack);
 followAddress();
+// The browser goes to the fragment itself once the page is read, and drops the focus there.
+window.addEventListener("load", () => {
+  const summary = byId(anchor)?.querySelector(":scope > summary");
+  if (document.activeElement === document.body) summary?.focus({ preventScroll: true });
+});
