@@ -34,6 +34,13 @@ __device__ inline unsigned maybe_scaled(unsigned x, unsigned by, bool scaled) { 
 // refuted: ~
 __device__ inline int volume(int a, int b, int c) { return a * b * c; }
 
+// refuted: d != 0
+__device__ inline unsigned after_a_loop(unsigned x, unsigned d) {
+  x /= d;
+  for (int i = 0; i < 40; ++i) x ^= x >> 1;
+  return x;
+}
+
 // refuted: i >= 0
 __device__ inline float at(const float* row, int i) { return row[i]; }
 
