@@ -21,6 +21,7 @@ PRELUDE = """
 using U = unsigned long long;
 #ifdef __HIP__
 #include <hip/hip_runtime.h>
+#define __ffs(x) __ffs(int(x))
 #elif !defined(__CUDACC__)
 #define __device__
 static int __popcll(U x) { return __builtin_popcountll(x); }
@@ -116,7 +117,7 @@ def native(source, folder):
 @pytest.mark.parametrize(
     ("seed", "depth", "count"), [(1, 0, 40), (2, 1, 20), (3, 2, 8)], ids=["expressions", "flat", "nested"]
 )
-@pytest.mark.parametrize("arch", ["sm_90", "host", "gfx90a"])
+@pytest.mark.parametrize("arch", ["sm_90", "host", pytest.param("gfx90a", marks=pytest.mark.slow)])
 def test_both_builds_agree_with_gcc(compiler_for, tmp_path, arch, seed, depth, count):
     compiler_for(arch)
     writer = Writer(seed)

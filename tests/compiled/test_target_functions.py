@@ -28,7 +28,7 @@ static __device__ uint32_t estimate(uint32_t n, uint32_t magic) { return __umulh
 DEVICE_ONLY = "__device__ inline unsigned estimate(unsigned n, unsigned magic) { return __umulhi(n, magic); }"
 
 
-@pytest.mark.parametrize("name", ["both.cuh", "both.h"])
+@pytest.mark.parametrize("name", ["both.cuh", pytest.param("both.h", marks=pytest.mark.slow)])
 def test_the_host_prepares_what_the_device_uses(compiler_for, nvrtc, tmp_path, name):
     compiler_for("host")
     (tmp_path / name).write_text(BOTH_SIDES)

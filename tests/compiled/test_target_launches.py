@@ -128,6 +128,7 @@ def test_a_store_for_one_block_races_with_another_blocks(nvrtc, folder):
     assert cause_of(prove(is_safe, timeout=300)) == "race"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arch", ["sm_90", "gfx90a"])
 def test_check_ub_reaches_a_kernel(compiler_for, tmp_path, arch):
     compiler_for(arch, check_ub=True)

@@ -20,11 +20,11 @@ RUNS = {
     "cuda-ub": ("undefined.cu", "undefined.cu", CompileOptions(check_ub=True)),
     "hip-ub": ("undefined.cu", "undefined.cu", CompileOptions(arch="gfx90a", check_ub=True)),
 }
+SLOW = ("hip", "wave32", "sycl", "groups", "hip-ub")
 
 
 def param(run, *values, **details):
-    """Compiling SYCL is slow."""
-    return pytest.param(run, *values, marks=[pytest.mark.slow] * RUNS[run][2].arch.startswith("sycl"), **details)
+    return pytest.param(run, *values, marks=[pytest.mark.slow] * (run in SLOW), **details)
 
 
 @pytest.mark.parametrize(
@@ -47,8 +47,8 @@ def test_every_claim_has_an_expectation(file):
     ("run", "name", "line"),
     [
         ("cuda-ub", "shift_then_select", "const unsigned bit = 1u << n;"),
-        ("hip-ub", "shift_then_select", "const unsigned bit = 1u << n;"),
-        ("hip", "overflow_is_stored", "*out = x * 3;"),
+        param("hip-ub", "shift_then_select", "const unsigned bit = 1u << n;"),
+        param("hip", "overflow_is_stored", "*out = x * 3;"),
         param("sycl", "overflow_is_stored", "*out = x * 3;"),
         ("wave64", "gcn_assembly", 'asm("v_mov_b32 %0, %1" : "=v"(y) : "v"(x));'),
         param(
