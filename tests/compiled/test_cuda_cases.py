@@ -37,6 +37,13 @@ def test_an_assert_that_holds_is_a_check_under_nvcc_too(nvcc, tmp_path):
     check(file, SETTINGS["nvcc"], "proved", "", "", "only")
 
 
+def test_names_that_nvcc_has_without_an_include(nvrtc, tmp_path):
+    (tmp_path / "bare.cuh").write_text("__device__ bool fits(int64_t x) { return x <= INT_MAX && x < INFINITY; }\n")
+    file = tmp_path / "bare.cu"
+    file.write_text('#include "bare.cuh"\n#include <warpproof.cuh>\nWP_CLAIM(bare, int x) { WP_ASSERT(fits(x)); }\n')
+    check(file, CompileOptions(compiler="nvrtc"), "proved", "", "", "bare")
+
+
 @pytest.mark.parametrize("file", sorted(CASES.glob("*.cu")), ids=lambda file: file.name)
 def test_every_claim_has_an_expectation(file):
     assert len(cases(file)) == file.read_text().count("WP_CLAIM")

@@ -110,6 +110,7 @@ class _Unit:
         self.unannotated_on_the_device = False
         self.host_on_the_device = False
         self.one_numeric_limits = False
+        self.implied_headers = frozenset[str]()
         self.quoter = Quoter(Path(name), self.source)
         self.host_functions = host_functions.HostFunctions(self.quoter)
 
@@ -130,6 +131,7 @@ class _Unit:
     def _command(self, build: _Build, *extra_flags: str) -> Command:
         quoted = self.name.replace("\\", "\\\\").replace('"', '\\"')
         preludes = [
+            *(f"#include <{header}>\n" for header in sorted(self.implied_headers)),
             _HOST_CODE_ON_THE_DEVICE if self.host_on_the_device else "",
             _PROMISES_CHECKED if build.debug else "",
             build.prelude,
@@ -148,9 +150,13 @@ class _Unit:
                 raise UsageError(f"{self.name}: NVRTC crashed; {said[0]}")
         return [_Output(None if done.status else done.output, done.log) for done in finished]
 
+    @property
+    def _fix_ups(self) -> tuple[object, ...]:
+        return self.unannotated_on_the_device, self.host_on_the_device, self.one_numeric_limits, self.implied_headers
+
     def _fix_up(self, build: _Build, log: str) -> bool:
         """Mends what the log complains of, such as host code. False if there is nothing new to try."""
-        before = self.unannotated_on_the_device, self.host_on_the_device, self.one_numeric_limits
+        before = self._fix_ups
         if self.options.compiler == "nvrtc":
             if host_functions.CUT_SHORT in log:
                 (whole,) = self.attempt([build], nvrtc.ALL_ERRORS)
@@ -158,12 +164,13 @@ class _Unit:
             self.host_functions.add_from_nvrtc(log)
             self.unannotated_on_the_device |= "-default-device" in log
             self.host_on_the_device |= "as a __host__ function" in log
+            self.implied_headers |= nvrtc.implied_headers(log)
             self.one_numeric_limits |= nvrtc.wants_one_numeric_limits(log, self.headers)
         elif "__host__" in log and not self.host_on_the_device:
             (preprocessed,) = self.attempt([build], nvcc.PREPROCESS)
             self.host_functions.add_from_preprocessed(preprocessed.ptx or "")
             self.host_on_the_device = preprocessed.ptx is not None
-        return before != (self.unannotated_on_the_device, self.host_on_the_device, self.one_numeric_limits)
+        return before != self._fix_ups
 
     def compile(self, builds: Callable[[], Sequence[_Build]]) -> list[tuple[str, str]]:
         """The PTX and log of each build. What to build is asked again after each fix-up."""

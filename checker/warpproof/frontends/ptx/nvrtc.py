@@ -23,6 +23,11 @@ _FORWARDED = (
     "iterator", "numbers", "numeric", "optional", "ratio", "span", "tuple", "type_traits", "utility", "variant",
 )  # fmt: skip
 _C_HEADERS = ("assert", "float", "inttypes", "limits", "math", "stddef", "stdint", "stdio", "stdlib", "string")
+_IMPLIED = {
+    "cmath": r"INFINITY|NAN|M_(E|LOG(2|10)E|LN(2|10)|PI(_[24])?|[12]_PI|2_SQRTPI|SQRT(1_)?2)",
+    "climits": r"CHAR_BIT|[SU]?(CHAR|SHRT|INT|LL?ONG)_M(IN|AX)",
+    "cstdint": r"int(8|16|32|64)_t",
+}
 _FLAGS = (
     "--device-int128",
     "-DCUTLASS_UINT128_NATIVE",  # the branch that nvcc takes; the other one is a breakpoint
@@ -99,6 +104,11 @@ def shims_used(log: str) -> list[str]:
 def wants_one_numeric_limits(log: str, headers: Headers) -> bool:
     """Not for code that uses libcu++ itself, which the flags would change."""
     return '"numeric_limits" is ambiguous' in log and not headers.mention(rb"\bcuda::|<(cuda|cub|thrust)/")
+
+
+def implied_headers(log: str) -> set[str]:
+    """Those that nvcc reads before any source, and whose names this one is seen to count on."""
+    return {header for header, names in _IMPLIED.items() if re.search(f'identifier "({names})" is undefined', log)}
 
 
 def may_be_at_fault(log: str) -> bool:
