@@ -2,7 +2,8 @@
 
 import pytest
 
-from simt.planted_faults import FAULTS, planted
+from simt.planted_faults import FAULTS, PIPELINE_FAULTS, planted
+from simt.random_pipelines import random_pipeline
 from simt.random_programs import random_program
 from simt.trials import judge
 
@@ -25,6 +26,23 @@ CAUGHT_BY = {
     "volatile accesses come in the order of the code": 26,
     "a join keeps one side's values": 17,
 }
+PIPELINE_CAUGHT_BY = {
+    "an mbarrier does not track copies": 6,
+    "a wait completes nothing": 12,
+    "every step comes after the last phase": 13,
+    "a phase ends when it is waited for": 13,
+    "a fence orders nothing": 18,
+    "a bulk copy need not be waited for": 21,
+    "a copy is its thread's own access": 28,
+    "every load acquires": 67,
+    "every write releases": 77,
+    "a wait completes one group too many": 79,
+    "bytes are not counted": 80,
+    "a warp that only arrives hears from the others": 140,
+    "a warp may arrive again at once": 140,
+    "a load sees what all writes have released": 255,
+    "the order within a phase does not matter": 390,
+}
 
 
 def test_verdicts_agree_with_the_interpreter():
@@ -37,6 +55,21 @@ def test_verdicts_agree_with_the_interpreter():
 @pytest.mark.parametrize("fault", FAULTS)
 def test_planted_fault_is_caught(fault):
     program = random_program(CAUGHT_BY[fault])
+    assert not judge(program).wrong
+    with planted(fault):
+        assert judge(program).wrong
+
+
+def test_verdicts_on_pipelines_agree_with_the_interpreter():
+    outcomes = {seed: judge(random_pipeline(seed)) for seed in range(30)}
+    assert {seed: outcome.wrong for seed, outcome in outcomes.items() if outcome.wrong} == {}
+    verdicts = [outcome.verdict for outcome in outcomes.values()]
+    assert min(verdicts.count("proved"), verdicts.count("refuted")) >= 10
+
+
+@pytest.mark.parametrize("fault", PIPELINE_FAULTS)
+def test_planted_fault_is_caught_in_a_pipeline(fault):
+    program = random_pipeline(PIPELINE_CAUGHT_BY[fault])
     assert not judge(program).wrong
     with planted(fault):
         assert judge(program).wrong

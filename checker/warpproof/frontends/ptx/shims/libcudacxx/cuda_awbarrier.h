@@ -1,0 +1,4 @@
+#pragma once
+#define WP_SHIM_cuda_awbarrier_h
+#include <wp_async_helpers.h>
+#include_next <cuda_awbarrier.h>
