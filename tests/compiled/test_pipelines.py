@@ -1,5 +1,6 @@
 """Asynchronous copies, barriers, flags and tensor cores, from source to verdict."""
 
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,15 @@ def test_verdict(nvrtc, file, case):
 @pytest.mark.parametrize(("file", "case"), each_case("libraries.cu"))
 def test_verdict_with_libcudacxx(nvrtc, file, case):
     check(CASES / file, CompileOptions(), *case)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("file", "case"), each_case("cutlass.cu"))
+def test_verdict_with_cutlass(nvrtc, file, case):
+    headers = Path(sysconfig.get_path("purelib"), "cutlass_library/source/include")
+    if not headers.is_dir():
+        pytest.skip("needs the headers of nvidia-cutlass")
+    check(CASES / file, CompileOptions(arch="sm_90a", include_dirs=(headers,)), *case)
 
 
 def matrix_case(name, arch):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import reduce
 from typing import Any, Literal, NamedTuple
 
-from gpuspec.terms import BOOL, FALSE, TRUE, Term, const, evaluate, postorder
+from gpuspec.terms import BOOL, FALSE, TRUE, Op, Symbol, Term, const, evaluate, postorder, substitute
 from gpuspec.terms import build as T
 from warpproof.analysis.intervals import Known, anything, transfer
 from warpproof.analysis.ranges import Narrowing, conjuncts
@@ -14,6 +14,8 @@ from warpproof.core.obligation import Check, CheckKind, Note
 from warpproof.core.results import Cause, Location
 from warpproof.simt.groups import Group, PerThread, at
 from warpproof.simt.paths import Path
+
+_MAX_SHARED_TERM = 400
 
 # What it means if a check fails: the cause of a refutation, or why the claim is undecided.
 Failure = Cause | Literal["unsupported"]
@@ -34,6 +36,7 @@ class Recorder:
     def __init__(self, rules_out: Callable[[Term, bool], bool], *, names_threads: bool) -> None:
         """`rules_out` is as in `Launch`."""
         self._rules_out = rules_out
+        self._shapes: dict[Term, Term] = {}
         self._constants: dict[tuple[Path, Term], Term] = {}
         self._checks: list[tuple[Moment, Check]] = []
         self._count = self._undecided = 0
@@ -168,14 +171,29 @@ class Recorder:
         """A constant, if the term is shown to have one value on this path; else the term. It may ask a solver."""
         if term.value is not None:
             return term
+        if (known := self.known(term)).low == known.high:  # as for a bit-field beside bits that are not set
+            return const(term.sort, known.low)
         if term.sort is BOOL and (path.implies(term) or path.implies(T.not_(term))):
             return const(BOOL, path.implies(term))
         if (path, term) not in self._constants:
-            here = T.and_(self.plain_context, path.term)
-            guesses = [TRUE, FALSE] if term.sort is BOOL else [const(term.sort, evaluate([term], {})[0])]
-            proved = (guess for guess in guesses if self._rules_out(T.and_(here, T.ne(term, guess)), True))
-            self._constants[path, term] = next(proved, term)
+            parts, found = postorder([term]), term
+            leaves = [part for part in parts if part.op in (Op.VAR, Op.ELEMENT)]
+            kinds = {leaf.param.kind for leaf in leaves}
+            if "input" not in kinds and len(parts) < _MAX_SHARED_TERM:
+                # Threads often differ only in which unset bits lie beside the field that is asked for.
+                numbered = {leaf: T.var(Symbol("", serial=n), leaf.sort) for n, leaf in enumerate(leaves)}
+                if (shape := substitute([term], numbered)[0]) not in self._shapes:
+                    self._shapes[shape] = self._constant(TRUE, shape)
+                found = term if self._shapes[shape].value is None else self._shapes[shape]
+            if found is term and "overapproximation" not in kinds:
+                found = self._constant(T.and_(self.plain_context, path.term), term)
+            self._constants[path, term] = found
         return self._constants[path, term]
+
+    def _constant(self, given: Term, term: Term) -> Term:
+        usual = const(term.sort, evaluate([term], {})[0])
+        guesses = [usual, T.not_(usual)] if term.sort is BOOL and given is not TRUE else [usual]
+        return next((guess for guess in guesses if self._rules_out(T.and_(given, T.ne(term, guess)), True)), term)
 
     def any_path(self, group: Group) -> Path:
         """The inputs on which any of its threads is here. For a lane that was elected, those are the whole warp's."""

@@ -235,6 +235,8 @@ class MemoryBarriers:
         number = phases.value(phases.number, anyone := self._recorder.any_path(state.group))
         for thread, path in state.group.paths.items():
             named = at(given, thread)
+            if (known := self._recorder.known(named)).low == known.high:
+                named = const(named.sort, known.low)
             if test.by_parity:
                 message = "an mbarrier's parity is neither 0 nor 1"
                 self._recorder.require(path.term, T.ule(named, ONE), "undefined", message, state.location, thread)
