@@ -12,6 +12,7 @@ from warpproof.core.options import Options
 from warpproof.frontends.python.translate import claim_task
 from warpproof.prover import decide
 from warpproof.prover.goal import Case, Goal
+from warpproof.prover.schedule import STEPS
 from warpproof.prover.steps.trichotomy import TRICHOTOMY
 from warpproof.solvers.session import Session
 
@@ -31,7 +32,7 @@ def strided(stride: u32, start: u32, k: u32, other_start: u32, other_k: u32):
 @pytest.mark.parametrize("function", [row_major, strided])
 def test_an_index_map_is_injective_at_full_width(function):
     task = claim_task(claim(function), Options().compile)
-    result = decide(task.draft, task.build(), Session(Options(timeout=600)))
+    result = decide(task.draft, task.build(), Session(Options(timeout=600)), STEPS - {"integer arithmetic"})
     assert result.verdict == "proved"
     assert "warpproof's split on the order of two values" in result.trusts
 
@@ -44,3 +45,13 @@ def test_the_three_subgoals_have_exactly_the_models_of_the_goal(signed):
     whole, *each = on_every_input([T.all_of(goal.stated), *parts])
     assert all(models.any() for models in each)
     assert (sum(models.astype(int) for models in each) == whole).all()
+
+
+def test_a_map_of_three_dimensions_is_injective():
+    def volume(width: u32, height: u32, x: u32, y: u32, z: u32, x2: u32, y2: u32, z2: u32):
+        assume((width <= 1024) & (height <= 1024) & (z < 1024) & (z2 < 1024))
+        assume((x < width) & (x2 < width) & (y < height) & (y2 < height) & ((x != x2) | (y != y2) | (z != z2)))
+        return (z * height + y) * width + x != (z2 * height + y2) * width + x2
+
+    task = claim_task(claim(volume), Options().compile)
+    assert decide(task.draft, task.build(), Session(Options(timeout=600))).verdict == "proved"

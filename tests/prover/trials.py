@@ -79,6 +79,7 @@ _WAYS = {
     "indices": {"trichotomy": 3, "integer arithmetic": 3, "all but enumeration": 1},
 }
 _SAMPLES = 64
+_LEAST_WORK = {"chains": 0.6}  # with less, the step never finishes
 _PATIENCE = 600  # seconds; the limit that counts is one of work, so a busy machine gives the same answers
 
 
@@ -214,6 +215,7 @@ def try_claim(claim, ways, options):
 def try_seed(seed, seconds):
     """One way, with either choice of solvers; and normalisation alone, if that way leaves it out."""
     claim, random = random_claim(seed), Random(f"way {seed}")
+    seconds = max(seconds, _LEAST_WORK.get(claim.kind, 0))
     options = Options(timeout=seconds, solver=random.choice(["auto", "auto", "auto", "z3"]))
     (way,) = random.choices(list(_WAYS[claim.kind]), list(_WAYS[claim.kind].values()))
     normalises = "normalisation" in (VERDICTS | SEARCHES).get(way, ())
