@@ -11,6 +11,7 @@ from warpproof.compiled.headers.compiled_header import (
     NEEDS_A_BLOCK,
     CompiledHeader,
     caveats_of,
+    how_it_is_called,
     lanes_share_an_element,
     stopped_task,
 )
@@ -26,8 +27,6 @@ from warpproof.goals.goal import Goal
 from warpproof.simt.machine import execute
 
 _CLAIM = "No input makes it divide by zero, overflow, shift too far, index outside an array or trip an assertion."
-_ARRAYS = "each pointer is the start of an array of its own, as long as the code needs"
-_WARP = "a full warp makes the call, with any arguments in each lane"
 
 
 def _spellings(call: Call) -> Iterator[tuple[str, str]]:
@@ -45,8 +44,7 @@ def _problem(header: CompiledHeader, number: int, function: Function, call: Call
         raise Skipped(NEEDS_A_BLOCK)
     threads = header.lanes if needs.warp else 1
     given = header.inputs(number, call, threads)
-    trusts = [*header.trusts(number, threads), *[_WARP] * (threads > 1)]
-    trusts += [_ARRAYS] * any(each.array is not None for each in given)
+    trusts = [*header.trusts(number, threads), *how_it_is_called(given, threads)]
     obligations, models = [], list[str]()
     # Undefined behaviour is reported at its own line, before whatever it leads to.
     for build in sorted(header.builds(number, threads), key=lambda build: build != SANITISED):

@@ -45,6 +45,13 @@ def lanes_share_an_element(execution: Execution) -> str:
     return _ONE_ARRAY if any(len(touch.group.paths) > 1 for touch in touches) else ""
 
 
+def how_it_is_called(given: Sequence[Input], threads: int) -> Iterator[str]:
+    if threads > 1:
+        yield "a full warp makes the call together, with any arguments in each lane"
+    if any(each.array is not None for each in given):
+        yield "each pointer is the start of an array of its own, as long as the code needs"
+
+
 def caveats_of(call: Call) -> Iterator[str]:
     indirect = [each for each in call.parameters if each.passing != "value" and each.name != "this"]
     if len(indirect) > 1 and not all(each.is_const for each in indirect):

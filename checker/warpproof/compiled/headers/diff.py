@@ -13,6 +13,7 @@ from warpproof.compiled.headers.compiled_header import (
     NEEDS_A_BLOCK,
     CompiledHeader,
     caveats_of,
+    how_it_is_called,
     lanes_share_an_element,
     stopped_task,
 )
@@ -136,7 +137,7 @@ class _Comparison:
             terms += [each.new.term for each in results]
         if gap := gap or next(filter(None, map(lanes_share_an_element, executions)), ""):
             obligations.append(obligation(checks=(Check(reached=TRUE, holds=FALSE, kind="unsupported", message=gap),)))
-        trusts += [_COMPARED, *[_PAIRED] * self._pairing.bears_on(terms)]
+        trusts += [_COMPARED, *how_it_is_called(given, threads), *[_PAIRED] * self._pairing.bears_on(terms)]
         return Problem(
             obligations=tuple(obligations),
             trusts=(*trusts, *(note for each in executions for note in each.trace.trusts)),
