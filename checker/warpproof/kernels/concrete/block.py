@@ -1,14 +1,15 @@
 """One block: each thread runs until it waits, and those that wait for each other then go on together."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import prod
 
 from gpuspec.terms import Term, const
 from warpproof.kernels.concrete.faults import Fault, Inconclusive
+from warpproof.kernels.concrete.products import multiply_in_warp
 from warpproof.kernels.concrete.thread import Thread, Wait
 from warpproof.kernels.concrete.world import World
-from warpproof.simt.program import ActiveMask, Barrier, BarrierArrival, MatrixOperation, WarpOperation
+from warpproof.simt.program import ActiveMask, Barrier, BarrierArrival, MatrixOperation, MatrixProduct, WarpOperation
 
 
 def _label(wait: Wait) -> str:
@@ -71,11 +72,11 @@ class _Block:
                     raise self._missing(members[0], number)
         places = range(len(self._waiting[members[0]].operands) - 1)
         sources = [{number % lanes: self._waiting[number].operands[place] for number in members} for place in places]
-        found = (
-            {}
-            if instruction.function is None
-            else instruction.function(dict.fromkeys(sources[0] if sources else (), present), list(sources))
-        )
+        found: Mapping[int, tuple[Term, ...]] = {}
+        if isinstance(instruction, MatrixProduct):
+            found = multiply_in_warp(world, instruction, sources)
+        elif instruction.function is not None:
+            found = instruction.function(dict.fromkeys(sources[0] if sources else (), present), list(sources))
         if instruction.orders_memory and self._waiting[members[0]].operands[-1].value == present.sort.mask:
             for number in members:
                 self._threads[number].warp_phase += 1

@@ -30,6 +30,10 @@ class Doubts:
             return result
         return const(result.sort, evaluate([result], {})[0])
 
+    def touch(self, value: Term) -> bool:
+        """Whether a doubtful value goes into this one."""
+        return value.value is None and any(variable in self._explanations for variable in variables([value]))
+
     def _is_kept(self, variable: Term) -> bool:
         return variable in self._explanations or variable.param.kind == "overapproximation"
 
@@ -38,7 +42,7 @@ class Doubts:
 
     def faults(self, value: Term, purpose: str) -> list[Fault]:
         """Of the doubtful values that this one is seen to depend on."""
-        if value.value is not None:
+        if not self.touch(value):
             return []
         usual, doubtful = evaluate([value], {})[0], [v for v in variables([value]) if v in self._explanations]
         return [self._explanations[v](purpose) for v in doubtful[:_MAX_TRIED] if self._sways(v, value, usual)]

@@ -65,6 +65,7 @@ class Run:
     left_at_zero: dict[str, None] = field(default_factory=dict)  # variables that were read, and that a host may set
     unset_locals: set[Term] = field(default_factory=set)
     copied_padding: bool = False  # or a field that was never written, which PTX does not tell from it
+    inexact: set[str] = field(default_factory=set)  # the matrix products that have no exact model
     executed: int = 0
     launches: int = 0
 
@@ -217,6 +218,8 @@ class World:
         read, racy = earlier if earlier.who.action == "read" else later, self.run.racy_reads
         if not (self.run.follows_racy_reads or self.has_other_ordering) and len(racy) < _MAX_RACY_READS:
             racy.setdefault(read.serial, self._race(thread, allocation, offset, earlier, later))
+            if len(racy) == _MAX_RACY_READS:
+                raise Inconclusive("it has reads that race")
 
     def load(
         self, thread: Accessor, instruction: ir.Instruction, allocation: Allocation, offset: int, size: int

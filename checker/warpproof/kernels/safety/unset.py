@@ -43,6 +43,12 @@ class _Unset:
             attempts = [partial(self._finds_nothing, read, at, size, thorough=thorough) for thorough in (False, True)]
             writes = [] if self._analysis.is_stale(read) else self._analysis.writes(read.region)
             tabled = self._analysis.writers.unwritten_by_table(writes, read)
+            if (
+                tabled is not None
+                and writes
+                and all(w.is_asynchronous and self._analysis.tables.spreads(w) for w in writes)
+            ):
+                attempts = []  # a guess would add nothing to the table, and is slow through a swizzle
             fails, is_set = self._analysis.first_ruled_out(*([] if tabled is None else [lambda: tabled]), *attempts)
             if is_set:
                 self._analysis.forbid(fails, "unset", f"{read.region.name} is read before it is written", read.location)

@@ -6,7 +6,7 @@ The guesses come from one trial iteration on symbols. None is relied on before `
 from collections.abc import Callable
 from typing import NamedTuple
 
-from gpuspec.terms import BOOL, INT, TRUE, Op, Term, const, postorder, substitute, variables
+from gpuspec.terms import BOOL, FALSE, INT, TRUE, Op, Term, const, postorder, substitute, variables
 from gpuspec.terms import build as T
 from gpuspec.terms.scalar import to_signed
 from warpproof.analysis.integers.terms import ONE, ZERO, integer
@@ -64,8 +64,9 @@ class Induction:
             if trial.entry.sort is not BOOL and self._is_invariant(step := difference(trial.next, trial.start).term):
                 self.steps[trial.symbol] = step
                 self._forms[trial.symbol] = lambda iteration, step=step: _times(iteration, step)  # type: ignore[misc]
+        by_symbol = {trial.symbol: trial for trial in trials}
         for trial in trials:
-            if trial.symbol not in self._forms and (form := self._periodic(trial)) is not None:
+            if trial.symbol not in self._forms and (form := self._periodic(trial, by_symbol) or self._latched(trial)):
                 self._forms[trial.symbol] = form
         known = set(self._forms)
         self.lagging = {t.symbol: t for t in trials if t.symbol not in known and set(self._new(t.next)) <= known}
@@ -80,20 +81,23 @@ class Induction:
     def _is_invariant(self, term: Term) -> bool:
         return not self._new(term)
 
-    def _periodic(self, trial: Trial) -> Callable[[Term], Term] | None:
-        """For a variable that goes round a few constants, as the stage of a pipeline does."""
-        if trial.entry.value is None or variables([trial.next]) not in ([], [trial.symbol]):
-            return None
-        values = [trial.entry if trial.entry.sort is BOOL else const(trial.entry.sort, 0)]
-        while len(values) <= _MAX_PERIOD:
-            (following,) = substitute([trial.next], {trial.symbol: values[-1]})
-            following = following if trial.entry.sort is BOOL else T.sub(following, trial.entry)
-            if following in values:
-                break
-            values.append(following)
-        else:
-            return None
-        first = values.index(following)
+    def _periodic(self, trial: Trial, by_symbol: dict[Term, Trial]) -> Callable[[Term], Term] | None:
+        """For a variable that goes round a few constants, as a pipeline's stage does; or round a few distances from
+        its start, as a pointer that follows the stage does."""
+        involved = [trial]
+        for each in involved:
+            if any(symbol not in by_symbol or symbol in self.steps for symbol in self._new(each.next)):
+                return None
+            known = {other.symbol for other in involved}
+            involved += [by_symbol[symbol] for symbol in self._new(each.next) if symbol not in known]
+        states, state = [], [each.entry if each.entry.sort is BOOL else const(each.entry.sort, 0) for each in involved]
+        while state not in states:
+            if len(states) > _MAX_PERIOD or any(value.value is None for value in state):
+                return None
+            states.append(state)
+            ends = substitute([t.next for t in involved], {t.symbol: v for t, v in zip(involved, state, strict=True)})
+            state = [e if e.sort is BOOL else difference(e, t.entry).term for t, e in zip(involved, ends, strict=True)]
+        first, values = states.index(state), [each[0] for each in states]
         period = const(INT, len(values) - first)
 
         def form(iteration: Term) -> Term:
@@ -106,6 +110,22 @@ class Induction:
             return value
 
         return form
+
+    def _latched(self, trial: Trial) -> Callable[[Term], Term] | None:
+        """For a variable that stays as it is until a counter has some value, as a mask that is cleared at the end."""
+        for test in (term for term in postorder([trial.next]) if term.op is Op.EQ and term.args[0].sort.kind == "bits"):
+            gap = T.sub(*test.args)
+            step = self._step_of(gap, [])
+            if step is None or step.value not in (1, step.sort.mask):
+                continue
+            kept, changed = (substitute([trial.next], {test: outcome})[0] for outcome in (FALSE, TRUE))
+            if kept is trial.start and self._is_invariant(changed):
+                distance = self.at(gap, ZERO)
+                when = T.unsigned_value(T.neg(distance) if step.value == 1 else distance)
+                is_bool = changed.sort is BOOL
+                before, after = (v if is_bool else T.sub(v, trial.entry) for v in (trial.entry, changed))
+                return lambda iteration: T.ite(T.slt(when, iteration), after, before)
+        return None
 
     def knows(self, symbol: Term) -> bool:
         return symbol in self._forms
