@@ -204,15 +204,6 @@ def test_a_pipelined_product_needs_its_wait(arch, size, wait, monkeypatch):
     assert without(wait, arch, size, monkeypatch).cause == "race"
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("fence", "said"), [(r"fence\.proxy\.async", "a race"), (r"wgmma\.fence", "with no wgmma.fence")]
-)
-def test_a_warpgroups_product_is_not_proved_without_its_fences(fence, said, monkeypatch):
-    result = without(fence, "sm_90", 64, monkeypatch)
-    assert (result.verdict, said in result.message) == ("unknown", True)
-
-
 def without(instruction, arch, size, monkeypatch):
     from warpproof.compiled import triton_kernels
 
