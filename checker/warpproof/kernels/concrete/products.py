@@ -43,7 +43,7 @@ def read_factor(
     world: World, thread: Accessor, product: ir.WarpgroupProduct, factor: ir.SharedFactor, descriptor: int
 ) -> None:
     """Of a warpgroup's product, with the chunks dealt out to the lanes of each warp."""
-    if len(world.shared) != 1:
+    if len(world.shared) != 1 or any(each.base >= ADDRESSABLE for each in world.shared.values()):
         raise Inconclusive("a matrix descriptor does not tell which shared variable it is about")
     ((variable, allocation),), lanes = world.shared.items(), world.target.lanes
     start = const(U32, (descriptor * CHUNK_BYTES - allocation.base) % ADDRESSABLE // CHUNK_BYTES)

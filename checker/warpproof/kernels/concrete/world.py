@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Container
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, Protocol
 
 from gpuspec.terms import Op, Sort, Term, bits, const, postorder
@@ -96,6 +96,11 @@ class World:
     def doubts(self) -> Doubts:
         return self.run.doubts
 
+    @cached_property
+    def _first_shared(self) -> int:
+        """The place of the first shared variable. A matrix descriptor has room only for a low address."""
+        return 0 if any(isinstance(each, ir.WarpgroupProduct) for each in self.routine.code) else 1
+
     def count_instruction(self) -> None:
         self.run.executed += 1
         if not self.run.executed % _INSTRUCTIONS_A_CHARGE:
@@ -129,7 +134,7 @@ class World:
         if space == "shared":
             key = None if variable.size is None else variable
             if key not in self.shared:
-                base = (len(self.shared) + 1) * SHARED_SPACING + variable.alignment
+                base = (len(self.shared) + self._first_shared) * SHARED_SPACING + variable.alignment
                 size = self.shared_bytes if variable.size is None else variable.size
                 self.shared[key] = Allocation(name=name, space=space, base=base, size=size)
             return self.shared[key]
@@ -145,7 +150,7 @@ class World:
     def find(self, thread: Accessor, address: int, space: ir.Space | None) -> Allocation | None:
         if space == "shared" or abs(address - SHARED_WINDOW) < 1 << 32:
             place = nearest(address if space == "shared" else address - SHARED_WINDOW, SHARED_SPACING)
-            among = list(self.shared.values())
+            place, among = place + 1 - self._first_shared, list(self.shared.values())
         elif place := nearest(address, BUFFER_SPACING):
             among = self.run.buffers
         else:
