@@ -59,7 +59,7 @@ class MatrixTrial(Trial):
         return super().search(draft, replace(settings, examples=min(settings.examples, most)))
 
     def judge(self, batch: Batch) -> Judgement:
-        return Judgement(np.ones(batch.count, bool), self._compared(batch)[2].any(axis=1))
+        return Judgement(np.ones(batch.count, bool), np.asarray(self._compared(batch)[2].any(axis=1)))
 
     def explain(self, batch: Batch) -> Counterexample:
         got, wanted, differ = (each[0] for each in self._compared(batch))

@@ -82,10 +82,15 @@ class Attendance:
         self._skips: list[_Skip] = []
         self._absences: list[_Absence] = []
         self._assertions: list[tuple[Position, Group]] = []
+        self._active_masks: dict[int, dict[int, Term]] = {}  # the latest, by a warp's first thread
         self._waiting_since: dict[int, int] = {}
 
     def note_assertion(self, state: State) -> None:
         self._assertions.append((state.position, state.group))
+
+    def note_active_masks(self, first: int, masks: dict[int, Term]) -> None:
+        """By thread. Lanes that one `activemask` puts together get the same mask, which is hard for a solver to see."""
+        self._active_masks[first] = masks
 
     def note_waiting(self, group: Group) -> None:
         for thread in group.paths:
@@ -112,6 +117,8 @@ class Attendance:
         for lane, path in warp.paths.items():
             message = f"lane {lane} calls {operation.label} but is not in its own member mask"
             require(path.term, T.bit(warp.masks[lane], lane), "barrier", message, location, warp.first + lane)
+        active = self._active_masks.get(warp.first, {})
+        surely_agree = all(active.get(warp.first + lane) is mask for lane, mask in warp.masks.items())
         for (mask, path), lane in warp.viewpoints().items():
             agree = []
             for other in range(min(warp.size, self._threads - warp.first)):
@@ -120,7 +127,8 @@ class Attendance:
                 if (in_vain := T.and_(path.term, T.and_(named, T.not_(here)))) is not FALSE:
                     missed.setdefault(warp.first + other, {})[warp.first + lane] = in_vain
             message = "lanes that name each other pass different member masks"
-            require(path.term, T.all_of(agree), "barrier", message, location, warp.first + lane)
+            if not surely_agree:
+                require(path.term, T.all_of(agree), "barrier", message, location, warp.first + lane)
         for absence in self._absences:
             if (lane := absence.thread - warp.first) in warp.paths:
                 waits = (T.and_(when, T.bit(warp.masks[lane], t - warp.first)) for t, when in absence.callers.items())

@@ -155,4 +155,5 @@ class Collectives:
             for lane, own in subsets.items():
                 together = [T.and_(warp.sees(lane, o), T.eq(subsets.get(o, own), own)) for o in range(lanes)]
                 masks[warp.first + lane] = T.concat(*[T.from_bool(each, bits(1)) for each in reversed(together)])
+            self._attendance.note_active_masks(warp.first, masks)
         write(instruction.destination, state, per_thread(masks))
