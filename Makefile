@@ -8,6 +8,9 @@ prove: $(VENV)/.installed
 	@mkdir -p build
 	$(BIN)/warpproof prove --html build/report.html --json build/results.json $(ARGS)
 
+# Many tests start the command, which is slow where Python is told to keep no bytecode.
+unexport PYTHONDONTWRITEBYTECODE
+
 test: $(VENV)/.installed-dev
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/pytest -n auto -m "not slow" $(ARGS)
 

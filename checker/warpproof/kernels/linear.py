@@ -61,22 +61,24 @@ def _parts(term: Term, sort: Sort) -> list[tuple[Term, int]] | None:
 
 
 def as_sum(term: Term) -> Sum:
-    sort = term.sort
-    sums: dict[Term, Sum] = {}
-    pending = [term]
+    """Factors go from the root down, so a sum of many shared parts costs no more than it has parts."""
+    sort, parts_of, order = term.sort, dict[Term, list[tuple[Term, int]] | None](), []
+    pending = [(term, False)]
     while pending:
-        part = pending[-1]
-        parts = _parts(part, sort) if part.value is None else None
-        if missing := [arg for arg, _ in parts or () if arg not in sums]:
-            pending += missing
-            continue
-        total = Sum(sort, {}, 0)
-        if parts is None:
-            total = total.plus(Sum(sort, {part: 1}, 0) if part.value is None else Sum(sort, {}, part.value))
-        for arg, factor in parts or ():
-            total = total.plus(sums[arg], factor)
-        sums[pending.pop()] = total
-    return sums[term]
+        part, is_done = pending.pop()
+        if is_done:
+            order.append(part)
+        elif part not in parts_of:
+            parts = parts_of[part] = _parts(part, sort) if part.value is None else None
+            pending += [(part, True), *[(arg, False) for arg, _ in reversed(parts or ())]]
+    factors = defaultdict(int, {term: 1})
+    for part in reversed(order):
+        for arg, factor in parts_of[part] or ():
+            factors[arg] += factor * factors[part]
+    leaves = [part for part in order if parts_of[part] is None]
+    addends = {leaf: factors[leaf] for leaf in leaves if leaf.value is None}
+    constant = sum(leaf.value * factors[leaf] for leaf in leaves if leaf.value is not None)
+    return Sum(sort, {}, 0).plus(Sum(sort, addends, constant))
 
 
 def difference(a: Term, b: Term) -> Sum:

@@ -20,6 +20,7 @@ class Simplifier:
         self._translation.assume(premises)
         self._system = self._translation.system
         self._new: dict[Term, Term] = {}
+        self._terms: dict[Poly, Term | None] = {}
         self._is_index: dict[Term, bool] = {}
 
     @property
@@ -37,10 +38,11 @@ class Simplifier:
 
     def _term(self, poly: Poly) -> Term | None:
         """Its constant is added last, which shows that two neighbours differ."""
-        if not self._is_plain(poly):
-            return None
-        poly = self._system.expanded(poly)
-        return T.add(poly_term(self._system, poly - poly.constant), const(INT, poly.constant))
+        if poly not in self._terms:
+            whole = self._system.expanded(poly)
+            varying = poly_term(self._system, whole - whole.constant) if self._is_plain(poly) else None
+            self._terms[poly] = None if varying is None else T.add(varying, const(INT, whole.constant))
+        return self._terms[poly]
 
     def number(self, term: Term) -> Term:
         """For a bit-vector."""

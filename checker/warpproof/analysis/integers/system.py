@@ -299,6 +299,7 @@ class System:
         if zero is not None and len(zero.terms) == 1 and not (yes - no).divided(zero)[1].terms:
             return no  # the sides are equal where the condition holds
         common = Poly({monomial: factor for monomial, factor in yes.terms.items() if no.terms.get(monomial) == factor})
+        common += min(yes.constant, no.constant) - common.constant
         yes, no = yes - common, no - common
         shared = set.intersection(*map(set, [*yes.terms, *no.terms]))
         factor = Poly({tuple(sorted(shared)): gcd(content(yes), content(no))})

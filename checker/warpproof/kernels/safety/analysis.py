@@ -49,9 +49,17 @@ class Analysis:
 
     def _whole(self, fails: Term) -> Term:
         """It is kept, since the oracle remembers an answer only as long as its term lives."""
-        if fails not in self._wholes:
+        if fails not in self._wholes and not (self.facts.follows_values([fails]) and self.needs_no_values(fails)):
             self._wholes[fails] = self.facts.closed(T.and_(self.context, fails))
         return self._wholes[fails]
+
+    def needs_no_values(self, fails: Term) -> bool:
+        """Whether it is ruled out whatever memory holds."""
+        with self.facts.without_values():
+            whole = self.facts.closed(T.and_(self.context, fails))
+        if is_ruled_out := self._oracle.excludes(whole):
+            self._wholes[fails] = whole
+        return is_ruled_out
 
     def rules_out(self, fails: Term) -> bool:
         return fails is FALSE or self._oracle.excludes(self._whole(fails))

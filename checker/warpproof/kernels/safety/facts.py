@@ -1,6 +1,7 @@
 """What is known of the variables in a condition, and copies of a thread's terms for another thread."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from gpuspec.terms import TRUE, Op, Symbol, SymbolKind, Term, postorder, substitute, variables
@@ -45,6 +46,18 @@ class Facts:
             finally:
                 self._nesting -= 1
         return self._made[key]
+
+    def follows_values(self, terms: Iterable[Term]) -> bool:
+        return self._nesting < _MAX_NESTING and any(variable in self.on_demand for variable in variables(terms))
+
+    @contextmanager
+    def without_values(self) -> Iterator[None]:
+        """Most checks hold whatever memory holds, and a value's sources cost far more than they do."""
+        before, self._nesting = self._nesting, _MAX_NESTING
+        try:
+            yield
+        finally:
+            self._nesting = before
 
     def _closure(self, terms: Iterable[Term], wanted: Callable[[Term], bool]) -> list[Term]:
         found, seen, pending = [], set[Term](), list(terms)

@@ -113,6 +113,11 @@ class _Pair:
 
 def _race(analysis: Analysis, tickets: Tickets, a: Access, b: Access) -> Term:
     pair = _Pair(analysis, tickets, a, b)
+    if analysis.facts.follows_values([a.guard, a.offset, b.guard, b.offset]):
+        with analysis.facts.without_values():
+            fails = pair.conflict()
+        if analysis.needs_no_values(fails):
+            return fails
     if not (a.kind == b.kind == "write" and a.size == b.size) or a.is_asynchronous or b.is_asynchronous:
         return pair.conflict()
     fails, settled = analysis.first_ruled_out(pair.conflict, *([lambda: pair.of_unlike_threads()[0]] if a is b else []))

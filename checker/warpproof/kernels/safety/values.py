@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 from gpuspec.terms import FALSE, INT, TRUE, Op, Term, const, rebuild, substitute, transform, variables
@@ -48,6 +49,10 @@ class _Tracing:
         self._check, self._contents, self._facts, self._oracle = check, contents, facts, oracle
         self._expansions_left = _MAX_EXPANSIONS + len(variables([check.holds]))
         self.checks: list[Check] = []
+
+    @cached_property
+    def _in_every_case(self) -> Simplifier:
+        return Simplifier([self._check.reached])
 
     def _forbid(self, fails: Term) -> None:
         self.checks.append(replace(self._check, reached=fails, holds=FALSE, got=None, wanted=None))
@@ -99,7 +104,8 @@ class _Tracing:
                 return []
             else:
                 run = self._contents.in_lock_step(writer.analysis, tuple(map(simplifier.number, writer.block)))
-                values[variable] = run.stored(number, writer.write, writer.place, variable.sort.width // 8)
+                stored = run.stored(number, writer.write, writer.place, variable.sort.width // 8)
+                values[variable] = self._in_every_case.of(stored)
         if values:
             case = case.replaced(values)._replace(gathered=waiting)
             return [case._replace(failure=transform([simplifier.of(case.failure)], _without_equal_sums)[0])]

@@ -77,6 +77,15 @@ def bound_lemmas(range_of: Ranges, monomial: Monomial, cofactor: Poly) -> Iterat
             yield Lemma((), (a * b,))
 
 
+def digit_lemmas(range_of: Ranges, poly: Poly) -> Iterator[Lemma]:
+    """If 32 * high + low is zero, and low lies strictly between -32 and 32, low is zero too."""
+    for radix in sorted({abs(factor) for monomial, factor in poly.terms.items() if monomial} - {1}):
+        varying = Poly({monomial: factor for monomial, factor in poly.terms.items() if monomial and factor % radix})
+        for low in (varying + poly.constant % radix, varying + poly.constant % radix - radix) if varying.terms else ():
+            if -radix < range_of(low)[0] and range_of(low)[1] < radix:
+                yield Lemma((poly, -poly), (low, -low))
+
+
 def combined(cofactors_of_one_factor: Iterable[Poly]) -> Iterator[Poly]:
     """Sums and differences of two: one comparison may bound a quotient, and another use it."""
     for a, b in combinations(cofactors_of_one_factor, 2):

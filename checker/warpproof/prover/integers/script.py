@@ -21,6 +21,7 @@ def _name(monomial: Monomial) -> str:
 class Script:
     def __init__(self, system: System, denied: Formula | None = None) -> None:
         self.comparisons: dict[Poly, None] = {}  # those that have a product
+        self.equations: dict[Poly, None] = {}
         self.monomials: dict[Monomial, None] = {}
         self.conditions: dict[Term, str] = {}  # the opaque ones
         self._system = system
@@ -66,6 +67,8 @@ class Script:
         if formula.poly is not None:
             if formula.poly.degree > 1:
                 self.comparisons[formula.poly] = None
+            if formula.kind == "zero":
+                self.equations[formula.poly] = None
             return self._compared("=" if formula.kind == "zero" else ">=", formula.poly)
         if formula.kind == "true":
             return "true"

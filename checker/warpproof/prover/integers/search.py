@@ -31,12 +31,24 @@ class _Lemmas:
         self._cofactors: dict[Monomial, dict[Poly, None]] = defaultdict(dict)
         self._reduced: dict[tuple[Monomial, Poly], None] = {}
         self._signs = cache(lambda *pair: list(products.sign_lemmas(self._range_of, *pair)))
+        self._split = cache(self._split)  # type: ignore[method-assign]
         self._bounds = cache(lambda *pair: list(products.bound_lemmas(self._range_of, *pair)))
         for poly in list(script.comparisons):
             self._follow(poly)
+        for equation in list(script.equations):
+            self._split(equation)
         for pair in self._reduced:
             for lemma in self._signs(*pair):
                 self._add(lemma)
+
+    def _split(self, equation: Poly) -> None:
+        """An index that equals another does so digit by digit, which branch and bound may never find out."""
+        for lemma in products.digit_lemmas(self._range_of, equation):
+            self._add(lemma)
+        for factor, cofactor in products.cofactors(equation):
+            if len(cofactor.terms) > 1:
+                self._split(cofactor)
+                self._split(equation - cofactor * Poly({factor: 1}))
 
     def _follow(self, poly: Poly) -> None:
         for factor, cofactor in products.cofactors(products.scaled_down(poly)):
