@@ -159,7 +159,8 @@ def _mistakes(seed):
             yield "a condition is wrong"
     for shared, cofactor in itertools.islice((each for poly in bounded for each in products.cofactors(poly)), 6):
         for factor in (cofactor, *products.combined([cofactor, Poly({shared: 1})])):
-            lemmas = [
+            lemmas = [*products.digit_lemmas(system.range, factor)]
+            lemmas += [
                 *products.sign_lemmas(system.range, shared, factor),
                 *products.bound_lemmas(system.range, shared, factor),
             ]

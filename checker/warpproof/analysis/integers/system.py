@@ -375,9 +375,8 @@ class System:
     def _bound_digit(self, quotient: Poly, dividend: Poly, divisor: Poly) -> None:
         """From x < rows * cols follows x // cols < rows, which keeps each digit of an index linear."""
         atom = min(dividend.atoms(), default=None)
-        limits = [
-            fact.poly + dividend + 1 for fact in self.facts if fact.kind == "nonnegative" and fact.poly is not None
-        ]
+        known = [*self.facts, *self.axioms.get(atom or 0, ())]
+        limits = [fact.poly + dividend + 1 for fact in known if fact.kind == "nonnegative" and fact.poly is not None]
         if atom is not None and dividend == Poly.atom(atom) and isinstance(inner := self.definitions[atom], Remainder):
             limits.append(inner.divisor)
         for limit in limits:

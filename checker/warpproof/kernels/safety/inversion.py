@@ -37,6 +37,20 @@ def _at_least_zero(value: Term) -> Term:
     return T.ite(T.slt(value, ZERO), ZERO, value)
 
 
+def _in_radices(system: System, value: Term, divisors: list[Poly]) -> list[Term]:
+    """How often each divisor goes in, from the greatest down, and then what is left."""
+    if not divisors:
+        return [value]
+    *greater, least = divisors
+    radices = [each.divided(least) for each in greater]
+    if any(rest.terms for _, rest in radices):
+        greatest = poly_term(system, divisors[0])
+        return [T.floordiv(value, greatest), *_in_radices(system, _remainder(value, greatest), divisors[1:])]
+    # To start with the least leaves no product of three.
+    divisor = poly_term(system, least)
+    return [*_in_radices(system, T.floordiv(value, divisor), [each for each, _ in radices]), _remainder(value, divisor)]
+
+
 class _Digit(NamedTuple):
     weight: int
     variable: Term | None  # None for a part that follows from the others
@@ -124,12 +138,11 @@ class Inversion:
             known[stride], rest = multiple, rest - stride * multiple
         lowest = by_stride.get(Poly.of(1), [])
         target = T.sub(target, poly_term(system, rest - rest.constant if lowest else rest))
-        for stride in strides:
-            unit = gcd(known[stride], *[digit.weight for digit in by_stride[stride]])
-            divisor = poly_term(system, stride * unit)
-            above = T.sub(T.floordiv(target, divisor), const(INT, known[stride] // unit))
+        units = [gcd(known[stride], *[digit.weight for digit in by_stride[stride]]) for stride in strides]
+        *counts, target = _in_radices(system, target, [s * unit for s, unit in zip(strides, units, strict=True)])
+        for stride, unit, count in zip(strides, units, counts, strict=True):
+            above = T.sub(count, const(INT, known[stride] // unit))
             self._solve_digits([d._replace(weight=d.weight // unit) for d in by_stride[stride]], above, 0)
-            target = _remainder(target, divisor)
         if lowest:
             self._solve_digits(lowest, T.sub(target, const(INT, rest.constant)), slack)
 
