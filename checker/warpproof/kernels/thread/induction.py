@@ -90,7 +90,8 @@ class Induction:
                 return None
             known = {other.symbol for other in involved}
             involved += [by_symbol[symbol] for symbol in self._new(each.next) if symbol not in known]
-        states, state = [], [each.entry if each.entry.sort is BOOL else const(each.entry.sort, 0) for each in involved]
+        states: list[list[Term]] = []
+        state = [each.entry if each.entry.sort is BOOL else const(each.entry.sort, 0) for each in involved]
         while state not in states:
             if len(states) > _MAX_PERIOD or any(value.value is None for value in state):
                 return None
