@@ -10,6 +10,7 @@ import pytest
 from warpproof import prove
 
 _EXPECTATION = re.compile(r"# expect: ([\w-]+)(?: \((.*?)\))?(?:: (.*))?\n@claim.*\ndef (\w+)")
+_ALLOWED = {"not-proved": ("refuted", "unknown", "unsupported"), "not-refuted": ("proved", "unknown", "unsupported")}
 FILES = sorted((Path(__file__).parent / "cases").glob("*.py"))
 CASES = [(file, *found) for file in FILES for found in _EXPECTATION.findall(file.read_text())]
 names_in = cache(runpy.run_path)
@@ -24,7 +25,7 @@ def test_verdict(nvrtc, file, verdict, causes, message, name):
     result = prove(names_in(str(file))[name], timeout=300)
     said = result.counterexample.message if result.counterexample else result.message
     assert "ran out of time" not in said
-    assert result.verdict in (("refuted", "unknown", "unsupported") if verdict == "not-proved" else (verdict,)), said
+    assert result.verdict in _ALLOWED.get(verdict, (verdict,)), said
     assert message in said
     if verdict == "refuted":
         assert result.counterexample.cause in causes.split("|"), said

@@ -107,20 +107,21 @@ def test_an_unknown_names_the_check_its_line_and_how_far_it_holds(nvrtc, tmp_pat
     (tmp_path / "walk.cu").write_text(
         "__global__ void walk(int* x, unsigned n) {\n"
         "  unsigned at = 0;\n"
-        "  for (unsigned i = 0; i < n; ++i) at = (at * 2 + 2) % 7;\n"
-        "  if (n > 100) x[at] = 0;\n"
+        "#pragma unroll 1\n"
+        "  for (unsigned i = 0; i < n; ++i) at = at < 1000 ? at + 2 : 0;\n"
+        "  if (n > 100) x[at % 2] = 0;\n"
         "}\n"
     )
 
     @claim
     def walks(n: u32):
-        kernel(tmp_path / "walk.cu", "walk")[1, 1](buffer(s32, 6), n)
+        kernel(tmp_path / "walk.cu", "walk")[1, 1](buffer(s32, 1), n)
 
     result = prove(walks, timeout=300)
     assert result.verdict == "unknown"
     assert "out of bounds" in result.message
     assert "all sizes below n = 101" in result.message
-    assert result.message_location.line == 4
+    assert result.message_location.line == 5
 
 
 halve = kernel(SOURCE, "halve<true>")
