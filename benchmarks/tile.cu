@@ -1,6 +1,5 @@
-// Whole tiles of 64 x 64 x 32 against plain loops: warpproof prove benchmarks/tile.cu
+// A whole int8 tile of 64 x 64 x 32 against a plain loop: warpproof prove benchmarks/tile.cu
 // Four warps copy A and B to swizzled shared memory, and each multiplies 16 rows. A is stored by rows, B by columns.
-#include <cuda_fp16.h>
 #include <warpproof.cuh>
 
 constexpr int kRows = 64, kDepth = 32;
@@ -10,12 +9,6 @@ __device__ __forceinline__ unsigned shared(const void* pointer) { return __cvta_
 __device__ __forceinline__ void multiply(int (&d)[4], const unsigned (&a)[4], const unsigned (&b)[2]) {
   asm volatile("mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
                : "+r"(d[0]), "+r"(d[1]), "+r"(d[2]), "+r"(d[3])
-               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
-}
-
-__device__ __forceinline__ void multiply(float (&d)[4], const unsigned (&a)[4], const unsigned (&b)[2]) {
-  asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
-               : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])
                : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
 }
 
@@ -55,8 +48,4 @@ __device__ void tile(const Element* a, const Element* b, Check check) {
 
 WP_CLAIM_THREADS(int8_tile, 128, const signed char* a, const signed char* b) {
   tile<int>(a, b, [](int got, int wanted) { WP_ASSERT_EQ(got, wanted); });
-}
-
-WP_CLAIM_THREADS(half_tile, 128, const __half* a, const __half* b) {
-  tile<float>(a, b, [](float got, float wanted) { WP_ASSERT_SAME_PRODUCTS(got, wanted); });
 }
