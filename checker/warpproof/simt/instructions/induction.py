@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from gpuspec.terms import BOOL, Term, bits, const
 from gpuspec.terms import build as T
-from gpuspec.tracing import choice
+from gpuspec.tracing import nondeterministic
 from warpproof.core.errors import LimitReached
 from warpproof.simt import program as ir
 from warpproof.simt.aids import Aids, Invariant, Iteration, Place, Plan, Site, Summary
@@ -151,11 +151,13 @@ class Induction:
         places = [place for place in plan.changes if place.variable or place.number in state.frame.registers]
         first = {place: self._read(place, state) for place in places}
         # The measure falls in each iteration, so their number fits its type. Beyond 64 bits it may wrap, as steps do.
-        count = choice("overapproximation", "the count of iterations", bits(min(invariant.measure.term.sort.width, 64)))
+        count = nondeterministic(
+            "overapproximation", "the count of iterations", bits(min(invariant.measure.term.sort.width, 64))
+        )
         current = {}
         for place, value in first.items():
             if (step := plan.changes[place]) is None:
-                current[place] = choice("overapproximation", "a loop's variable", value.sort)
+                current[place] = nondeterministic("overapproximation", "a loop's variable", value.sort)
             else:
                 current[place] = T.add(value, T.mul(T.resize(count, value.sort.width), const(value.sort, step)))
             self._write(place, state, current[place])
@@ -167,8 +169,8 @@ class Induction:
             current=current,
             count=count,
             steps={place: step for place in places if (step := plan.changes[place]) is not None},
-            starts=choice("overapproximation", "whether an invariant holds", BOOL),
-            holds=choice("overapproximation", "whether an invariant holds", BOOL),
+            starts=nondeterministic("overapproximation", "whether an invariant holds", BOOL),
+            holds=nondeterministic("overapproximation", "whether an invariant holds", BOOL),
         )
         self._remarks.aided.summaries.append(summary)
         recorder.step(reached, summary.starts, "the invariant does not hold when the loop starts", invariant.location)
@@ -198,7 +200,7 @@ class Induction:
         changed = [place for place, value in start.values.items() if values[place] is not value]
         for place in dict.fromkeys([*changed, *stored, *summary.current]):
             self._replan(plan, place, summary.current.get(place), values.get(place))
-        keeps, decreases = (choice("overapproximation", "whether an invariant holds", BOOL) for _ in range(2))
+        keeps, decreases = (nondeterministic("overapproximation", "whether an invariant holds", BOOL) for _ in range(2))
         when, location = _path(state).term, start.invariant.location
         summary.iterations.append(
             Iteration(when, {place: values[place] for place in summary.current}, keeps, decreases)
@@ -291,7 +293,9 @@ class Induction:
         self._go_round(start, state, {place: self._read(passed(place), state) for place in start.values}, [])
         results = []
         for place in [place for each in routine.results for place in _cells(depth, each)]:
-            results.append(choice("overapproximation", "the result of a recursive call", bits(8 * place.size)))
+            results.append(
+                nondeterministic("overapproximation", "the result of a recursive call", bits(8 * place.size))
+            )
             self._write(passed(place), state, results[-1])
         start.results.append((_path(state).term, results))
         self._refuse_other_stores(start, state)

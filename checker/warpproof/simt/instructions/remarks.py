@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from gpuspec.terms import BOOL, TRUE, Term, bits, const, substitute, variables
 from gpuspec.terms import build as T
 from gpuspec.terms.scalar import to_signed
-from gpuspec.tracing import choice
+from gpuspec.tracing import nondeterministic
 from warpproof.core.errors import LimitReached, Stopped
 from warpproof.core.obligation import CaseSplit, Note, Typed
 from warpproof.core.results import Location
@@ -68,11 +68,11 @@ class Remarks:
             self._recorder.discard(state.group)
             return True
         elif kind == "aside":
-            self.aided.asides.append(choice("overapproximation", "whether an aside is taken", BOOL))
+            self.aided.asides.append(nondeterministic("overapproximation", "whether an aside is taken", BOOL))
             answer = T.from_bool(self.aided.asides[-1], _WORD)
         elif kind == "variable":
             place, width = divmod(instruction.number, 256)
-            fresh = choice("overapproximation", "a variable of an invariant", bits(width))
+            fresh = nondeterministic("overapproximation", "a variable of an invariant", bits(width))
             answer = T.resize(self._scopes[-1].invariant.variables.setdefault(place, fresh), _WORD.width)
         elif kind in ("scope", "end of scope"):
             self._scope(instruction, state)
