@@ -61,6 +61,7 @@ def peer(name, text, timeout):
 
 
 def _send(connection, work):
+    connection.send("started")
     connection.send(work())
 
 
@@ -72,7 +73,8 @@ def measure(work, timeout):
     process.start()
     theirs.close()
     try:
-        decided = ours.recv() if ours.poll(timeout + 3) else None
+        ours.recv()  # on a busy machine, the imports alone may outlast a short limit
+        decided = ours.recv() if ours.poll(timeout + 5) else None
     except EOFError:
         decided = None
     process.kill()
