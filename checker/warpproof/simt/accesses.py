@@ -16,6 +16,7 @@ from warpproof.simt.states import State
 
 OUT_OF_SCOPE = "a local variable or a temporary is accessed after its lifetime has ended"
 _LONGEST = (1 << 63) - 1
+_ROW = 16  # bytes, as `ldmatrix` and asynchronous copies move them
 _FLAG, _ALIVE = exact_span(0, 1), const(bits(8), 1)
 
 
@@ -70,7 +71,8 @@ class Bounds:
         if start is not None and start <= last and start % size == 0 and size <= region.alignment:
             return Span(offset, size, start, start)
         known = recorder.known(offset)
-        if start is None and region.history is None and known.high > last:
+        is_wide_in_shared = region.space == "shared" and size >= _ROW  # and would be compared with the whole tile
+        if start is None and (region.history is None or is_wide_in_shared) and known.high > last:
             known = recorder.known_within(group, offset)  # or a store would seem to reach every other local
         if known.high > last:
             negative = region.size is None
