@@ -52,6 +52,10 @@ def test_verdicts_agree_with_the_interpreter():
     assert min(verdicts.count("proved"), verdicts.count("refuted")) >= 20
 
 
+def test_lanes_that_meet_at_two_instructions_are_not_blamed_for_what_follows():
+    assert judge(random_program(1141))[:2] == ("holds", "unsupported")
+
+
 @pytest.mark.parametrize("fault", FAULTS)
 def test_planted_fault_is_caught(fault):
     program = random_program(CAUGHT_BY[fault])

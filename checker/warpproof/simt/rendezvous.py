@@ -14,7 +14,7 @@ from warpproof.core.results import Location
 from warpproof.simt.groups import Group, PerThread, Position, at
 from warpproof.simt.paths import Path
 from warpproof.simt.program import MatrixOperation, WarpOperation
-from warpproof.simt.recorder import Failure, Recorder
+from warpproof.simt.recorder import Failure, Moment, Recorder
 from warpproof.simt.states import State
 
 
@@ -63,6 +63,7 @@ class _Absence(NamedTuple):
     operation: WarpOperation
     location: Location | None
     since: int  # how many assertions had been reached when the callers came
+    moment: Moment
 
 
 class _Skip(NamedTuple):
@@ -100,8 +101,11 @@ class Attendance:
         name, lane = absence.operation.label, absence.lane
         message = f"lane {lane} is in the member mask of a {name} but does not take part in it"
         if kind == "unsupported":
+            # The callers went on without this lane, so nothing that has failed since then counts.
             message = f"lanes may meet at different {name} instructions, depending on the input"
-        self._recorder.require(when, FALSE, kind, message, absence.location, absence.thread)
+            self._recorder.forbid_at(absence.moment, when, kind, message, absence.location, absence.thread)
+        else:
+            self._recorder.require(when, FALSE, kind, message, absence.location, absence.thread)
 
     def check_warp(self, warp: Warp, operation: WarpOperation, location: Location | None) -> None:
         require = self._recorder.require
@@ -139,7 +143,8 @@ class Attendance:
             # Lanes with one mask and one path share a viewpoint, and each of them is a caller.
             views = {(warp.masks[t - warp.first], warp.paths[t - warp.first]): when for t, when in callers.items()}
             each = {warp.first + n: views.get((warp.masks[n], path), FALSE) for n, path in warp.paths.items()}
-            absences.append(_Absence(thread, each, thread - warp.first, operation, location, since))
+            moment = self._recorder.moment()
+            absences.append(_Absence(thread, each, thread - warp.first, operation, location, since, moment))
             self._check_cycle(absences[-1])
         self._absences += absences
 
