@@ -29,6 +29,7 @@ from warpproof.kernels.thread.executor import Executor
 from warpproof.simt.program import Instruction
 
 TRUSTS = "warpproof's analysis of a launch by two arbitrary threads, with each loop in an arbitrary iteration"
+_MANY_ACCESSES = 32
 _CHECKED = {
     "launch": "the grid, block and shared size",
     "bounds": "bounds",
@@ -107,6 +108,11 @@ class _Sequence:
             message = f"the claim reads an element of {read.buffer.name} that was never written"
             self.checks.append(check(self.facts.closed(unset), "unset", message, read.location))
 
+    def _overruns_among_many(self, analysis: Analysis) -> bool:
+        """There will be no proof then, and an index that wraps makes the question about each pair a hard one."""
+        overruns = (each.fails for each in analysis.checks.values() if each.cause == "bounds")
+        return len(analysis.summary.accesses) > _MANY_ACCESSES and any(map(self._oracle.admits, overruns))
+
     def _variant(self, launch: Launch, variant: Variant) -> Analysis | None:
         launch, context = replace(launch, grid=variant.grid or launch.grid), T.and_(launch.reached, variant.when)
         for holds, message in launch_rules(launch, variant):
@@ -131,11 +137,14 @@ class _Sequence:
         self._contents.follow(analysis, histories)
         tickets = Tickets(analysis, before_atomics)
         forbid_unmet_requirements(analysis)
-        forbid_divergence(analysis)
-        forbid_races(analysis, tickets)
-        forbid_unset_values(analysis, histories)
-        for buffer in launch.buffers:
-            if buffer in self._unwritten:
+        if self._overruns_among_many(analysis):
+            message = "races are not looked for while an access may be out of bounds"
+            analysis.forbid(coordinates.valid, "limit", message, launch.location, "size")
+        else:
+            forbid_divergence(analysis)
+            forbid_races(analysis, tickets)
+            forbid_unset_values(analysis, histories)
+            for buffer in (each for each in launch.buffers if each in self._unwritten):
                 forbid_unwritten(analysis, histories[self._region_of[buffer]], launch.location)
         self._analyses.append(analysis)
         self.take_checks()

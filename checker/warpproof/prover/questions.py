@@ -45,6 +45,14 @@ class Questions:
         except LimitReached:
             return False
 
+    def admits(self, term: Term) -> bool:
+        """Whether index arithmetic finds an input at which the term is true."""
+        try:
+            found = IndexSearch(self._driver).sketch(term)
+        except LimitReached:
+            return False
+        return found is not None and bool(evaluate([term], *found)[0])
+
     def model(self, term: Term, seconds: float) -> Point | None:
         """Values of its variables that make a term without array reads true, if some are found in time."""
         found = self._driver.glance([term], seconds)

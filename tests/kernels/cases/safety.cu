@@ -121,3 +121,8 @@ __global__ void sums_of_many_rows(float* sums, const float* x, int rows, int til
     sums[row * 32 + threadIdx.x] = sum;
   }
 }
+
+__global__ void forty_each(int* x) {
+#pragma unroll
+  for (int k = 0; k < 40; ++k) x[k * 32 + threadIdx.x] = k;
+}

@@ -5,7 +5,7 @@ NAMES = [
     *[f"{name}<{sound}>" for name in ("halve", "increment", "tiled_sums", "rotate") for sound in ("true", "false")],
     *[f"{name}<{sound}>" for name in ("spread", "compact", "sums_of_many_rows") for sound in ("true", "false")],
     *["fill_rows<int>", "fill_rows<int64_t>", "copy_quads", "one_ticket_a_block", "multiply_atomically", "gather"],
-    *["apply_unknown", "staged_copy", "clear_first_column", "bounded", "promises_even", "traps_at_seven"],
+    *["forty_each", "apply_unknown", "staged_copy", "clear_first_column", "bounded", "promises_even", "traps_at_seven"],
 ]
 K = {name: kernel("safety.cu", name) for name in NAMES}
 
@@ -295,3 +295,10 @@ def barriers_in_nested_loops(rows: s32, tiles: s32):
 @claim
 def next_row_races_with_the_last_tile(rows: s32, tiles: s32):
     sums_many_rows("sums_of_many_rows<false>", rows, tiles)
+
+
+# expect: refuted (bounds)
+@claim
+def an_overrun_among_many_accesses(n: s32):
+    assume(n >= 1279)
+    K["forty_each"][1, 32](buffer(s32, n))

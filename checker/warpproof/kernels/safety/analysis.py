@@ -26,6 +26,9 @@ class Oracle(Protocol):
     def excludes(self, term: Term) -> bool:
         """True only if the term is proved never to hold."""
 
+    def admits(self, term: Term) -> bool:
+        """True only if it is seen to hold at some input."""
+
 
 def check(fails: Term, failure: Failure, message: str, location: Location | None, limit: Limit | None = None) -> Check:
     if failure == "limit" or failure == "unsupported":
