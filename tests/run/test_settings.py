@@ -9,7 +9,8 @@ import pytest
 
 from cli.commands import EASY, run, write_claims
 from warpproof import UsageError
-from warpproof.run.settings.layers import Layer
+from warpproof.run.settings.compile_commands import Database
+from warpproof.run.settings.layers import Layer, combined, compile_options
 from warpproof.run.settings.lookup import Settings
 
 SETTINGS = """
@@ -104,6 +105,18 @@ def test_flags_come_from_a_compilation_database(project):
     notes = "\n".join(settings.notes([Path("include/mask.h")]))
     assert "takes the flags of ../checks/wide.cu" in notes
     assert "left out: -odd" in notes
+
+
+def test_a_stronger_source_turns_fast_math_off_however_it_was_turned_on():
+    (options,) = compile_options(combined([Layer(flags=("--use_fast_math", "-DA")), Layer(fast_math=False)]))
+    assert options.flags == ("-DA",)
+
+
+def test_flags_that_look_like_warnings_or_levels_are_not_dropped_in_silence(tmp_path):
+    entry = {"directory": ".", "file": "a.cpp", "command": "g++ -Wall -O2 -Ofast -Wp,-DA=1 a.cpp"}
+    (tmp_path / "compile_commands.json").write_text(json.dumps([entry]))
+    _, (note,) = Database(tmp_path).layer_for(tmp_path / "a.cpp")
+    assert note.endswith("left out: -Ofast -Wp,-DA=1")
 
 
 def test_a_bare_prove_and_pytest_prove_the_projects_claims(project, nvrtc):

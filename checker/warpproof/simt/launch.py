@@ -35,6 +35,8 @@ class Launch:
     # What global and constant variables hold at the start, by symbol. It gains those that the host may have set,
     # so launches that share this dictionary see the same values; after one that writes, see `forget_written`.
     variables: dict[str, Initial] = field(default_factory=dict)
+    # As those, but only the ones that surely have no initialiser, so that launches of different programs may share it.
+    set_by_the_host: dict[str, Initial] = field(default_factory=dict)
     # The threads are one thread, or one warp of a row, at any place in a block of any shape. They share no memory.
     is_part_of_a_block: bool = False
     grid_is_an_input: bool = True  # else the block's index and the grid's size are unpredictable

@@ -74,7 +74,9 @@ class _Machine:
         placed = PartOfABlock if launch.is_part_of_a_block else whole
         self._coordinates = placed(launch.shape, target, recorder.assume)
         dynamic_bytes = max(target.max_shared_bytes - self._footprint.static_shared_bytes, 0)
-        self.memory = memory = AddressSpace(target, changed, launch.variables, dynamic_bytes, recorder.known)
+        self.memory = memory = AddressSpace(
+            target, changed, launch.variables, dynamic_bytes, recorder.known, launch.set_by_the_host
+        )
         self._operands = operands = Operands(memory, self._coordinates)
         uses = Uses()
         self.races, self._origins = Races(recorder, uses, contended), Origins(operands, uses)

@@ -73,13 +73,23 @@ CASES = {
     "other_loop": ("refuted", "unsigned F(unsigned a, unsigned n) { while (n--) a = a % 7 * a; return a; }",
                    "unsigned F(unsigned a, unsigned n) { do a = a % 7 * a; while (n--); return a; }"),
     "defined_elsewhere": ("unsupported elsewhere", "int F(int a) { return elsewhere(a); }", None),
+    "now_initialised": ("refuted the result", "int F() { return scale; }", None),
+    "other_base": ("refuted the result", "int F(Tuple t) { return t.Leaf<kStep>::value; }", None),
+    "other_union": ("refuted the result", "int F(Unions u) { return kStep == 1 ? u.a : u.b; }", None),
+    "value_in_a_type": ("unsupported type of the result changed", "Int<kStep> F() { return {}; }", None),
+    "moved_into": ("refuted out differs", "void F(int&& out) { out = kStep; }", None),
     "removed": ("skipped only in the old", "int F() { return 0; }", ""),
     "added": ("skipped only in the new", "", "int F() { return 0; }"),
 }  # fmt: skip
 SHARED = """#include <cassert>
 struct Bits {{ unsigned low : 3; }};
 __constant__ int setting;
+__constant__ int scale = {1} - 1;
 __device__ int counter;
+template <int> struct Int {{}};
+template <int> struct Leaf {{ int value; }};
+struct Tuple : Leaf<1>, Leaf<2> {{}};
+struct Unions {{ union {{ int a; }}; union {{ int b; }}; }};
 __device__ int elsewhere(int);
 struct Start {{ int at = {1}; Start() = default; }};
 struct Pair {{ int {0}; }};
@@ -90,6 +100,18 @@ namespace a {{ __device__ inline int twin(float) {{ return kStep; }} }}
 namespace b {{ __device__ inline int twin(int) {{ return kStep; }} }}
 template <class T> __device__ T step(T) {{ return {2}; }}
 template <class T> __device__ T unnamed(T) {{ return {3}; }}
+template <class... T> __device__ int nth(T... each) {{ int all[] = {{each...}}; return all[kStep - 1]; }}
+template <class T> __device__ T same(T x) {{ return x; }} __device__ inline int beside() {{ return kStep; }}
+__device__ inline int load(const int*) {{ return 0; }}
+__device__ inline int load(const volatile int*) {{ return kStep; }}
+struct Cell {{
+  int value;
+  __device__ int take() & {{ return 0; }}
+  __device__ int take() && {{ return kStep; }}
+  __device__ int peek() {{ return 0; }}
+  __device__ int peek() volatile {{ return kStep; }}
+  __device__ void add(const Cell& other) {{ value ^= kStep, value ^= other.value ^ kStep; }}
+}};
 """
 
 
@@ -115,7 +137,8 @@ def results(tmp_path_factory):
         bodies = {key: old if name == "old" or new is None else new for key, (_, old, new) in CASES.items()}
         lines = [f"__device__ inline {body.replace('F(', f'{key}(')}" for key, body in bodies.items() if body]
         write(folder, {f"{name}.cuh": SHARED.format(*shared) + "\n".join(lines)})
-    return decided(diff(folder / "old.cuh", folder / "new.cuh", instances=("step<char>", "step<int>")))
+    instances = ("step<char>", "step<int>", "nth<int, int>", "same<int>")
+    return decided(diff(folder / "old.cuh", folder / "new.cuh", instances=instances))
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -126,7 +149,7 @@ def test_each_pair_has_its_verdict(results, name):
 
 
 def test_overloads_and_instances_have_results_of_their_own(results):
-    others = {name: result.verdict for name, result in results.items() if name not in CASES}
+    others = {name: result.verdict for name, result in results.items() if name not in CASES and "Cell" not in name}
     assert others == {
         "Start::Start": "refuted",
         "twin[a::int]": "proved",
@@ -135,7 +158,14 @@ def test_overloads_and_instances_have_results_of_their_own(results):
         "step[char]": "proved",
         "step[int]": "refuted",
         "unnamed": "skipped",
+        "nth[int, int]": "refuted",
+        "same[int]": "proved",
+        "beside": "refuted",
+        "load[const int *]": "proved",
+        "load[const volatile int *]": "refuted",
     }
+    members = [result.verdict for name, result in results.items() if "Cell" in name]
+    assert members == ["proved", "refuted", "proved", "refuted", "proved"]
     assert results["unnamed"].message.startswith("its text changed, but it is a template")
 
 
@@ -143,6 +173,10 @@ def test_a_result_says_what_it_paired_and_left_out(results):
     assert any("same nondeterministic value" in note for note in results["commuted"].trusts)
     assert any("both versions fail" in note for note in results["both_assert"].caveats)
     assert not results["by_reference"].caveats
+
+
+def test_an_object_is_taken_not_to_overlap_an_argument(results):
+    assert "this, other were taken not to overlap" in results["Cell::add"].caveats
 
 
 def test_a_counterexample_has_both_results_and_replays(results):
@@ -191,8 +225,24 @@ def test_a_revision_brings_its_includes_and_shares_what_git_ignores(tmp_path):
     header, options = tmp_path / "include/lib/a.cuh", CompileOptions(include_dirs=(tmp_path / "include",), **QUICK)
     example = decided(diff(header, revision="HEAD"), options)["f"].counterexample
     assert (int(example.wanted.bits, 16), int(example.got.bits, 16)) == (11, 12)
+    git("mv", "include/lib/b.h", "b.h")
+    git("commit", "-qm", "Second")
+    write(tmp_path, {"moved/lib/b.h": "constexpr int kValue = 3;"})
+    git("add", "moved")
+    with pytest.raises(UsageError, match=r"would read .*moved/lib/b.h from the working tree"):
+        decided(diff(header, revision="HEAD"), CompileOptions(include_dirs=(tmp_path / "moved",), **QUICK))
     with pytest.raises(UsageError, match="has no such commit"):
         decided(diff(header, revision="--output=x"), options)
+
+
+@pytest.mark.slow
+def test_a_variable_that_is_initialised_at_run_time_is_not_the_same_in_both(tmp_path, compiler_for):
+    compiler_for("host")
+    for value in (1, 2):
+        made = f"inline int make() {{ volatile int v = {value}; return v; }}\nstatic const int made = make();"
+        write(tmp_path, {f"{value}.h": made + "\ninline int f() { return made; }"})
+    found = decided(diff(tmp_path / "1.h", tmp_path / "2.h"), CompileOptions(arch="host", **QUICK), keyword="f")
+    assert found["f"].verdict == "unknown"
 
 
 BY_ARCH = """

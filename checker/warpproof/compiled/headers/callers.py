@@ -48,7 +48,9 @@ def claim_name(number: int, *, warp: bool) -> str:
 
 
 def _type(value: Value) -> str:
-    return f"{'const ' * value.is_const}wp::detail::Same<{value.type}>"
+    """With every qualifier, or the call might go to another overload."""
+    is_volatile = value.is_volatile and value.passing != "value"
+    return f"{'const ' * value.is_const}{'volatile ' * is_volatile}wp::detail::Same<{value.type}>"
 
 
 def _field(field: Field, whole: str) -> str:
@@ -58,7 +60,8 @@ def _field(field: Field, whole: str) -> str:
 def _argument(value: Value, place: int) -> str:
     if value.passing == "pointer":
         return f"wp_argument{place}"
-    return f"static_cast<{_type(value)}{'&' if value.passing == 'reference' else '&&'}>(wp_argument{place}.value())"
+    is_lvalue = value.passing == "reference" and not value.is_rvalue
+    return f"static_cast<{_type(value)}{'&' if is_lvalue else '&&'}>(wp_argument{place}.value())"
 
 
 def _call_expression(call: Call) -> str:

@@ -53,7 +53,7 @@ def how_it_is_called(given: Sequence[Input], threads: int) -> Iterator[str]:
 
 
 def caveats_of(call: Call) -> Iterator[str]:
-    indirect = [each for each in call.parameters if each.passing != "value" and each.name != "this"]
+    indirect = [each for each in call.parameters if each.passing != "value" and (each.fields or not each.size)]
     if len(indirect) > 1 and not all(each.is_const for each in indirect):
         yield f"{', '.join(each.name for each in indirect)} were taken not to overlap"
     others = [each for each in call.parameters if each.name != "this"]

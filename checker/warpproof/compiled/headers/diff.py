@@ -21,7 +21,7 @@ from warpproof.compiled.headers.deepening import unrolled_as_needed
 from warpproof.compiled.headers.listing import list_functions, refuse_missing_instances, result_names
 from warpproof.compiled.headers.matching import Correspondence, Pair, correspondence, pair_calls, pair_functions
 from warpproof.compiled.headers.requests import Request
-from warpproof.compiled.headers.versions import shared_headers, versions_of
+from warpproof.compiled.headers.versions import refuse_the_working_tree, shared_headers, versions_of
 from warpproof.core.errors import Skipped, Stopped, Unsupported
 from warpproof.core.obligation import Check, Input, Obligation, Problem, Task
 from warpproof.core.options import CompileOptions
@@ -55,7 +55,7 @@ class _Comparison:
         self._number, self._sides, self._iterations = number, (old, new), iterations
         self._places: Correspondence = correspondence(old.call, new.call)
         self._pairing = Pairing()
-        self._variables: dict[str, Initial] = {}
+        self._set_by_the_host: dict[str, Initial] = {}
 
     def _has_the_same_code(self) -> bool:
         old, new = (side.header.fingerprints(self._number) for side in self._sides)
@@ -69,7 +69,7 @@ class _Comparison:
                 return launch.arguments(memory)
 
         program = self._pairing.program(side.header.unit.program(build))
-        execution = execute(program, replace(launch, arguments=arguments, variables=self._variables))
+        execution = execute(program, replace(launch, arguments=arguments, set_by_the_host=self._set_by_the_host))
         outcomes.refuse_other_effects(execution)
         return execution
 
@@ -141,7 +141,7 @@ class _Comparison:
         return Problem(
             obligations=tuple(obligations),
             trusts=(*trusts, *(note for each in executions for note in each.trace.trusts)),
-            caveats=(*caveats_of(new.call), *_where_both_fail(old_checks, new_checks)),
+            caveats=(*caveats_of(old.call), *caveats_of(new.call), *_where_both_fail(old_checks, new_checks)),
             models=tuple(model for each in executions for model in each.trace.models),
             tools=tools,
         )
@@ -206,6 +206,8 @@ def diff_tasks(request: Request, options: CompileOptions) -> tuple[list[Task], l
     listings = [list_functions(each.header, request.instances, each.options) for each in versions]
     refuse_missing_instances(listings)
     shared = "" if request.other_arch else shared_headers(versions, listings)
+    if request.revision:
+        refuse_the_working_tree(*versions, listings[0])
     pairs = pair_functions(listings[0].functions, listings[1].functions)
     plans = list(map(_calls, pairs))
     numbered = [(place, both) for place, plan in enumerate(plans) if isinstance(plan, list) for both in plan]

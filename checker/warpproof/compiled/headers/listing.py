@@ -78,6 +78,11 @@ def result_names(functions: Sequence[Function]) -> list[str]:
     return [f"{name[:-1]} #{place}]" if name in names[:place] else name for place, name in enumerate(names)]
 
 
+def _definition(function: Function) -> tuple[str, int, str]:
+    """What an instance shares with its template. A macro may put many functions on one line."""
+    return function.file, function.line, re.sub(r"\boperator .*", "operator", function.name)
+
+
 def refuse_missing_instances(listings: Sequence[Listing]) -> None:
     """Those that no version has."""
     for instance, why in listings[0].missing.items():
@@ -102,8 +107,8 @@ def list_functions(header: Path, instances: Sequence[str], options: CompileOptio
     if qualified != instances:
         found = read(qualified)
         made = {each.instance for each in found.functions}
-    instantiated = {(each.file, each.line) for each in found.functions if each.instance}
-    functions = [each for each in found.functions if each.instance or (each.file, each.line) not in instantiated]
+    instantiated = {_definition(each) for each in found.functions if each.instance}
+    functions = [each for each in found.functions if each.instance or _definition(each) not in instantiated]
     missing = {
         given: found.why_no_instance(place)
         for place, (given, written) in enumerate(zip(instances, qualified, strict=True))

@@ -1,5 +1,6 @@
 """Which function of one version is which of the other, and which of their numbers correspond."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
@@ -61,13 +62,21 @@ def _number(field: Field) -> tuple[str, int]:
     return field.type.replace("long long", "long").removeprefix("signed "), field.padding
 
 
+def _class_of(value: Value) -> str:
+    """Empty for a number. Namespaces are left out, since a library's may hold its version."""
+    is_number = [each.form != "word" and not each.path for each in value.fields] == [True]
+    is_array = "[" in value.type and "<" not in value.type
+    return "" if is_number or is_array else re.sub(r"\w+::", "", value.type)
+
+
 def _fields(old: Value, new: Value) -> list[Field]:
     """The new field for each old one: that of its name; or that at its place, if the name is gone."""
     by_path, old_paths = {each.path: each for each in new.fields}, {each.path for each in old.fields}
     changed = Unsupported(f"the type of {new.name} changed, from {old.type} to {new.type}")
     if old.type == new.type:
         changed = Unsupported(f"the fields of {new.type} changed")
-    if len(old.fields) != len(new.fields):
+    # A class may say in its type alone what its bits mean, as an fp8 format does, or what its value is.
+    if len(old.fields) != len(new.fields) or _class_of(old) != _class_of(new):
         raise changed
     fields = []
     for was, at_its_place in zip(old.fields, new.fields, strict=True):
@@ -80,7 +89,7 @@ def _fields(old: Value, new: Value) -> list[Field]:
 
 def _refuse_other_passing(old: Value, new: Value) -> None:
     def way(value: Value) -> str:
-        return "value" if value.passing == "reference" and value.is_const else value.passing
+        return "value" if value.passing == "reference" and (value.is_const or value.is_rvalue) else value.passing
 
     if old.passing != new.passing and way(old) != way(new):
         raise Unsupported(f"{new.name} was passed by {old.passing}, and is now passed by {new.passing}")

@@ -92,6 +92,11 @@ def _ignored(repository: Path) -> list[Path]:
     return [path for path in paths if path.suffix in _SUFFIXES and not path.name.startswith((".", "__pycache__"))]
 
 
+def tracked_files(repository: Path) -> set[Path]:
+    listed = _git(repository, "ls-files", "-z", "--recurse-submodules")
+    return {repository / name for name in os.fsdecode(listed).split("\0") if name}
+
+
 def checked_out(header: Path, revision: str) -> tuple[Path, Path]:
     """The header's repository, and its copy. Raises `UsageError`."""
     commit = commit_of(header, revision)

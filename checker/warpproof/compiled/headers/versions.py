@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from warpproof.compiled.headers.listing import Listing
 from warpproof.compiled.headers.requests import Request
-from warpproof.compiled.headers.revisions import checked_out
+from warpproof.compiled.headers.revisions import checked_out, tracked_files
 from warpproof.core.errors import UsageError
 from warpproof.core.options import CompileOptions
 from warpproof.frontends.cpp.clang import is_the_users
@@ -98,6 +98,17 @@ def _own_copy(version: Version, other: Version, name: str, file: Path) -> Path |
     if "/" in name:  # a plain name, such as math.h, may well mean the system's
         places += [up / name for up in version.header.resolve().parents if up.is_relative_to(version.root)]
     return next((place for place in places if place.is_file()), None)
+
+
+def refuse_the_working_tree(old: Version, new: Version, listing: Listing) -> None:
+    """A revision reads a file of today's if an include folder was made since, or if the path to it is absolute."""
+    for file in sorted({Path(file) for _, file in listing.inclusions} & tracked_files(new.root)):
+        own = old.root / file.relative_to(new.root)
+        if not (own.is_file() and filecmp.cmp(own, file, shallow=False)):
+            raise UsageError(
+                f"the version {old.label} would read {file} from the working tree; pass -I with the folder that had it"
+                f" then, within {old.root}"
+            )
 
 
 def shared_headers(versions: Sequence[Version], listings: Sequence[Listing]) -> str:

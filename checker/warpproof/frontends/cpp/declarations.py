@@ -34,7 +34,7 @@ class Field:
     offset: int
     size: int
     is_hidden: bool  # private or protected
-    form: Literal["number", "enum", "word"] = "number"  # a word is part of a union, or holds bit-fields
+    form: Literal["number", "enum", "word"] = "number"  # a word has no name of its own, as in a union
     padding: int = 0  # the bits of a word that belong to no member
 
 
@@ -48,6 +48,8 @@ class Value:
     passing: Literal["value", "reference", "pointer"]
     is_const: bool
     fields: tuple[Field, ...]
+    is_volatile: bool = False
+    is_rvalue: bool = False  # a reference with &&
     has_default: bool = False
 
 

@@ -8,12 +8,13 @@ import json
 import os
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from ctypes import POINTER, Structure, c_uint
 from typing import Any
 
 from clang import cindex
-from clang.cindex import AccessSpecifier, CursorKind, TemplateArgumentKind, TypeKind
+from clang.cindex import AccessSpecifier, CursorKind, RefQualifierKind, TemplateArgumentKind, TypeKind
 
 MAX_FIELDS = 256
 INSTANCE = "wp_instance_"
@@ -24,9 +25,10 @@ _CLASS_TEMPLATES = (CursorKind.CLASS_TEMPLATE, CursorKind.CLASS_TEMPLATE_PARTIAL
 _SCOPES = (CursorKind.NAMESPACE, CursorKind.LINKAGE_SPEC, CursorKind.UNEXPOSED_DECL, CursorKind.FRIEND_DECL)
 _HIDDEN = (AccessSpecifier.PRIVATE, AccessSpecifier.PROTECTED)
 _NUMBERS = re.compile(r"BOOL|CHAR(_[US]|16|32)|WCHAR|SCHAR|UCHAR|U?(SHORT|INT|LONG|LONGLONG|INT128)|FLOAT(16)?|DOUBLE")
+_VOLATILE_METHOD = re.compile(r"\)( const)? volatile( &+)?( noexcept)?$")
 _FLOAT_CLASSES = ("__half", "__nv_bfloat16")
 _WORDS = {8: "unsigned long long", 4: "unsigned int", 2: "unsigned short", 1: "unsigned char"}
-_PASSING = {TypeKind.LVALUEREFERENCE: "reference", TypeKind.RVALUEREFERENCE: "value", TypeKind.POINTER: "pointer"}
+_PASSING = {TypeKind.LVALUEREFERENCE: "reference", TypeKind.RVALUEREFERENCE: "reference", TypeKind.POINTER: "pointer"}
 
 
 class PassedOver(Exception):
@@ -96,13 +98,32 @@ def _class_fields(kind: Any, path: str, offset: int, hidden: bool) -> Iterator[d
         yield from _fields(member, path + name, offset + bits // 8, hidden or declaration.access_specifier in _HIDDEN)
 
 
+def _with_paths_apart(fields: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Inputs are known by their names, and the fields of two bases, or two unnamed unions, may have the same."""
+    counts = Counter(each["path"] for each in fields)
+    return [
+        each if counts[each["path"]] == 1 else each | {"path": f"{each['path']}@{each['offset']}", "form": "word"}
+        for each in fields
+    ]
+
+
+def _with_names_apart(parameters: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Those of a pack have one name."""
+    while len(counts := Counter(each["name"] for each in parameters)) < len(parameters):
+        parameters = [
+            each if counts[each["name"]] == 1 else each | {"name": f"{each['name']}_{place}"}
+            for place, each in enumerate(parameters)
+        ]
+    return parameters
+
+
 def _value(name: str, kind: Any) -> dict[str, Any]:
     kind = kind.get_canonical()
     is_decayed = kind.kind in (TypeKind.CONSTANTARRAY, TypeKind.INCOMPLETEARRAY)
     passing = "pointer" if is_decayed else _PASSING.get(kind.kind, "value")
     target = kind.element_type if is_decayed else kind.get_pointee() if kind.kind in _PASSING else kind
     is_untyped = target.kind == TypeKind.VOID
-    fields = [] if is_untyped else list(_fields(target))
+    fields = [] if is_untyped else _with_paths_apart(list(_fields(target)))
     if len(fields) > MAX_FIELDS:
         raise PassedOver(f"{_unqualified(target)} has more than {MAX_FIELDS} fields")
     return {
@@ -111,6 +132,8 @@ def _value(name: str, kind: Any) -> dict[str, Any]:
         "size": 0 if is_untyped else target.get_size(),
         "passing": passing,
         "is_const": _spelling(kind if is_decayed else target).startswith("const "),
+        "is_volatile": _spelling(kind if is_decayed else target).removeprefix("const ").startswith("volatile "),
+        "is_rvalue": kind.kind == TypeKind.RVALUEREFERENCE,
         "fields": fields,
     }
 
@@ -171,6 +194,8 @@ def _call(cursor: Any, callee: str) -> dict[str, Any]:
     ]
     if has_object:
         this = _value("this", cursor.semantic_parent.type)
+        this["is_volatile"] = _VOLATILE_METHOD.search(_spelling(cursor.type)) is not None
+        this["is_rvalue"] = cursor.type.get_ref_qualifier() == RefQualifierKind.RVALUE
         parameters.insert(0, this | {"passing": "reference", "is_const": cursor.is_const_method()})
     is_friend = cursor.kind == CursorKind.FUNCTION_DECL and cursor.lexical_parent.kind in _CLASSES
     callee = cursor.spelling if is_friend else callee
@@ -179,7 +204,7 @@ def _call(cursor: Any, callee: str) -> dict[str, Any]:
         "kind": "constructor" if is_constructor else "member" if has_object else "free",
         "callee": callee or _scope(cursor) + cursor.spelling + _template_arguments(cursor),
         "type": _spelling(cursor.type),
-        "parameters": parameters,
+        "parameters": _with_names_apart(parameters),
         "result": None if result["type"] == "void" else result,
     }
 

@@ -25,7 +25,7 @@ _PASSED_ON = re.compile(
     r"|-f(no-)?((un)?signed-char|wrapv|short-(enums|wchar)|pack-struct.*|fast-math|fp-contract=.*|gpu-flush-denormals.*)"
 )
 _WITHOUT_EFFECT = re.compile(
-    r"-[cgGSEw]|-[oxtL]=.*|-M.*|-O.*|-W.*|-g\w.*|-dc|-m64|-pipe|-pthread|-pedantic|-f(PI[CE]|pi[ce]|visibility.*)"
+    r"-[cgGSEw]|-[oxtL]=.*|-M.*|-O(?!fast).*|-W(?!p,).*|-g\w.*|-dc|-m64|-pipe|-pthread|-pedantic|-f(PI[CE]|pi[ce]|visibility.*)"
     r"|-X(ptxas|fatbin|linker|nvlink|archive|cudafe)=.*|-(code|ccbin|diag-suppress)=.*|-fdiagnostics.*|-fcolor.*"
     r"|--?(forward-unknown-.*|lineinfo|generate-line-info|expt-.*|extended-lambda|compile|debug|device-debug)"
     r"|--?(threads|maxrregcount|rdc|relocatable-device-code|cudart|Werror|default-stream)=.*"

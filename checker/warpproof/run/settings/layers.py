@@ -12,6 +12,7 @@ from warpproof.core.compiler_flags import split_flags
 from warpproof.core.options import CompileOptions
 
 _NAMES_A_PATH = re.compile(r"(-I|-isystem=|-include=)(.+)")
+_FAST_MATH = re.compile(r"--?use_fast_math|-ffast-math")
 # Of flags with one of these names, only the last layer's are kept.
 _SETTING = re.compile(r"--?(std|ftz|fmad|prec-div|prec-sqrt)=.*|-[DU](\w+).*", re.S)
 
@@ -64,6 +65,8 @@ def _setting(flag: str) -> str | None:
 
 def _over(lower: Layer, upper: Layer) -> Layer:
     replaced = set(map(_setting, [*upper.flags, *(f"-D{define}" for define in upper.defines)])) - {None}
+    if upper.fast_math is False:
+        lower = structs.replace(lower, flags=tuple(each for each in lower.flags if not _FAST_MATH.fullmatch(each)))
     names = Layer.__struct_fields__
     latest = {name: getattr(lower if getattr(upper, name) in (None, ()) else upper, name) for name in names}
     return structs.replace(

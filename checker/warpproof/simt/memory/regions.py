@@ -88,14 +88,16 @@ class AddressSpace:
         variables: dict[str, Initial],
         dynamic_shared_bytes: int,
         known: Callable[[Term], Known],
+        set_by_the_host: dict[str, Initial],
     ) -> None:
         """`changed` are variables that the kernel writes, as other blocks and earlier launches will have too.
 
-        `variables` is as in `Launch`.
+        `variables` and `set_by_the_host` are as in `Launch`.
         """
         self.ordering = Ordering()
         self._target, self._changed, self._variables = target, changed, variables
         self._dynamic_shared_bytes, self._known = dynamic_shared_bytes, known
+        self._set_by_the_host = set_by_the_host
         self._addresses = Addresses()
         self._named: dict[Variable | None, Region] = {}  # dynamic shared memory under None
         self._placed: dict[Term, Region] = {}  # by start
@@ -133,6 +135,8 @@ class AddressSpace:
         if stated is None:
             name = f"what the host put in {variable.description}"
             first = initial.unknown(name, kind="overapproximation" if variable.may_be_constant_zeros else "unspecified")
+            if not variable.may_be_constant_zeros:
+                first = self._set_by_the_host.setdefault(variable.symbol, first)
             return self._variables.setdefault(variable.symbol, first)
 
         @cache
