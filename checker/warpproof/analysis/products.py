@@ -76,6 +76,11 @@ def _is_a_dot_product(term: Term) -> bool:
     return term.op is Op.MACRO and isinstance(term.param, DotProduct)
 
 
+def _is_read_as_a_dot_product(value: _Value) -> bool:
+    """Its bits mean something else in another format of that width."""
+    return _is_a_dot_product(value.term) and value.term.param.addend is value.sort
+
+
 def _pair(a: Term, b: Term) -> Counter[Pair]:
     """Zero times what may not be finite is kept."""
     is_nothing = a.value is not None and b.value is not None and a.value * b.value == 0
@@ -90,11 +95,11 @@ class Products:
     @staticmethod
     def _summands(value: _Value) -> list[_Value]:
         term, sort = value
-        if _is_a_dot_product(term):
+        if _is_read_as_a_dot_product(value):
             parts = term.args[:1]
         elif term.op is Op.FCONVERT:  # which narrows. That is a rounding of a sum, but makes another value of a factor.
             inner = _unwrapped(_Value(term.args[0], term.args[0].sort))
-            return [inner] if inner.term.op in (*_SUMS, Op.ITE) or _is_a_dot_product(inner.term) else []
+            return [inner] if inner.term.op in (*_SUMS, Op.ITE) or _is_read_as_a_dot_product(inner) else []
         else:
             parts = {Op.FADD: term.args, Op.FFMA: term.args[2:], Op.FNEG: term.args, Op.ITE: term.args[1:]}.get(
                 term.op, ()
@@ -118,7 +123,7 @@ class Products:
         if term.op is Op.FNEG:
             return Counter(ordered([(T.fneg(a), b) for a, b in parts[0].elements()]))
         total = sum(parts[1:], parts[0].copy()) if parts else Counter()
-        if _is_a_dot_product(term):
+        if _is_read_as_a_dot_product(value):
             for pair in term.param.parts(term.args)[1]:
                 total.update(_pair(*[_factor(_Value(each, term.param.factors)) for each in pair]))
         elif term.op in (Op.FMUL, Op.FFMA):
