@@ -276,3 +276,18 @@ WP_CLAIM_THREADS(the_counter_stops_short, 4) { count_to<3>(); }
 
 // refuted, barrier: may wait for ever
 WP_CLAIM_THREADS(the_counter_never_gets_there, 4) { count_to<5>(); }
+
+// The waiting thread may see its own store, which tells it nothing of the other's equal one.
+// unsupported: may matter
+WP_CLAIM_THREADS(a_flag_that_is_also_set_plainly, 64, unsigned x) {
+  __shared__ unsigned flag, data;
+  if (threadIdx.x == 0) flag = 0;
+  __syncthreads();
+  if (threadIdx.x == 0) data = x, store_release(&flag, 1);
+  __syncwarp();
+  if (threadIdx.x == 32) {
+    flag = 1;
+    while (load_acquire(&flag) != 1) {}
+    WP_ASSERT_EQ(data, x);
+  }
+}

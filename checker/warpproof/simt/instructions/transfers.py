@@ -185,6 +185,8 @@ class Transfers:
             part = values if len(cells) == 1 else group.map(bits_of_cell, values)
             if region.watcher is not None:
                 region.watcher(cell, group, True, state.location)
+            if release is None:
+                self._signals.overwrite(region, cell, group)
             for value, alike in group.by_value(part) if self._may_race(region, request) else ():
                 access = self._access(state, request, cell, alike)
                 self._races.check(region, access._replace(stored=value) if is_store else access)

@@ -55,7 +55,7 @@ class Place:
     ordering: Ordering
     span: Span
     signals: list[Signal] = field(default_factory=list)
-    is_mixed: bool = False  # whether atomic writes of another size, or to an unknown address, may have touched it
+    is_mixed: bool = False  # whether writes that are not among its signals may lie between them
     was_read_in_doubt: bool = False  # a later load cannot give an older value, which is not followed
 
     def _has_heard(self, signal: Signal, thread: int, path: Path) -> Term:
@@ -77,6 +77,15 @@ class Place:
         if not is_chain and len({signal.update for signal in unheard}) > 1:
             return None
         return Window(unheard, all(when is FALSE for when in heard[first:]), is_chain)
+
+    def overwrite(self, group: Group) -> None:
+        """A plain store does not race with an atomic one of the same value, and a load may then see either."""
+        self.is_mixed = self.is_mixed or any(
+            signal.path.given(path) is not FALSE and self._has_heard(signal, thread, path) is not TRUE
+            for signal in self.signals
+            if signal.update is None
+            for thread, path in group.paths.items()
+        )
 
     def add(self, thread: int, path: Path, before: Term, update: object, *, relaxed: bool) -> None:
         ordering = self.ordering
@@ -111,6 +120,12 @@ class Signals:
                 other.is_mixed = True
             places[key].is_mixed = bool(others) or any(map(span.may_overlap, self._scattered.get(region, ())))
         return places[key]
+
+    def overwrite(self, region: Region, span: Span, group: Group) -> None:
+        """A write that is not atomic."""
+        for place in self._places.get(region, {}).values():
+            if span.overlaps(place.span) is not FALSE:
+                place.overwrite(group)
 
     def blur(self, region: Region, span: Span) -> None:
         """An atomic write that is not followed."""
