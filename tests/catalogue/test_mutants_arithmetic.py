@@ -158,6 +158,7 @@ def test_the_mutant_is_refuted(name, code, text, faulty_text, monkeypatch):
     assert result.verdict is Verdict.REFUTED, result.message
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "code", "text", "faulty_text"), mutants(SOURCE_FAULTS))
 def test_a_faulty_model_differs_from_the_source(name, code, text, faulty_text, monkeypatch, shared):
     result = prove_mutant(SOURCE_CLAIMS, name, code, text, faulty_text, monkeypatch, include_dirs=[shared / "headers"])

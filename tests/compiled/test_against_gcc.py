@@ -115,7 +115,9 @@ def native(source, folder):
 
 
 @pytest.mark.parametrize(
-    ("seed", "depth", "count"), [(1, 0, 40), (2, 1, 20), (3, 2, 8)], ids=["expressions", "flat", "nested"]
+    ("seed", "depth", "count"),
+    [(1, 0, 40), (2, 1, 20), pytest.param(3, 2, 8, marks=pytest.mark.slow)],
+    ids=["expressions", "flat", "nested"],
 )
 @pytest.mark.parametrize("arch", ["sm_90", "host", pytest.param("gfx90a", marks=pytest.mark.slow)])
 def test_both_builds_agree_with_gcc(compiler_for, tmp_path, arch, seed, depth, count):

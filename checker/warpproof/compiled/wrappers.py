@@ -152,7 +152,9 @@ def compiled(sources: Sources, settings: object, wrapper: Wrapper, options: Comp
     if known is None or not known.unit.headers.are_unchanged():
         try:
             compile_together(list(_declared[sources, settings] | {wrapper: None}))
-        except CompileError:
+        except CompileError as shared:
+            if shared.missing_header:
+                raise
             try:
                 compile_together([wrapper])  # another's fault is not this one's
             except CompileError as error:
