@@ -10,7 +10,7 @@ from gpuspec.terms import BOOL, FALSE, INT, Op, bits, const, make, substitute
 from gpuspec.terms import build as T
 from gpuspec.terms.scalar import SEMANTICS, to_signed
 from spec.terms.brute_force import assert_equivalent, on_every_input
-from spec.terms.random_terms import Recipes, random_facts, variable, whole_operations
+from spec.terms.random_terms import Recipes, random_facts, variable, whole_operations, wrapping_dot
 from warpproof.analysis.intervals import TRANSFERS, between, exactly, join, meet, transfer
 from warpproof.analysis.ranges import narrow, never_true
 from warpproof.prover.domains import Domain
@@ -37,6 +37,7 @@ def random_known(random, width):
 
 def operations(width):
     terms = whole_operations(bits(width)) + whole_operations(BOOL)
+    terms.append(wrapping_dot(*[variable(name, bits(width)) for name in "aab"]))
     return [term for term in terms if term.args and term.sort is not INT and term.sort.width <= 2 * width]
 
 

@@ -24,6 +24,7 @@ FAULTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "code", "text", "faulty_text"), mutants(FAULTS))
 def test_the_mutant_is_refuted(name, code, text, faulty_text, monkeypatch, shared, nvrtc):
     result = prove_mutant(CLAIMS, name, code, text, faulty_text, monkeypatch, include_dirs=[shared / "headers"])

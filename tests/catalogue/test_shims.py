@@ -12,6 +12,7 @@ from warpproof_catalogue.coverage import ROWS
 SHIMS = Path(__file__).parents[2] / "proofs" / "shims"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("topic", ["source_deepgemm", "source_pytorch", "source_xetla"])
 def test_a_tie_is_proved_with_the_upstream_headers_and_the_shims(topic, shared, tmp_path):
     for header in {row.header for row in ROWS}:

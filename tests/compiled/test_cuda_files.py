@@ -148,15 +148,16 @@ def test_a_file_beyond_the_size_limit_is_refused(results, monkeypatch):
         results(PAIR)
 
 
+@pytest.mark.slow
 def test_each_example_has_its_fault_and_its_repair():
     tasks = find_tasks([Path(__file__).parents[2] / "examples"], CompileOptions())
     verdicts = {task.draft.name: run_task(task, Options()).verdict for task in tasks}
     refuted = {name for name, verdict in verdicts.items() if verdict == "refuted"}
-    assert refuted >= {"div7_is_exact", "saturating_at_480", "scan_by_lane[16]"}
+    assert refuted >= {"div7_is_exact", "saturating_at_480", "scan_by_lane[16]", "scale_rows_is_safe"}
     assert {verdicts[name] for name in ("div7_repaired_is_exact", "saturating_at_448", "scan_by_position[4]")} == {
         "proved"
     }
-    assert verdicts["midpoint_never_overflows"] == "proved"
+    assert verdicts["midpoint_never_overflows"] == verdicts["scale_rows_repaired_is_safe"] == "proved"
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from gpuspec.evaluator import Program
 from gpuspec.terms import BOOL, F32, F64, INT, Op, Symbol, bits, const, floating, postorder
 from gpuspec.terms import build as T
 from gpuspec.terms.scalar import ELEMENTARY
+from spec.terms.random_terms import wrapping_dot
 from warpproof.core.errors import Unsupported
 from warpproof.core.options import CompileOptions
 from warpproof.crosscheck.draws import Batch, Draws
@@ -25,6 +26,7 @@ def integer_terms(width):
     roots = [build(a, b) for build in (T.eq, T.and_, T.or_, T.xor, T.add, T.sub, T.mul, T.slt, T.ult)]
     roots += [build(a, b) for build in (T.udiv, T.urem, T.sdiv, T.srem, T.umin, T.umax, T.smin, T.smax)]
     roots += [build(a, count) for build in (T.shl, T.lshr, T.ashr) for count in (b, small)]
+    roots += [wrapping_dot(a, a, b)] if width == 32 else []
     roots += [build(a) for build in (T.not_, T.clz, T.popc, T.brev)]
     roots += [T.resize(a, 128, signed=True), T.resize(a, 128), T.extract(a, 2, 3), T.ite(T.not_(T.bit(b, 0)), a, b)]
     roots += [T.tagged("label", a, b), T.xor(T.bit(a, 0), T.bit(b, 1)), T.add(a, const(a.sort, -3))]

@@ -7,7 +7,7 @@ import pytest
 from gpuspec.terms import Op, const, floating
 from gpuspec.terms import build as T
 from spec.terms.brute_force import raw
-from spec.terms.random_terms import variable
+from spec.terms.random_terms import variable, wrapping_dot
 from spec.terms.rewrite_cases import SMALL_FLOAT, WORD, a, b, check_case, label, n, node, p, registered, x, y
 from warpproof.prover.normal.rules import RULES
 
@@ -99,6 +99,14 @@ CASES = {
     "nan_passes_through": lambda op: (
         [node(op, inner) for inner in (T.fabs(x), T.fneg(x), converted(TINY, x))],
         [node(op, inner) for inner in (T.fsqrt(x), T.fmin(x, y))],
+    ),
+    "an_integer_is_no_nan": lambda op: (
+        [node(op, raw(kind, TINY, a, param="rn")) for kind in (Op.SINT_TO_FLOAT, Op.UINT_TO_FLOAT)],
+        [node(op, x)],
+    ),
+    "products_in_any_order": lambda op: (
+        [wrapping_dot(n, *sorted((a, b), key=lambda factor: -factor.order))],
+        [wrapping_dot(n, *sorted((a, b), key=lambda factor: factor.order))],
     ),
     "widening_is_exact": lambda op: (
         [

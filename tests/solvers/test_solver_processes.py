@@ -48,7 +48,7 @@ def test_a_solver_that_crashes_or_hangs_costs_one_unknown(blow, reason):
 
 def test_a_solver_is_killed_at_its_memory_limit():
     result = decide(hard_for_z3, memory_mb=20)
-    assert (result.verdict, result.message) == ("unknown", "ran out of memory (20 MB)")
+    assert (result.verdict, result.message.partition(" on ")[0]) == ("unknown", "ran out of memory (20 MB)")
     assert decide(easy).verdict == "proved"
 
 

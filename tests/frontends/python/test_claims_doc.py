@@ -4,8 +4,11 @@ from pathlib import Path
 
 import pytest
 
-PAGES = [Path(__file__).parents[3] / name for name in ("README.md", "docs/claims.md")]
-EXAMPLES = [example for page in PAGES for example in re.findall(r"```python\n(.*?)```", page.read_text(), re.S)]
+ROOT = Path(__file__).parents[3]
+PAGES = [ROOT / name for name in ("README.md", "docs/claims.md")]
+BLOCKS = [block for page in PAGES for block in re.findall(r"```python\n(.*?)```", page.read_text(), re.S)]
+# An excerpt of a file in examples/ is tested with that file.
+EXAMPLES = [block for block in BLOCKS if not any(block in file.read_text() for file in ROOT.glob("examples/*.py"))]
 
 
 @pytest.mark.parametrize("index", range(len(EXAMPLES)))

@@ -23,6 +23,7 @@ from spec.terms.random_terms import (
     random_points,
     variable,
     whole_operations,
+    wrapping_dot,
 )
 
 FLOATS = STANDARD_FLOATS + OTHER_FLOATS
@@ -36,9 +37,20 @@ def assert_agree(terms, count):
             assert comparable(column[index]) == comparable(wanted), (term, term.sort, point)
 
 
+DOT = wrapping_dot(*[variable(name, bits(8)) for name in "aab"])
+
+
+def test_a_macro_on_arrays_is_its_expansion():
+    inputs = {each: np.arange(256, dtype=np.uint8)[::step] for each, step in zip(DOT.args[1:], (1, -1), strict=True)}
+    got, wanted = Program([DOT, DOT.param.expand(*DOT.args)]).run(inputs, 256)
+    assert got.tolist() == wanted.tolist()
+    assert evaluate([DOT], dict(zip(DOT.args[1:], (200, 3), strict=True))) == [800 % 256]
+
+
 def test_every_operation_has_a_sample_here():
     terms = [*whole_operations(INT), *whole_operations(bits(8)), *exact_float_operations(F32)]
     terms += [*float_arithmetic(F32, "rn"), *float_conversions(F32, "rn"), T.elementary("exp2", variable("a", F32))]
+    terms.append(DOT)
     assert set(SEMANTICS) <= {term.op for term in postorder(terms)}
     assert set(Op) - set(SEMANTICS) == {Op.CONST, Op.VAR, Op.ELEMENT}
 

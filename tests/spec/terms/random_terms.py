@@ -2,6 +2,8 @@
 
 import itertools
 import math
+from dataclasses import dataclass
+from functools import reduce
 from random import Random
 
 import numpy as np
@@ -24,6 +26,7 @@ from gpuspec.terms import (
     softfloat,
 )
 from gpuspec.terms import build as T
+from gpuspec.terms.products import DotProduct, ordered
 
 ROUNDINGS = ("rn", "rna", "rz", "rm", "rp")
 WIDTHS = (1, 2, 3, 7, 8, 13, 16, 31, 32, 33, 53, 54, 63, 64, 65, 128)
@@ -233,3 +236,24 @@ def random_facts(recipes):
         sides = [recipes.term(sort, random.choice([0, 0, 1, 2])), random_constant(random, sort)]
         fact = random.choice([T.ult, T.slt, T.ule, T.sle, T.ne, T.ne, T.eq])(*random.sample(sides, 2))
         yield fact if random.random() < 0.85 else recipes.term(BOOL, 2)
+
+
+@dataclass(frozen=True)
+class WrappingDot(DotProduct):
+    """A macro that is small enough for brute force: c + a0 * b0 + a1 * b1 + ..., modulo the width."""
+
+    def expand(self, *operands):
+        addend, products = self.parts(operands)
+        return reduce(T.add, [T.mul(*pair) for pair in products], addend)
+
+    def on_arrays(self, *operands):
+        addend, products = self.parts(operands)
+        return sum((a * b for a, b in products), addend) & self.sort.mask
+
+    def in_order(self, operands):
+        addend, products = self.parts(operands)
+        return (addend, *[factor for pair in ordered(products) for factor in pair])
+
+
+def wrapping_dot(*operands):
+    return T.macro(WrappingDot(operands[0].sort, operands[0].sort), *operands)
