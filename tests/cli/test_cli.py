@@ -41,7 +41,7 @@ def test_one_claim_that_fails_to_run_does_not_stop_the_others(tmp_path):
 def test_a_timeout_is_unknown_and_says_what_to_try(tmp_path):
     process, results = prove(write_claims(tmp_path, HARD), "--timeout", 1)
     assert (process.returncode, results["hard"]["verdict"]) == (3, "unknown")
-    assert "--timeout" in process.stdout
+    assert "prove a lemma" in process.stdout
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from warpproof.core.errors import LimitReached, Stopped
 from warpproof.core.limits import Limit, Stall
-from warpproof.core.options import Options
 from warpproof.core.results import Result, Verdict
 from warpproof.solvers.process import installed
 from warpproof.solvers.session import Session
@@ -54,8 +53,7 @@ def _at_a_stall(stall: Stall, is_compiled: bool, session: Session) -> str:
     seconds = 10 * stall.seconds_to_enumerate  # the schedule gives it only a share of what the other steps leave
     if session.options.timeout < seconds <= _MAX_SECONDS_ADVISED:
         return f"The inputs are few enough to try them all with --timeout {math.ceil(seconds / 10) * 10}."
-    is_hurried = session.options.timeout < Options.timeout and "--timeout" not in advice
-    return f"Try the default --timeout of {Options.timeout:g} s first. {advice}" if is_hurried else advice
+    return advice
 
 
 def _message(stop: Stopped) -> str:
