@@ -77,6 +77,7 @@ CASES = {
     "other_base": ("refuted the result", "int F(Tuple t) { return t.Leaf<kStep>::value; }", None),
     "other_union": ("refuted the result", "int F(Unions u) { return kStep == 1 ? u.a : u.b; }", None),
     "value_in_a_type": ("unsupported type of the result changed", "Int<kStep> F() { return {}; }", None),
+    "other_member": ("unsupported fields of Holder changed", "Holder F() { return {}; }", None),
     "moved_into": ("refuted out differs", "void F(int&& out) { out = kStep; }", None),
     "removed": ("skipped only in the old", "int F() { return 0; }", ""),
     "added": ("skipped only in the new", "", "int F() { return 0; }"),
@@ -88,6 +89,8 @@ __constant__ int scale = {1} - 1;
 __device__ int counter;
 template <int> struct Int {{}};
 template <int> struct Leaf {{ int value; }};
+struct Holder {{ Leaf<{1}> leaf; }};
+constexpr auto doubled = [](int x) {{ return x * {1}; }};
 struct Tuple : Leaf<1>, Leaf<2> {{}};
 struct Unions {{ union {{ int a; }}; union {{ int b; }}; }};
 __device__ int elsewhere(int);
@@ -151,6 +154,7 @@ def test_each_pair_has_its_verdict(results, name):
 def test_overloads_and_instances_have_results_of_their_own(results):
     others = {name: result.verdict for name, result in results.items() if name not in CASES and "Cell" not in name}
     assert others == {
+        "doubled": "skipped",
         "Start::Start": "refuted",
         "twin[a::int]": "proved",
         "twin[float]": "refuted",
@@ -267,3 +271,8 @@ def test_two_architectures(tmp_path, old, compiler_for):
         "low[unsigned int]": "proved",
     }
     assert found["low[int]"].arch == f"{old} and sm_90"
+
+
+def test_a_lambda_is_listed_as_passed_over(results):
+    assert results["doubled"].verdict == "skipped"
+    assert "it is a lambda" in results["doubled"].message

@@ -58,8 +58,8 @@ class Correspondence(NamedTuple):
         return self.inputs == sorted(self.inputs) and all(old == new for old, new in self.outputs)
 
 
-def _number(field: Field) -> tuple[str, int]:
-    return field.type.replace("long long", "long").removeprefix("signed "), field.padding
+def _number(field: Field) -> tuple[str, int, str]:
+    return field.type.replace("long long", "long").removeprefix("signed "), field.padding, field.classes
 
 
 def _class_of(value: Value) -> str:

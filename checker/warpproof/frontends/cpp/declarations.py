@@ -36,6 +36,7 @@ class Field:
     is_hidden: bool  # private or protected
     form: Literal["number", "enum", "word"] = "number"  # a word has no name of its own, as in a union
     padding: int = 0  # the bits of a word that belong to no member
+    classes: str = ""  # of the members that it lies in, without their namespaces
 
 
 @dataclass(frozen=True, kw_only=True)

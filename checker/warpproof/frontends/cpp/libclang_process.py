@@ -71,7 +71,9 @@ def _fields(kind: Any, path: str = "", offset: int = 0, hidden: bool = False) ->
         for index in range(min(kind.element_count, MAX_FIELDS + 1)):
             yield from _fields(kind.element_type, f"{path}[{index}]", offset + index * step, hidden)
     elif kind.kind == TypeKind.RECORD:
-        yield from _class_fields(kind, path, offset, hidden)
+        around = re.sub(r"\(unnamed.*?\)|\(anonymous.*?\)|\w+::", "", name) + ";" if path else ""
+        for each in _class_fields(kind, path, offset, hidden):
+            yield each | {"classes": around + each.get("classes", "")}
     else:
         raise PassedOver(f"it takes or gives a {name}, which is neither a number nor made of numbers")
 
@@ -233,6 +235,13 @@ def _function(cursor: Any, *, is_template: bool, written: str = "", callee: str 
         return function | {"reason": str(reason)}
 
 
+def _lambda(variable: Any) -> dict[str, Any]:
+    place = {"file": variable.location.file.name, "line": variable.location.line, "last_line": variable.extent.end.line}
+    plain = {"parameter_types": "", "is_const": False, "instance": "", "is_template": False}
+    reason = "it is a lambda; call it from a function"
+    return {"name": variable.spelling, "scope": _scope(variable), "reason": reason, **plain, **place}
+
+
 def _is_worth_calling(method: Any) -> bool:
     """Of those that the compiler writes, a default constructor has the fields' initial values, and == their meaning."""
     is_telling = method.is_default_constructor() or method.spelling in ("operator==", "operator<=>")
@@ -256,6 +265,8 @@ def _functions(cursors: Iterable[Any], header: str, in_template: bool = False) -
         elif cursor.kind in (*_FUNCTIONS, CursorKind.FUNCTION_TEMPLATE) and _has_body(cursor):
             is_template = cursor.kind == CursorKind.FUNCTION_TEMPLATE or cursor.semantic_parent.kind in _CLASS_TEMPLATES
             yield _function(cursor, is_template=in_template or is_template)
+        elif cursor.kind == CursorKind.VAR_DECL and cursor.type.get_canonical().spelling.count("(lambda at"):
+            yield _lambda(cursor)
 
 
 def _instances(cursors: Iterable[Any]) -> Iterator[dict[str, Any]]:
