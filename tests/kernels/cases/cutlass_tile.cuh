@@ -1,22 +1,12 @@
 // One block of CUTLASS's multistage GEMM for sm_80, over any number of steps along K.
-#ifdef WITHOUT_WAITS
-#include <cutlass/arch/memory_sm80.h>
-namespace cutlass::arch {
-template <int> __device__ void no_wait() {}
-}
-#define cp_async_wait no_wait
-#endif
 #include <cutlass/gemm/threadblock/default_mma.h>
 
 using half_t = cutlass::half_t;
-#ifndef CLEARING
-#define CLEARING kNone
-#endif
 using Default = cutlass::gemm::threadblock::DefaultMma<
     half_t, cutlass::layout::RowMajor, 8, half_t, cutlass::layout::ColumnMajor, 8, float, cutlass::layout::RowMajor,
     cutlass::arch::OpClassTensorOp, cutlass::arch::Sm80, cutlass::gemm::GemmShape<64, 64, 32>,
     cutlass::gemm::GemmShape<32, 32, 32>, cutlass::gemm::GemmShape<16, 8, 16>, 3, cutlass::arch::OpMultiplyAdd, false,
-    cutlass::gemm::SharedMemoryClearOption::CLEARING>;
+    cutlass::gemm::SharedMemoryClearOption::kZfill>;
 using Mma = Default::ThreadblockMma;
 
 __global__ void tile(half_t* a, half_t* b, float* c, int k) {
