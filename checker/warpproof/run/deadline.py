@@ -17,9 +17,9 @@ class _Interrupted(BaseException):
     """Not an `Exception`, so that it passes the handlers in a claim and in its libraries."""
 
 
-def _raise_in_thread(thread: int, error: type[BaseException] | None) -> None:
-    """It takes effect at the thread's next bytecode. None withdraws an error that has not been raised yet."""
-    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), error and ctypes.py_object(error))
+def _interrupt(thread: int) -> None:
+    """It takes effect at the thread's next call or loop. Never withdraw it: Python 3.11 then hangs in traced code."""
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(_Interrupted))
 
 
 class _Watchdog:
@@ -44,7 +44,7 @@ class _Watchdog:
             if self._uses_signal:
                 signal.pthread_kill(self._target, _SIGNAL)
             else:
-                _raise_in_thread(self._target, _Interrupted)
+                _interrupt(self._target)
 
     def run(self, work: Callable[[], T]) -> T:
         previous = signal.signal(_SIGNAL, self._on_signal) if self._uses_signal else None
@@ -57,8 +57,6 @@ class _Watchdog:
             self._thread.join()
             if self._uses_signal:
                 signal.signal(_SIGNAL, previous or signal.SIG_DFL)
-            else:
-                _raise_in_thread(self._target, None)
 
 
 def within(seconds: float, work: Callable[[], T]) -> T:
