@@ -1,6 +1,6 @@
 """Random claims through the prover's steps, against an independent judge. Exits with 1 on any wrong answer.
 
-    python benchmarks/fuzz.py --claims 100000 --folder fuzz-results
+    python benchmarks/fuzz.py --claims 100000 --jobs 2 --folder fuzz-results
 
 Each shard of seeds leaves a file in the folder, so a run that is stopped goes on where it was. To see one claim again,
 give its seed to `--seed`. The generator is in tests/prover.
@@ -11,6 +11,8 @@ import json
 import sys
 import traceback
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +41,17 @@ def run_shard(seeds: range, seconds: float) -> dict[str, Any]:
     return {"claims": len(seeds), "counts": counts, "wrong": wrong}
 
 
+def saved_or_run(folder: Path | None, seconds: float, seeds: range) -> dict[str, Any]:
+    if folder is None:
+        return run_shard(seeds, seconds)
+    saved = folder / f"{seeds.start:06}-{seeds.stop:06}.json"
+    if not saved.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        saved.with_suffix(".part").write_text(json.dumps(run_shard(seeds, seconds)))
+        saved.with_suffix(".part").replace(saved)
+    return json.loads(saved.read_text())
+
+
 def print_table(counts: Counter[str]) -> None:
     print(f"{'kind':11}{'steps':25}{'truth':9}" + "".join(f"{answer:>9}" for answer in ANSWERS))
     for row in sorted({key.rpartition("/")[0] for key in counts}):
@@ -63,6 +76,7 @@ def main() -> int:
     parser.add_argument("--folder", type=Path, help="keeps finished shards; empty it after any change to the code")
     parser.add_argument("--timeout", type=float, default=0.12, help="seconds for one claim in one set of steps")
     parser.add_argument("--seed", type=int, help="show this one claim and its outcomes")
+    parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
     if options.seed is not None:
         outcomes = try_seed(options.seed, options.timeout)
@@ -70,18 +84,13 @@ def main() -> int:
         return any(outcome.wrong for outcome in outcomes)
     counts: Counter[str] = Counter()
     wrong = 0
-    for start in range(0, options.claims, SHARD):
-        seeds = range(start, min(start + SHARD, options.claims))
-        saved = options.folder and options.folder / f"{seeds.start:06}-{seeds.stop:06}.json"
-        shard = json.loads(saved.read_text()) if saved and saved.exists() else run_shard(seeds, options.timeout)
-        if saved:
-            saved.parent.mkdir(parents=True, exist_ok=True)
-            saved.with_suffix(".part").write_text(json.dumps(shard))
-            saved.with_suffix(".part").replace(saved)
-        counts.update(shard["counts"])
-        wrong += len(shard["wrong"])
-        for seed, what in shard["wrong"].items():
-            print(f"seed {seed}: {what}", flush=True)
+    shards = [range(start, min(start + SHARD, options.claims)) for start in range(0, options.claims, SHARD)]
+    with ProcessPoolExecutor(options.jobs) as pool:
+        for shard in pool.map(partial(saved_or_run, options.folder, options.timeout), shards):
+            counts.update(shard["counts"])
+            wrong += len(shard["wrong"])
+            for seed, what in shard["wrong"].items():
+                print(f"seed {seed}: {what}", flush=True)
     print_table(counts)
     print_totals(counts)
     print(f"{options.claims} claims, {wrong} with a wrong answer or a crash")
