@@ -68,13 +68,20 @@ struct Just {
   template <class To, typename Only<is_same<To, T>>::type = 0> WP_DETAIL_DEVICE operator To() const;
 };
 
+template <class T>
+struct NeverAHalf : Just<T> {
+  WP_DETAIL_DEVICE operator __half() const = delete;
+  WP_DETAIL_DEVICE operator __nv_bfloat16() const = delete;
+};
+
 // A __half or __nv_bfloat16 is made from any number. That is what happens if no overload takes a plain number:
-// a long double finds a template's, and fits none of the constructors best.
+// a long double finds a template's, and fits none of the constructors best. In braces, a template takes its type
+// from the other arguments, as `add(T, T)` must.
 template <class Argument, class Braced, class Bare>
 WP_DETAIL_CONSTEXPR bool becomes_a_half() {
   if constexpr (is_object<Argument> || is_same<Argument, bool>) return false;
   else if constexpr (!accepts<Braced, Just<__half>> && !accepts<Braced, Just<__nv_bfloat16>>) return false;
-  else if constexpr (accepts<Bare, long double>) return false;
+  else if constexpr (accepts<Bare, long double> || accepts<Braced, NeverAHalf<Argument>>) return false;
   else return !accepts<Bare, Just<Argument>>;
 }
 
