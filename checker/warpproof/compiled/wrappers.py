@@ -54,10 +54,11 @@ class Sources(NamedTuple):
     def text(self, family: Family) -> str:
         half, bfloat16, theirs = _NARROW_FLOATS[family]
         includes = [*(f"<{each}>" for each in ("stdint.h", *theirs)), *(f'"{header}"' for header in self.headers)]
-        # A header that is missing stops the compiler before it has spent seconds on the others.
-        probes = "".join(f'#if !__has_include("{header}")\n#include "{header}"\n#endif\n' for header in self.headers)
+        # Where a header is missing no other is read: clang would spend seconds on them after its error.
+        probes = "".join(f'#elif !__has_include("{header}")\n#include "{header}"\n' for header in self.headers)
         included = "".join(f"#include {each}\n" for each in [*includes, "<wp_function.cuh>"])
-        return f"{probes}{included}using wp_half = {half};\nusing wp_bfloat16 = {bfloat16};\n{self.preamble}\n"
+        aliases = f"using wp_half = {half};\nusing wp_bfloat16 = {bfloat16};\n"
+        return f"#if 0\n{probes}#else\n{included}{aliases}#endif\n{self.preamble}\n"
 
 
 def c_name(kind: type[Value]) -> str:
