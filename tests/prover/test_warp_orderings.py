@@ -6,7 +6,7 @@ from typing import Annotated
 import pytest
 
 from gpuspec import Lanes, all_of, bit_cast, f32, maximum, s32, same_bits, u32, where
-from warpproof import assume, claim
+from warpproof import assume, claim, prove
 from warpproof.core.errors import LimitReached
 from warpproof.core.options import Options
 from warpproof.frontends.python.translate import claim_task
@@ -61,3 +61,13 @@ def test_only_the_right_one_is_proved(function, faulty):
             search.find([check.fails for check in obligation.checks])
     else:
         assert search.find([check.fails for check in obligation.checks]) is None
+
+
+def test_samples_alone_show_that_lanes_disagree_on_the_sign_of_zero():
+    def lanes_agree(x: Annotated[Lanes[f32], 16]):
+        assume(~x.map(f32.is_nan))
+        first, last = (butterfly(list(each), lambda a, b: where(a > b, a, b)) for each in (x, list(x)[::-1]))
+        return same_bits(first, last)
+
+    result = prove(claim(lanes_agree))
+    assert (result.verdict, result.method) == ("refuted", "sampling")

@@ -13,6 +13,7 @@ from warpproof.analysis.ranges import seeds
 
 Samples = dict[Term, Array]
 _INTEGER_BITS = 72  # how far an unbounded input is sampled
+_SIGNED_ZEROS = slice(31, None, 96)  # columns that `_relate` leaves alone
 _EXACT_ONLY = (Op.FFMA, Op.UINT_TO_FLOAT, Op.SINT_TO_FLOAT, Op.FLOAT_TO_UINT, Op.FLOAT_TO_SINT)
 _SLOW_ON_INTEGERS = in_family("division") | {Op.CLZ}
 
@@ -51,11 +52,14 @@ def _draw(random: np.random.Generator, width: int, shape: tuple[int, int], const
 
     short = uniform >> shifts
     styles = [uniform, short, pick(edge_values(width)), pick(near or corners), pick(corners), uniform & (7 & mask)]
-    # Two values a column: ties, and zeros of both signs.
+    # Two values a column, for ties.
     pair = np.where(random.random(shape) < 0.5, styles[4][0], np.roll(styles[4][0], 1))
     styles += [short ^ mask, (uniform << shifts) & mask, pair]
     own, shared = random.integers(0, len(styles), shape), random.integers(0, len(styles), shape[1])
-    return np.choose(np.where(np.arange(shape[1]) % 2, own, shared), styles)
+    values = np.choose(np.where(np.arange(shape[1]) % 2, own, shared), styles)
+    if shape[0] > 2:  # chance seldom gives many floats zeros of both signs
+        values[:, _SIGNED_ZEROS] = uniform[:, _SIGNED_ZEROS] & (mask ^ mask >> 1)
+    return values
 
 
 def _relate(random: np.random.Generator, values: Array, mask: int) -> Array:
