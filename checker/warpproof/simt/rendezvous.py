@@ -64,6 +64,7 @@ class _Absence(NamedTuple):
     location: Location | None
     since: int  # how many assertions had been reached when the callers came
     moment: Moment
+    stuck: list[Term]  # when it has since waited elsewhere for the callers, which is a fault wherever it goes next
 
 
 class _Skip(NamedTuple):
@@ -103,8 +104,10 @@ class Attendance:
         if kind == "unsupported":
             # The callers went on without this lane, so nothing that has failed since then counts.
             message = f"lanes may meet at different {name} instructions, depending on the input"
+            when = T.and_(when, T.not_(T.any_of(absence.stuck)))
             self._recorder.forbid_at(absence.moment, when, kind, message, absence.location, absence.thread)
         else:
+            absence.stuck.append(T.and_(self._recorder.context, when))
             self._recorder.require(when, FALSE, kind, message, absence.location, absence.thread)
 
     def check_warp(self, warp: Warp, operation: WarpOperation, location: Location | None) -> None:
@@ -144,7 +147,7 @@ class Attendance:
             views = {(warp.masks[t - warp.first], warp.paths[t - warp.first]): when for t, when in callers.items()}
             each = {warp.first + n: views.get((warp.masks[n], path), FALSE) for n, path in warp.paths.items()}
             moment = self._recorder.moment()
-            absences.append(_Absence(thread, each, thread - warp.first, operation, location, since, moment))
+            absences.append(_Absence(thread, each, thread - warp.first, operation, location, since, moment, []))
             self._check_cycle(absences[-1])
         self._absences += absences
 

@@ -149,6 +149,12 @@ WP_CLAIM_THREADS(pair_borrows_the_number_of_syncthreads, 96) {
   __syncthreads();
 }
 
+// refuted, barrier: does not take part
+WP_CLAIM_THREADS(one_lane_is_at_a_barrier_while_the_rest_vote, 32, bool flag) {
+  if (ME == 7) __syncthreads();
+  WP_ASSERT_EQ(bool(__any_sync(~0u, flag)), flag);
+}
+
 // refuted, barrier: different member masks
 WP_CLAIM_THREADS(three_lanes_wait_in_a_ring, 3) {
   if (ME == 0) asm volatile("bar.warp.sync 3;");
