@@ -38,10 +38,12 @@ def _connect(address: str) -> Any:
     if not installed("distributed"):
         raise UsageError("--scheduler needs Dask: install warpproof[dask]")
     from distributed import Client
+    from distributed.comm import parse_address, registry
 
     for name in ("distributed", "distributed.client"):
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)  # Dask logs a traceback for each lost connection
     try:
+        registry.get_backend(parse_address(address)[0])  # the client would retry an unknown scheme until its timeout
         return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise UsageError(f"cannot reach a Dask scheduler at {address}: {error}") from None
