@@ -1,4 +1,4 @@
-"""The rest of `.ci/check-lowest`: the strategies, a claim in PTX, the progress display, and a cluster."""
+"""The rest of `.ci/check-lowest`: the strategies, the shims, a claim in PTX, the progress display, and a cluster."""
 
 import pty
 import subprocess
@@ -16,6 +16,15 @@ PROVE = [sys.executable, "-m", "warpproof", "prove", "--no-cache", "--timeout", 
 
 assert find(member_masks(), lambda mask: mask > 1)
 assert find(arrays("float32"), lambda values: len(values) > 1).size == 2
+
+SHIMMED = """
+#include <cfloat>
+#include <cuda/cmath>
+#include <cuda/ptx>
+static_assert(cuda::std::is_same_v<cuda::std::uint64_t, unsigned long>);
+static_assert(FLT_MAX == cuda::std::numeric_limits<float>::max());
+"""
+compile_ptx(SHIMMED, "shimmed.cu", CompileOptions(compiler="nvrtc"), debug=False)
 
 source = Path("claims/average.cu")
 Path("average.ptx").write_text(compile_ptx(source.read_text(), str(source), CompileOptions(), debug=False))

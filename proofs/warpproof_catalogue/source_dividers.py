@@ -13,8 +13,10 @@ def _cutlass_from_pypi() -> list[Path]:
     return [Path(folder, "source/include") for folder in (package and package.submodule_search_locations) or ()]
 
 
+# These claims are about the divider that is built on the second, and so are skipped before CUDA 13.2.
+_CCCL = ("cuda/cmath", "cuda/__cmath/mul_hi.h")
 _fast_mod_div = {
-    (n, d): cuda_function("cuda/cmath", "n / cuda::fast_mod_div<decltype(d)>(d)", {"n": n, "d": d}, quotient)
+    (n, d): cuda_function(_CCCL, "n / cuda::fast_mod_div<decltype(d)>(d)", {"n": n, "d": d}, quotient)
     for n, d, quotient in [(u32, u32, u32), (s32, s32, s32), (u16, u16, u16), (u8, u16, s32)]
 }
 _fast_divmod_u64 = cuda_function(
