@@ -13,10 +13,12 @@ from simt.lowering import Lowered
 from simt.pipeline_interpreter import PipelineWorld
 from simt.pipeline_lowering import LoweredPipeline
 from warpproof.compiled.loops import provably_never
+from warpproof.core.errors import LimitReached
 from warpproof.core.obligation import Input, Obligation, Problem
 from warpproof.core.options import Options
 from warpproof.core.results import Result, Verdict
 from warpproof.prover import decide
+from warpproof.run.deadline import within
 from warpproof.simt.launch import Launch
 from warpproof.simt.machine import execute
 from warpproof.simt.memory import initial
@@ -24,6 +26,7 @@ from warpproof.solvers.session import Session
 
 INPUT = T.var(Symbol("input"), bits((INPUTS - 1).bit_length()))
 MAX_STATES, MAX_PIPELINE_STATES = 200, 400
+_TIMEOUT = 60
 
 
 class Outcome(NamedTuple):
@@ -57,7 +60,7 @@ def obligation_of(program, lower=None):
 
 def _decided(obligation):
     draft = Result(name="random", verdict=Verdict.UNKNOWN)
-    return decide(draft, Problem(obligations=(obligation,)), Session(Options(timeout=60)))
+    return decide(draft, Problem(obligations=(obligation,)), Session(Options(timeout=_TIMEOUT)))
 
 
 def _verdict_at(obligation, given):
@@ -91,7 +94,10 @@ def judge(program, lower=None):
         findings = _findings(program)
     except TooManyStates:
         return Outcome("too large", "not tried", 0, "")
-    obligation = obligation_of(program, lower)
+    try:
+        obligation = within(_TIMEOUT, partial(obligation_of, program, lower))
+    except LimitReached:
+        return Outcome(_truth(findings), "unknown", 0, "")
     result = _decided(obligation)
     wrong = [result.message] if result.verdict == "error" else []
     answers = [(given, _verdict_at(obligation, given)) for given in range(INPUTS)]
