@@ -1,6 +1,6 @@
 """How many proofs a solver confirms when it is given the claim as stated. Exits with 1 if one ended in an error.
 
-warpproof prove --recheck --no-cache -I HEADERS --json build/rechecked.json
+warpproof prove --recheck --no-cache --timeout 40 --json build/rechecked.json
 python benchmarks/recheck.py build/rechecked.json
 """
 
